@@ -1,0 +1,57 @@
+package codec
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/gozarr/gozarr"
+)
+
+var registry sync.Map // name to Factory
+
+// Register makes a codec available under the name that metadata gives it. A v2
+// codec with the id "x" is looked up as "numcodecs.x", and then as "x". Call
+// Register from an init function; it panics if the name is taken.
+func Register(name string, factory Factory) {
+	if _, taken := registry.LoadOrStore(name, factory); taken {
+		panic("codec: " + name + " is registered twice")
+	}
+}
+
+// Names lists the registered codecs in sorted order.
+func Names() []string {
+	names := map[string]bool{}
+	for name := range registry.Range {
+		names[name.(string)] = true
+	}
+	return slices.Sorted(maps.Keys(names))
+}
+
+func lookup(name string) (Factory, bool) {
+	factory, ok := registry.Load(name)
+	if !ok {
+		return nil, false
+	}
+	return factory.(Factory), true
+}
+
+// parseConfig decodes a codec's configuration, ignoring members it does not know.
+func parseConfig[C any](raw json.RawMessage, config *C) error {
+	if err := json.Unmarshal(raw, config); err != nil {
+		return invalidf("configuration: %v", err)
+	}
+	return nil
+}
+
+// corruptf reports damaged stored bytes.
+func corruptf(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", gozarr.ErrCorrupt, fmt.Sprintf(format, args...))
+}
+
+// invalidf reports a configuration that cannot work.
+func invalidf(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", gozarr.ErrInvalid, fmt.Sprintf(format, args...))
+}
