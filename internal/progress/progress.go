@@ -1,0 +1,180 @@
+// Package progress shows how far a long operation has come, with its rate and the
+// time left, on one line of a terminal.
+package progress
+
+import (
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/schollz/progressbar/v3"
+)
+
+// Unit is what a bar counts.
+type Unit int
+
+// The units.
+const (
+	Bytes Unit = iota
+	Items
+)
+
+const (
+	// quiet keeps a bar hidden at first, so that quick operations do not flicker.
+	quiet = 400 * time.Millisecond
+	tick  = 150 * time.Millisecond
+)
+
+// Bar is safe for concurrent use, and counting costs one atomic operation. All
+// methods of a nil *Bar work, and draw nothing.
+type Bar struct {
+	label string
+	unit  Unit
+	stop  func()
+
+	done, total, skipped atomic.Int64
+
+	mu    sync.Mutex
+	line  *progressbar.ProgressBar
+	shown bool
+}
+
+// Start draws a bar on a terminal until Close. Nothing shows while total is 0.
+func Start(terminal io.Writer, label string, total int64, unit Unit) *Bar {
+	b := newBar(terminal, label, total, unit)
+	quit, finished := make(chan struct{}), make(chan struct{})
+	b.stop = sync.OnceFunc(func() {
+		close(quit)
+		<-finished
+		b.Hide(func() {})
+	})
+	go func() {
+		defer close(finished)
+		started, ticker := time.Now(), time.NewTicker(tick)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-quit:
+				return
+			case <-ticker.C:
+				if elapsed := time.Since(started); elapsed >= quiet {
+					b.draw(elapsed)
+				}
+			}
+		}
+	}()
+	return b
+}
+
+func newBar(terminal io.Writer, label string, total int64, unit Unit) *Bar {
+	b := &Bar{label: label, unit: unit}
+	b.total.Store(total)
+	// The library's own estimate looks five seconds back, and swings wildly when
+	// work is counted a shard at a time, so it draws the bar only.
+	b.line = progressbar.NewOptions64(1,
+		progressbar.OptionSetWriter(terminal),
+		progressbar.OptionSetWidth(30),
+		progressbar.OptionSetPredictTime(false),
+		progressbar.OptionSetElapsedTime(false),
+		progressbar.OptionShowDescriptionAtLineEnd())
+	b.line.ChangeMax64(steps + 1) // never reached: a finished line cannot be drawn again
+	return b
+}
+
+const steps = 10000
+
+// Add counts n more units as done.
+func (b *Bar) Add(n int64) {
+	if b != nil {
+		b.done.Add(n)
+	}
+}
+
+// Set replaces the count of units done.
+func (b *Bar) Set(done int64) {
+	if b != nil {
+		b.done.Store(done)
+	}
+}
+
+// Skip counts n units as done without crediting them to the rate: the work of an
+// earlier run.
+func (b *Bar) Skip(n int64) {
+	if b != nil {
+		b.skipped.Add(n)
+		b.done.Add(n)
+	}
+}
+
+// SetTotal replaces the number of units to do.
+func (b *Bar) SetTotal(total int64) {
+	if b != nil {
+		b.total.Store(total)
+	}
+}
+
+// Hide takes the bar off the screen while f prints.
+func (b *Bar) Hide(f func()) {
+	if b != nil {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		if b.shown {
+			_ = b.line.Clear() // a terminal that has gone must not fail the work
+			b.shown = false
+		}
+	}
+	f()
+}
+
+// Close erases the bar. It may be called more than once.
+func (b *Bar) Close() {
+	if b != nil {
+		b.stop()
+	}
+}
+
+func (b *Bar) draw(elapsed time.Duration) {
+	total := b.total.Load()
+	if total <= 0 {
+		return
+	}
+	done := min(b.done.Load(), total)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	_ = b.line.Set64(int64(float64(done) / float64(total) * steps))
+	b.line.Describe(b.status(done, total, elapsed))
+	b.shown = true
+}
+
+func (b *Bar) status(done, total int64, elapsed time.Duration) string {
+	status := fmt.Sprintf("%s %s of %s", b.label, b.amount(float64(done)), b.amount(float64(total)))
+	rate := float64(done-b.skipped.Load()) / elapsed.Seconds()
+	if rate <= 0 {
+		return status
+	}
+	return fmt.Sprintf("%s, %s/s, %s left", status, b.amount(rate), duration(float64(total-done)/rate))
+}
+
+func (b *Bar) amount(n float64) string {
+	switch {
+	case b.unit == Bytes:
+		return humanize.IBytes(uint64(n))
+	case n < 10:
+		return humanize.FtoaWithDigits(n, 2)
+	}
+	return humanize.Comma(int64(n))
+}
+
+func duration(seconds float64) string {
+	const day = 24 * 60 * 60
+	switch {
+	case seconds > 365*day:
+		return "years"
+	case seconds > 2*day:
+		return fmt.Sprintf("%.0f days", seconds/day)
+	}
+	return time.Duration(seconds * float64(time.Second)).Round(time.Second).String()
+}
