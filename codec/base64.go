@@ -1,0 +1,39 @@
+package codec
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"slices"
+)
+
+func init() {
+	Register("numcodecs.base64", newBase64)
+}
+
+// base64Codec reads text that is broken into lines too, so its length is not fixed.
+type base64Codec struct{ compressor }
+
+func newBase64(raw json.RawMessage, in Spec) (Codec, error) {
+	s, err := parseSettings(raw)
+	if err != nil {
+		return nil, err
+	}
+	return &base64Codec{compressor{in, s.finish()}}, nil
+}
+
+func (c *base64Codec) Encode(dst, src []byte) ([]byte, error) {
+	return base64.StdEncoding.AppendEncode(dst, src), nil
+}
+
+func (c *base64Codec) Decode(dst, src []byte) ([]byte, error) {
+	size := base64.StdEncoding.DecodedLen(len(src))
+	dst = slices.Grow(dst, size)[:size]
+	n, err := base64.StdEncoding.Decode(dst, src)
+	if err != nil {
+		return nil, corruptf("%v", err)
+	}
+	if n > c.in.MaxBytes {
+		return nil, tooManyBytes(c.in)
+	}
+	return dst[:n], nil
+}

@@ -1,0 +1,104 @@
+package codec
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// settings reads the members of a configuration that only matter for encoding. A
+// member that is missing, null or wrong gives the nearest usable value, and what was
+// wrong is kept for [Validator].
+type settings struct {
+	unread  map[string]json.RawMessage
+	problem error
+}
+
+func parseSettings(raw json.RawMessage) (*settings, error) {
+	s := &settings{}
+	if err := parseConfig(raw, &s.unread); err != nil {
+		return nil, err
+	}
+	delete(s.unread, "id") // numcodecs repeats its name here.
+	return s, nil
+}
+
+func (s *settings) complain(format string, args ...any) {
+	if s.problem == nil {
+		s.problem = invalidf(format, args...)
+	}
+}
+
+// take returns a member, or nil if it is missing or null.
+func (s *settings) take(name string) json.RawMessage {
+	raw := s.unread[name]
+	delete(s.unread, name)
+	if bytes.Equal(raw, []byte("null")) {
+		return nil
+	}
+	return raw
+}
+
+// require notes members that a specification demands. Call it before reading them.
+func (s *settings) require(names ...string) {
+	for _, name := range names {
+		if raw := s.unread[name]; raw == nil || bytes.Equal(raw, []byte("null")) {
+			s.complain("%s is missing", name)
+		}
+	}
+}
+
+func (s *settings) integer(name string, fallback, least, most int) int {
+	raw := s.take(name)
+	if raw == nil {
+		return fallback
+	}
+	if n, err := strconv.Atoi(string(raw)); err == nil && least <= n && n <= most {
+		return n
+	}
+	s.complain("%s is %s, want an integer from %d to %d", name, raw, least, most)
+	f, err := strconv.ParseFloat(strings.Trim(string(raw), `"`), 64)
+	if err != nil || math.IsNaN(f) {
+		return fallback
+	}
+	return int(min(max(f, float64(least)), float64(most)))
+}
+
+func (s *settings) boolean(name string) bool {
+	raw := s.take(name)
+	if raw == nil {
+		return false
+	}
+	if text := string(raw); text != "true" && text != "false" {
+		s.complain("%s is %s, want true or false", name, raw)
+	}
+	value, _ := strconv.ParseBool(strings.Trim(string(raw), `"`))
+	return value
+}
+
+// choice returns the index of a member's value among names.
+func (s *settings) choice(name string, fallback int, names []string) int {
+	raw := s.take(name)
+	if raw == nil {
+		return fallback
+	}
+	var value string
+	if json.Unmarshal(raw, &value) == nil && slices.Contains(names, value) {
+		return slices.Index(names, value)
+	}
+	s.complain("%s is %s, want one of %s", name, raw, strings.Join(names, ", "))
+	return fallback
+}
+
+// finish returns the first problem. A member that was never read is one, since other
+// readers refuse it.
+func (s *settings) finish() error {
+	if len(s.unread) > 0 {
+		s.complain("%q is not a setting of this codec", slices.Min(slices.Collect(maps.Keys(s.unread))))
+	}
+	return s.problem
+}

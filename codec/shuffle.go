@@ -1,0 +1,70 @@
+package codec
+
+import (
+	"encoding/json"
+	"math"
+	"slices"
+
+	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/shuffle"
+)
+
+func init() {
+	Register("numcodecs.shuffle", newShuffle)
+}
+
+// shuffleCodec groups the bytes of elements by rank. Bytes after the last whole
+// element stay in place, as in HDF5; numcodecs refuses them, so none are written.
+type shuffleCodec struct {
+	in      Spec
+	problem error
+	size    int
+}
+
+func newShuffle(raw json.RawMessage, in Spec) (Codec, error) {
+	s, err := parseSettings(raw)
+	if err != nil {
+		return nil, err
+	}
+	size := 4 // numcodecs' default; in v3, zarr-python puts the data type's size in its place
+	if in.Format == 3 && !in.Type.Variable() {
+		size = in.Type.Size()
+	}
+	size = max(1, s.integer("elementsize", size, math.MinInt32, math.MaxInt32))
+	if s.problem != nil {
+		return nil, s.problem
+	}
+	if in.Exact && in.MaxBytes%size != 0 {
+		s.complain("elementsize %d does not divide a chunk's %d bytes", size, in.MaxBytes)
+	}
+	return &shuffleCodec{in, s.finish(), size}, nil
+}
+
+// Encoded keeps a compressor from taking the planes for elements.
+func (c *shuffleCodec) Encoded() Spec {
+	out := c.in
+	if out.Format == 2 && out.Exact {
+		out.Shape, out.Type, out.Fill = []int{out.MaxBytes}, dtype.Uint8, dtype.Uint8.Zero()
+	}
+	return out
+}
+
+func (c *shuffleCodec) Validate() error { return c.problem }
+
+func (c *shuffleCodec) Encode(dst, src []byte) ([]byte, error) {
+	if len(src)%c.size != 0 {
+		return nil, invalidf("elementsize %d does not divide %d bytes", c.size, len(src))
+	}
+	dst = slices.Grow(dst, len(src))[:len(src)]
+	shuffle.Bytes(dst, src, c.size)
+	return dst, nil
+}
+
+func (c *shuffleCodec) Decode(dst, src []byte) ([]byte, error) {
+	if len(src) > c.in.MaxBytes {
+		return nil, tooManyBytes(c.in)
+	}
+	dst = slices.Grow(dst, len(src))[:len(src)]
+	shuffle.UndoBytes(dst, src, c.size)
+	return dst, nil
+}

@@ -1,0 +1,112 @@
+package zstd
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+)
+
+// The framing is that of RFC 8878, section 3.1.
+const (
+	frameMagic     = 0xFD2FB528
+	skippableMagic = 0x184D2A50 // with any low four bits
+	maxBlockSize   = 128 << 10
+
+	// descriptorAt is the position of the byte that holds the flags below.
+	descriptorAt  = 4
+	checksumFlag  = 0x04
+	singleSegment = 0x20
+
+	rawBlock, runBlock, compressedBlock = 0, 1, 2
+)
+
+var (
+	le = binary.LittleEndian
+
+	errTruncated = errors.New("zstd frame ends too soon")
+)
+
+// Bound checks that src is nothing but whole frames, and returns the most that they
+// can decode to. A declared size counts only if the frame's blocks could hold it.
+func Bound(src []byte) (int, error) {
+	if len(src) == 0 {
+		return 0, errTruncated
+	}
+	total := 0
+	for rest := src; len(rest) > 0; {
+		var size, length int
+		var err error
+		switch {
+		case len(rest) >= 4 && le.Uint32(rest) == frameMagic:
+			size, length, err = measureFrame(rest)
+		case len(rest) >= 8 && le.Uint32(rest)&^15 == skippableMagic:
+			length = 8 + int(le.Uint32(rest[4:]))
+		case len(rest) == len(src):
+			err = errors.New("no zstd frame header")
+		default:
+			err = fmt.Errorf("%d stray bytes follow the last zstd frame", len(rest))
+		}
+		if err != nil {
+			return 0, err
+		}
+		if length > len(rest) {
+			return 0, errTruncated
+		}
+		total, rest = total+size, rest[length:]
+	}
+	return total, nil
+}
+
+// measureFrame returns a bound on a frame's content, and its own length, which
+// may be more than there is.
+func measureFrame(src []byte) (size, length int, err error) {
+	if len(src) <= descriptorAt {
+		return 0, 0, errTruncated
+	}
+	flags := src[descriptorAt]
+	at := descriptorAt + 1 + [...]int{0, 1, 2, 4}[flags&3]
+	sizeBytes := 1 << (flags >> 6)
+	if flags&singleSegment == 0 {
+		at++
+		sizeBytes &^= 1
+	}
+	if at+sizeBytes > len(src) {
+		return 0, 0, errTruncated
+	}
+	var declared uint64
+	for i, b := range src[at : at+sizeBytes] {
+		declared |= uint64(b) << (8 * i)
+	}
+	if sizeBytes == 2 {
+		declared += 256
+	}
+	at += sizeBytes
+
+	for last := false; !last; {
+		if at+3 > len(src) {
+			return 0, 0, errTruncated
+		}
+		header := int(le.Uint16(src[at:])) | int(src[at+2])<<16
+		last, at = header&1 != 0, at+3
+		switch kind, n := header>>1&3, header>>3; {
+		case n > maxBlockSize || kind > compressedBlock:
+			return 0, 0, errors.New("invalid zstd block header")
+		case kind == rawBlock:
+			size, at = size+n, at+n
+		case kind == runBlock:
+			size, at = size+n, at+1
+		default:
+			size, at = size+maxBlockSize, at+n
+		}
+	}
+	if flags&checksumFlag != 0 {
+		at += 4
+	}
+	if sizeBytes == 0 {
+		return size, at, nil
+	}
+	if declared > uint64(size) {
+		return 0, 0, fmt.Errorf("zstd frame declares %d bytes but holds at most %d", declared, size)
+	}
+	return int(declared), at, nil
+}

@@ -1,0 +1,69 @@
+//go:build cgo && !purego
+
+package zstd
+
+import (
+	"io"
+	"sync"
+
+	libzstd "github.com/DataDog/zstd"
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/gozarr/gozarr/internal/pool"
+)
+
+var contexts = sync.Pool{New: func() any { return libzstd.NewCtx() }}
+
+func decode(dst, src []byte, size int) (int, error) {
+	if size == 0 || size > 1<<20 {
+		return decodeGo(dst, src)
+	}
+	return decodeC(dst, src)
+}
+
+func appendFrame(dst, src []byte, level int, checksum bool) ([]byte, error) {
+	return appendC(dst, src, level, checksum)
+}
+
+// decodeC takes no empty slice.
+func decodeC(dst, src []byte) (int, error) {
+	c := contexts.Get().(libzstd.Ctx)
+	n, err := c.DecompressInto(dst, src)
+	contexts.Put(c)
+	switch {
+	case err == nil:
+		return n, nil
+	case libzstd.IsDstSizeTooSmallError(err):
+		return 0, io.ErrShortBuffer
+	}
+	return 0, err
+}
+
+func appendC(dst, src []byte, level int, checksum bool) ([]byte, error) {
+	room := dst[len(dst):]
+	bound := libzstd.CompressBound(len(src))
+	inPlace := cap(room) >= bound
+	if !inPlace {
+		room = pool.Get(bound)
+		defer pool.Put(room)
+	}
+	c := contexts.Get().(libzstd.Ctx)
+	frame, err := c.CompressLevel(room, src, level)
+	contexts.Put(c)
+	if err != nil {
+		return nil, err
+	}
+	// The binding has no option for a checksum, which is only a flag and a trailer.
+	if checksum {
+		frame[descriptorAt] |= checksumFlag
+	}
+	if inPlace {
+		dst = dst[:len(dst)+len(frame)]
+	} else {
+		dst = append(dst, frame...)
+	}
+	if checksum {
+		dst = le.AppendUint32(dst, uint32(xxhash.Sum64(src)))
+	}
+	return dst, nil
+}

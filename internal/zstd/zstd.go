@@ -1,0 +1,90 @@
+// Package zstd reads and writes Zstandard frames that are wholly in memory, with
+// libzstd where cgo is on and it is the better choice, and otherwise in Go.
+package zstd
+
+import (
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+// The range of levels. Level 0 stands for DefaultLevel.
+const (
+	MinLevel     = -1 << 17
+	DefaultLevel = 3
+	MaxLevel     = 22
+)
+
+// MaxRatio bounds how many bytes one byte of a frame decodes to.
+const MaxRatio = maxBlockSize / 4
+
+// Decode decodes all the frames of src and returns how many bytes it wrote, or
+// [io.ErrShortBuffer]. It may overwrite all of dst.
+func Decode(dst, src []byte) (int, error) {
+	size, err := Bound(src)
+	if err != nil {
+		return 0, err
+	}
+	return decode(dst, src, min(size, len(dst)))
+}
+
+// Append appends src as one frame that declares its size.
+func Append(dst, src []byte, level int, checksum bool) ([]byte, error) {
+	if level == 0 {
+		level = DefaultLevel
+	}
+	return appendFrame(dst, src, level, checksum)
+}
+
+// Each pooled coder has one state, so that callers never wait for each other.
+var (
+	goDecoders sync.Pool
+	goEncoders [zstd.SpeedUltraCompression + 1][2]sync.Pool
+)
+
+func decodeGo(dst, src []byte) (int, error) {
+	d, ok := goDecoders.Get().(*zstd.Decoder)
+	if !ok {
+		// The destination is the window, so a large one costs nothing.
+		const anyWindow = 1 << 41
+		var err error
+		d, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true),
+			zstd.WithDecoderLowmem(false), zstd.WithDecoderMaxWindow(anyWindow), zstd.WithDecoderMaxMemory(anyWindow))
+		if err != nil {
+			return 0, err
+		}
+	}
+	out, err := d.DecodeAll(src, dst[:0:len(dst)])
+	goDecoders.Put(d)
+	switch {
+	case errors.Is(err, zstd.ErrDecoderSizeExceeded) || len(out) > len(dst):
+		return 0, io.ErrShortBuffer
+	case err != nil:
+		return 0, err
+	case len(out) > 0 && &out[0] != &dst[0]:
+		// The library moves to a buffer of its own when it wants room to overrun.
+		copy(dst, out)
+	}
+	return len(out), nil
+}
+
+func appendGo(dst, src []byte, level int, checksum bool) ([]byte, error) {
+	preset := zstd.EncoderLevelFromZstd(level)
+	encoders := &goEncoders[preset][0]
+	if checksum {
+		encoders = &goEncoders[preset][1]
+	}
+	e, ok := encoders.Get().(*zstd.Encoder)
+	if !ok {
+		var err error
+		e, err = zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderLevel(preset), zstd.WithEncoderCRC(checksum),
+			zstd.WithZeroFrames(true), zstd.WithSingleSegment(true), zstd.WithAllLitEntropyCompression(level > 0))
+		if err != nil {
+			return nil, err
+		}
+	}
+	defer encoders.Put(e)
+	return e.EncodeAll(src, dst), nil
+}
