@@ -1,0 +1,124 @@
+package metadata
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/gozarr/gozarr/internal/jsondoc"
+)
+
+const numcodecsPrefix = "numcodecs."
+
+// A Codec names one stage of a chunk's encoding. The v2 codec with the id "x" is
+// named "numcodecs.x".
+type Codec struct {
+	Name string
+	// Config is a JSON object. It may be nil in a Codec given to this package, and
+	// is at least {} in one that comes from it.
+	Config json.RawMessage
+}
+
+// ParseCodecs parses a v3 list of codecs, such as those inside a shard. A bare
+// name is a codec without configuration, and "endian" is the old name of "bytes".
+func ParseCodecs(list json.RawMessage) ([]Codec, error) {
+	v, err := jsondoc.Parse(list)
+	if err != nil {
+		return nil, invalid(fmt.Errorf("codecs: %w", err))
+	}
+	chain, err := parseChain(v)
+	return exportChain(chain), invalid(err)
+}
+
+// MarshalJSON returns the codec as an element of a v3 list of codecs.
+func (c Codec) MarshalJSON() ([]byte, error) {
+	e, err := c.extension()
+	if err != nil {
+		return nil, invalid(err)
+	}
+	return e.value().Strict(), nil
+}
+
+// UnmarshalJSON parses an element of a v3 list of codecs.
+func (c *Codec) UnmarshalJSON(data []byte) error {
+	v, err := jsondoc.Parse(data)
+	if err != nil {
+		return invalid(err)
+	}
+	e, err := parseCodec(v)
+	if err != nil {
+		return invalid(err)
+	}
+	*c = e.codec()
+	return nil
+}
+
+func parseCodec(v jsondoc.Value) (extension, error) {
+	e, err := parseExtension("codec", v)
+	return e.underCurrentName(), err
+}
+
+func (e extension) underCurrentName() extension {
+	if e.name == "endian" {
+		e.name = "bytes"
+	}
+	return e
+}
+
+func parseChain(v jsondoc.Value) ([]extension, error) {
+	items, _ := v.List()
+	if len(items) == 0 {
+		return nil, wrongField("codecs", "a list of at least one codec", v)
+	}
+	chain := make([]extension, len(items))
+	for i, item := range items {
+		var err error
+		if chain[i], err = parseCodec(item); err != nil {
+			return nil, err
+		}
+	}
+	return chain, nil
+}
+
+func (e extension) codec() Codec {
+	return Codec{e.name, json.RawMessage(e.config.Value().Strict())}
+}
+
+func (e extension) numcodecsID() (string, bool) { return strings.CutPrefix(e.name, numcodecsPrefix) }
+
+func (c Codec) extension() (extension, error) {
+	e := extension{name: c.Name}.underCurrentName()
+	if c.Name == "" {
+		return e, fmt.Errorf("a codec has no name")
+	}
+	if len(c.Config) == 0 {
+		return e, nil
+	}
+	v, err := jsondoc.Parse(c.Config)
+	if err == nil && !v.IsEmpty() {
+		e.config, err = objectField("its configuration", v)
+	}
+	if err != nil {
+		return e, fmt.Errorf("codec %q: %w", c.Name, err)
+	}
+	return e, nil
+}
+
+func exportChain(chain []extension) []Codec {
+	var codecs []Codec
+	for _, e := range chain {
+		codecs = append(codecs, e.codec())
+	}
+	return codecs
+}
+
+func importChain(codecs []Codec) ([]extension, error) {
+	chain := make([]extension, len(codecs))
+	for i, c := range codecs {
+		var err error
+		if chain[i], err = c.extension(); err != nil {
+			return nil, err
+		}
+	}
+	return chain, nil
+}

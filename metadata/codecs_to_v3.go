@@ -1,0 +1,126 @@
+package metadata
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+
+	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/jsondoc"
+)
+
+// v3Chain returns the v3 codecs that store the same bytes. In v2 a filter may take
+// any bytes for elements; in v3 it must come before the serializer and match the type.
+func (l v2Layout) v3Chain(elements dtype.Type, rank int) (chain []extension, err error) {
+	if l.order == "F" {
+		chain = append(chain, named("transpose", "order", lengthsValue(reversedAxes(rank))))
+	}
+	endian, err := endianOf(elements, l.byteOrder)
+	if err != nil {
+		return nil, err
+	}
+	big, codecs := string(endian) == `"big"`, l.codecs
+	for ; len(codecs) > 0 && slices.Contains(arrayFilters, codecs[0].name); codecs = codecs[1:] {
+		e := codecs[0]
+		in, out, err := filterTypes(e, elements)
+		if err != nil {
+			return nil, err
+		}
+		if in != elements || big {
+			return nil, unsupportedf("the filter %q takes the bytes of %s for little-endian %s, which only Zarr v2 can express", e.name, elements, in)
+		}
+		chain, elements = append(chain, e.fromNumcodecs()), out
+	}
+
+	itemSize := 1
+	switch {
+	case len(codecs) > 0 && (codecs[0].name == "vlen-utf8" || codecs[0].name == "vlen-bytes"):
+		chain, codecs = append(chain, extension{name: codecs[0].name}), codecs[1:]
+	case len(codecs) > 0 && !big && l.order == "C" && (codecs[0].name == "vlen-array" || slices.Contains(elementCompressors, codecs[0].name)):
+		chain, codecs = append(chain, codecs[0].fromNumcodecs()), codecs[1:]
+	default:
+		chain, itemSize = append(chain, named("bytes", "endian", endian)), elements.Size()
+	}
+	for _, e := range codecs {
+		if !slices.Contains(compressors, e.name) && !slices.Contains(bytesFilters, e.name) {
+			return nil, unsupportedf("codec %q has no known form in Zarr v3 at its place in the chain", e.name)
+		}
+		chain, itemSize = append(chain, e.asV3BytesCodec(itemSize)), 1
+	}
+	return chain, nil
+}
+
+func (e extension) fromNumcodecs() extension { return extension{numcodecsPrefix + e.name, e.config} }
+
+// asV3BytesCodec prefers the codecs that v3 specifies, which more programs read.
+// Those demand settings in range, where numcodecs clamps or has a default.
+func (e extension) asV3BytesCodec(itemSize int) extension {
+	switch e.name {
+	case "gzip":
+		level := e.integer("level", 1)
+		if level < 0 {
+			level = 6 // zlib's default
+		}
+		return named("gzip", "level", jsondoc.Int(min(level, 9)))
+	case "zstd":
+		level := min(max(e.integer("level", 0), -131072), 22)
+		return named("zstd", "level", jsondoc.Int(level)).with("checksum", e.config.Get("checksum")).withDefault("checksum", jsondoc.Value("false"))
+	case "blosc":
+		if itemSize < 1 || itemSize > 255 {
+			itemSize = 1 // as Blosc itself decides
+		}
+		shuffle := e.integer("shuffle", 1)
+		if shuffle < 0 || shuffle > 2 { // automatic
+			if shuffle = 1; itemSize == 1 {
+				shuffle = 2
+			}
+		}
+		return e.bloscBasics().
+			with("clevel", jsondoc.Int(min(max(e.integer("clevel", 5), 0), 9))).
+			with("blocksize", jsondoc.Int(max(e.integer("blocksize", 0), 0))).
+			with("shuffle", jsondoc.Text(bloscShuffles[shuffle])).
+			with("typesize", jsondoc.Int(itemSize))
+	case "crc32c":
+		if string(e.config.Get("location")) != `"start"` {
+			return extension{name: "crc32c"}
+		}
+	case "shuffle":
+		e = e.with("elementsize", jsondoc.Int(e.integer("elementsize", 4)))
+	}
+	return e.fromNumcodecs()
+}
+
+// integer returns a setting, which netCDF writes in quotes.
+func (e extension) integer(setting string, otherwise int) int {
+	v := e.config.Get(setting)
+	if n, ok := v.Int(); ok {
+		return n
+	}
+	text, _ := v.Text()
+	if n, err := strconv.Atoi(text); err == nil {
+		return n
+	}
+	return otherwise
+}
+
+// endianOf spells a byte order for the bytes codec.
+func endianOf(t dtype.Type, order dtype.ByteOrder) (jsondoc.Value, error) {
+	switch {
+	case sameStoredOrder(t, order, dtype.LittleEndian):
+		return jsondoc.Text("little"), nil
+	case sameStoredOrder(t, order, dtype.BigEndian):
+		return jsondoc.Text("big"), nil
+	}
+	return nil, unsupportedf("Zarr v3 has no struct whose fields differ in byte order")
+}
+
+// sameStoredOrder reports whether two byte orders store a type alike, as all do
+// for single bytes.
+func sameStoredOrder(t dtype.Type, a, b dtype.ByteOrder) bool {
+	if a == b || t.Size() <= 1 {
+		return true
+	}
+	first, err := t.NumPy(a)
+	second, _ := t.NumPy(b)
+	return err == nil && bytes.Equal(first, second)
+}

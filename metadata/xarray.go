@@ -1,0 +1,145 @@
+package metadata
+
+import (
+	"encoding/base64"
+	"encoding/binary"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/jsondoc"
+)
+
+// The attributes that xarray gives a meaning.
+const (
+	dimensionsAttribute = "_ARRAY_DIMENSIONS"
+	maskAttribute       = "_FillValue"
+	secondMaskAttribute = "missing_value"
+)
+
+// numpyKind returns NumPy's letter for a type, such as 'f', or 0 if it has none.
+func numpyKind(t dtype.Type) byte {
+	raw, _ := t.NumPy(dtype.LittleEndian)
+	if len(raw) < 4 || !strings.Contains("<|", string(raw[1])) {
+		return 0
+	}
+	return raw[2]
+}
+
+// maskable reports whether xarray can decode a _FillValue of this type in v3.
+func maskable(t dtype.Type) bool { return strings.IndexByte("biufc", numpyKind(t)) >= 0 }
+
+func (s ArraySpec) withV3Mask() ArraySpec {
+	if s.DimensionNames == nil {
+		s.DimensionNames, _ = parseNames(s.Attributes.members.Get(dimensionsAttribute), len(s.Shape))
+	}
+	if s.DimensionNames == nil {
+		return s
+	}
+	s.Attributes = s.Attributes.Without(dimensionsAttribute)
+	if !maskable(s.Type) {
+		return s
+	}
+	mask := s.Fill
+	if !given(mask) {
+		mask = decodeMask(s.Attributes.members.Get(maskAttribute), s.Type)
+	}
+	if v := encodeMask(mask, packedFloat); v != nil {
+		s.Attributes = s.Attributes.with(maskAttribute, v)
+	}
+	return s
+}
+
+func (s ArraySpec) withV2Mask() ArraySpec {
+	if len(s.Shape) == 0 {
+		s.DimensionNames = []string{} // xarray stores none for a scalar in v3, and needs them in v2.
+	}
+	if !given(s.Fill) {
+		s.Fill = s.Type.Zero()
+	}
+	// zarr-python reads a null fill value of a time as NaT, not as zero.
+	if kind := numpyKind(s.Type); s.DimensionNames == nil || slices.Contains(s.DimensionNames, "") || kind == 'M' || kind == 'm' {
+		return s
+	}
+	var mask dtype.Value
+	if maskable(s.Type) {
+		mask = decodeMask(s.Attributes.members.Get(maskAttribute), s.Type)
+	}
+	plain := encodeMask(mask, plainFloat)
+	if plain != nil && string(plain) == string(encodeMask(s.Fill, plainFloat)) {
+		s.Attributes = s.Attributes.Without(maskAttribute)
+		return s
+	}
+	if s.Fill.Equal(s.Type.Zero()) {
+		s.Fill = dtype.Value{}
+	}
+	switch {
+	case plain == nil:
+	case given(s.Fill) && s.Attributes.members.Get(secondMaskAttribute) == nil:
+		s.Attributes = s.Attributes.Without(maskAttribute).with(secondMaskAttribute, plain)
+	default:
+		s.Attributes = s.Attributes.with(maskAttribute, plain)
+	}
+	return s
+}
+
+// packedFloat is xarray's v3 spelling of a little-endian float64.
+func packedFloat(b []byte) jsondoc.Value { return jsondoc.Text(base64.StdEncoding.EncodeToString(b)) }
+
+func plainFloat(b []byte) jsondoc.Value {
+	v, _ := marshalAttribute(math.Float64frombits(binary.LittleEndian.Uint64(b))) // Every float encodes.
+	return v
+}
+
+// encodeMask spells a value of a maskable type, or returns nil if none is given.
+func encodeMask(mask dtype.Value, float func([]byte) jsondoc.Value) jsondoc.Value {
+	if !given(mask) {
+		return nil
+	}
+	switch numpyKind(mask.Type()) {
+	case 'f':
+		return float(converted(mask, dtype.Float64).Bytes())
+	case 'c':
+		parts := converted(mask, dtype.Complex128).Bytes()
+		return jsondoc.Values(float(parts[:8]), float(parts[8:]))
+	}
+	v, _ := compacted(mask.FillJSON(3, dtype.LittleEndian))
+	return v
+}
+
+// decodeMask reads either spelling of a _FillValue, and returns the zero Value for
+// anything else, which is then left as it is.
+func decodeMask(v jsondoc.Value, t dtype.Type) dtype.Value {
+	parts, ok := listed(v)
+	if !ok {
+		return dtype.Value{}
+	}
+	var packed []byte
+	for _, part := range parts {
+		text, _ := part.Text()
+		if b, err := base64.StdEncoding.DecodeString(text); err == nil && len(b) == 8 {
+			packed = append(packed, b...)
+		}
+	}
+	wide := map[byte]dtype.Type{'f': dtype.Float64, 'c': dtype.Complex128}[numpyKind(t)]
+	if len(packed) > 0 && wide.Known() && len(packed) == wide.Size() {
+		mask, _ := wide.ValueFromBytes(packed)
+		return converted(mask, t)
+	}
+	mask, err := t.ParseFill(v.Strict().Raw(), 3, dtype.LittleEndian)
+	if err != nil {
+		return dtype.Value{}
+	}
+	return mask
+}
+
+// converted returns v in another numeric type, or the zero Value if it does not fit.
+func converted(v dtype.Value, t dtype.Type) dtype.Value {
+	src, dst := dtype.NewBuffer(v.Type(), []int{1}), dtype.NewBuffer(t, []int{1})
+	src.Fill(v)
+	if dtype.Convert(dst, src) != nil {
+		return dtype.Value{}
+	}
+	return dst.At(0)
+}
