@@ -1,0 +1,67 @@
+//go:build !linux || !(amd64 || arm64) || purego
+
+package disk
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+type file struct{ os *os.File }
+
+type status struct {
+	size            int64
+	regular, folder bool
+	info            fs.FileInfo
+}
+
+func newStatus(info fs.FileInfo, err error) (status, error) {
+	if err != nil {
+		return status{}, err
+	}
+	return status{size: info.Size(), regular: info.Mode().IsRegular(), folder: info.IsDir(), info: info}, nil
+}
+
+func sameFile(a, b status) bool { return os.SameFile(a.info, b.info) }
+
+// unchanged also notices programs that write a file in place.
+func unchanged(a, b status) bool {
+	return sameFile(a, b) && a.size == b.size && a.info.ModTime().Equal(b.info.ModTime())
+}
+
+func openForReading(root, key string) (file, error) {
+	f, err := openFile(filepath.Join(root, key), false)
+	return file{f}, err
+}
+
+func openLockFile(root, key string) (file, error) {
+	f, err := openFile(filepath.Join(root, key+lockSuffix), true)
+	return file{f}, err
+}
+
+func statusOf(root, key, suffix string) (status, error) {
+	return newStatus(statPath(filepath.Join(root, key+suffix)))
+}
+
+func renameLockFile(root, key string) error {
+	path := filepath.Join(root, key)
+	return renameFile(path+lockSuffix, path)
+}
+
+func (f file) status() (status, error) { return newStatus(f.os.Stat()) }
+
+func (f file) readAt(p []byte, off int64) error {
+	_, err := f.os.ReadAt(p, off)
+	return err
+}
+
+func (f file) write(p []byte) error {
+	_, err := f.os.Write(p)
+	return err
+}
+
+func (f file) truncate() error { return f.os.Truncate(0) }
+func (f file) sync() error     { return f.os.Sync() }
+func (f file) tryLock() error  { return lockDescriptor(f.os.Fd()) }
+func (f file) close() error    { return f.os.Close() }

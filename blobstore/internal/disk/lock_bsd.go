@@ -1,0 +1,5 @@
+//go:build unix && !linux
+
+package disk
+
+func lockDescriptor(fd uintptr) error { return flock(fd) }

@@ -1,0 +1,150 @@
+package disk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+
+	"github.com/gozarr/gozarr"
+)
+
+// eachEntry streams a folder's entries. A missing folder, or a file, has none.
+func (f *Folder) eachEntry(ctx context.Context, dir string, visit func(key string, entry fs.DirEntry) error) error {
+	// The trailing dot fails on anything but a folder, where opening a named pipe would block.
+	folder, err := os.Open(f.path(dir) + string(os.PathSeparator) + ".")
+	if err != nil {
+		if err = f.explain(dir, err); err == gozarr.ErrNotFound || errors.Is(err, ErrNotFolder) {
+			return nil
+		}
+		return err
+	}
+	defer folder.Close()
+	f.markSeen()
+	for {
+		entries, err := folder.ReadDir(1024)
+		for _, entry := range entries {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			if err := visit(path.Join(dir, entry.Name()), entry); err != nil {
+				return err
+			}
+		}
+		if err == io.EOF || isMissing(err) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// Walk visits the objects beneath dir or, if shallow, its objects and folders. It follows
+// symbolic links, as reads do. A broken link is listed, and fails when it is read.
+func (f *Folder) Walk(ctx context.Context, dir string, shallow bool, visit func(key string, size int64, folder bool) error) error {
+	var step func(key string, entry fs.DirEntry) error
+	step = func(key string, entry fs.DirEntry) error {
+		if strings.HasSuffix(key, lockSuffix) {
+			return nil
+		}
+		info, err := os.Stat(f.path(key))
+		switch {
+		case err != nil && entry.Type()&fs.ModeSymlink != 0:
+			return visit(key, 0, false)
+		case isMissing(err):
+			return nil
+		case err != nil:
+			return err
+		case !info.IsDir():
+			return visit(key, info.Size(), false)
+		case entry.Type()&fs.ModeSymlink != 0 && f.linksUpward(key, info):
+			return nil
+		case shallow:
+			return visit(key, 0, true)
+		}
+		return f.eachEntry(ctx, key, step)
+	}
+	return f.eachEntry(ctx, dir, step)
+}
+
+// linksUpward reports a link to a folder that holds it. Following one would never end,
+// and all that it leads to has a shorter name.
+func (f *Folder) linksUpward(key string, target fs.FileInfo) bool {
+	for dir := key; dir != ""; {
+		dir = parent(dir)
+		if info, err := os.Stat(f.path(dir)); err == nil && os.SameFile(info, target) {
+			return true
+		}
+	}
+	return false
+}
+
+// DeleteAll removes everything beneath dir and returns the number of objects. It removes
+// symbolic links, never what they point to. The root itself stays.
+func (f *Folder) DeleteAll(ctx context.Context, dir string) (deleted int64, err error) {
+	if dir != "" && !isFolder(f.path(dir)) {
+		if info, err := os.Stat(f.path(dir)); err == nil && info.IsDir() {
+			return 1, f.Delete(ctx, dir)
+		}
+		return 0, f.checkRoot()
+	}
+	var step func(key string, entry fs.DirEntry) error
+	step = func(key string, entry fs.DirEntry) error {
+		if entry.IsDir() {
+			err := f.eachEntry(ctx, key, step)
+			_ = removeFolder(f.path(key)) // It stays if a writer has just added to it.
+			return err
+		}
+		key, isLock := strings.CutSuffix(key, lockSuffix)
+		if isLock && !isLeftover(key, entry) {
+			return removeFile(f.path(key + lockSuffix))
+		}
+		lock, err := f.Lock(ctx, key)
+		if err != nil {
+			return fmt.Errorf("%q: %w", key, err)
+		}
+		defer lock.unlock()
+		if isLock {
+			return nil
+		}
+		deleted++
+		return lock.unlink()
+	}
+	if err := f.eachEntry(ctx, dir, step); err != nil {
+		return deleted, err
+	}
+	return deleted, f.changed(f.prune(dir))
+}
+
+// isLeftover reports whether an entry named key+lockSuffix can be the lock file of key.
+func isLeftover(key string, entry fs.DirEntry) bool {
+	return entry.Type().IsRegular() && key != "" && !strings.HasSuffix(key, "/")
+}
+
+// RemoveHollow removes a folder that holds no object, only folders and the lock files
+// of dead writers. It reports whether the folder is gone.
+func (f *Folder) RemoveHollow(dir string) bool {
+	if !isFolder(f.path(dir)) {
+		return false
+	}
+	err := f.eachEntry(context.Background(), dir, func(name string, entry fs.DirEntry) error {
+		if entry.IsDir() && f.RemoveHollow(name) {
+			return nil
+		}
+		key, isLock := strings.CutSuffix(name, lockSuffix)
+		if !isLock || !isLeftover(key, entry) {
+			return errFolder
+		}
+		lock, err := f.tryLock(key)
+		if err == nil {
+			lock.unlock()
+		}
+		return err
+	})
+	return err == nil && removeFolder(f.path(dir)) == nil
+}
