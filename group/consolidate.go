@@ -1,0 +1,66 @@
+package group
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/metadata"
+)
+
+// datasetAttribute marks a group whose consolidated metadata is no mere copy: it
+// records the last commit, which the arrays' own documents may not show yet.
+const datasetAttribute = "gozarr_dataset"
+
+func refuseDataset(meta *metadata.Group, advice string) error {
+	if _, ok := meta.Attributes().Raw(datasetAttribute); ok {
+		return fmt.Errorf("%w: it is a dataset, whose consolidated metadata records its last commit; %s", gozarr.ErrInvalid, advice)
+	}
+	return nil
+}
+
+// Consolidate reads the documents of every node beneath the group, and stores a copy
+// of them in the group's own: zarr.json in v3, and .zmetadata in v2. If a node cannot
+// be read, or is in the other format, nothing is written. The root of a dataset is
+// refused, since dataset.Consolidate must first finish its last commit.
+func (g *Group) Consolidate(ctx context.Context) error {
+	return g.fail("consolidate", g.consolidate(ctx))
+}
+
+func (g *Group) consolidate(ctx context.Context) error {
+	if err := node.CheckWritable(g.store); err != nil {
+		return err
+	}
+	found, err := scan(ctx, g.store, g.path, true)
+	if err != nil {
+		return err
+	}
+	copies, err := copiesOf(found, g.path, g.Metadata().Format())
+	if err != nil {
+		return err
+	}
+	meta, err := g.update(ctx, func(stored *metadata.Group) (*metadata.Group, error) {
+		return stored.WithConsolidated(copies), refuseDataset(stored, "use dataset.Consolidate")
+	})
+	if err != nil {
+		return err
+	}
+	g.state.Swap(&state{meta: meta, index: g.indexOf(meta)}).index.retire()
+	return nil
+}
+
+// copiesOf consolidates the nodes that were found beneath dir.
+func copiesOf(found []*folder, dir string, format int) (*metadata.Consolidated, error) {
+	nodes := make(map[string]metadata.Node, len(found))
+	for _, f := range found {
+		if f.err != nil {
+			return nil, f.err
+		}
+		if f.node.Format() != format {
+			return nil, fmt.Errorf("%w: %q is in Zarr v%d and the group in v%d; migrate the hierarchy first", gozarr.ErrUnsupported, f.path, f.node.Format(), format)
+		}
+		nodes[node.Relative(dir, f.path)] = f.node
+	}
+	return metadata.NewConsolidated(nodes)
+}

@@ -1,0 +1,87 @@
+package group
+
+import (
+	"errors"
+	"strings"
+	"sync/atomic"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/metadata"
+)
+
+// An index answers reads from one group's consolidated metadata. The handles that
+// were opened through that group share it. Its methods take paths in the store, and
+// treat a nil index as one that knows nothing.
+type index struct {
+	root   string
+	copies *metadata.Consolidated
+	paths  []string // relative to root and sorted, with the implied ones
+	// implied are the groups that hold listed nodes but are not listed themselves.
+	implied map[string]bool
+	empty   *metadata.Group
+	// retired is set by a write through any of the handles, which must then see it.
+	retired atomic.Bool
+}
+
+func (g *Group) indexOf(meta *metadata.Group) *index {
+	if meta.Consolidated() == nil || g.config.withoutConsolidated {
+		return nil
+	}
+	x := &index{root: g.path, copies: meta.Consolidated(), implied: map[string]bool{}}
+	x.empty, _ = metadata.NewGroup(meta.Format(), metadata.Attributes{}) // The format is a valid one.
+	seen := map[string]bool{"": true}
+	for _, path := range x.copies.Paths() {
+		for _, parent := range node.Ancestors(path) {
+			if !seen[parent] {
+				seen[parent], x.implied[parent] = true, true
+				x.paths = append(x.paths, parent)
+			}
+		}
+		seen[path] = true
+		x.paths = append(x.paths, path)
+	}
+	return x
+}
+
+func (x *index) usable() bool { return x != nil && !x.retired.Load() }
+
+func (x *index) retire() {
+	if x != nil {
+		x.retired.Store(true)
+	}
+}
+
+func (x *index) implies(path string) bool { return x.implied[node.Relative(x.root, path)] }
+
+// lookup reports false for a node that must be looked for in the store.
+func (x *index) lookup(path string) (n metadata.Node, ok bool, err error) {
+	if !x.usable() {
+		return n, false, nil
+	}
+	n, err = x.node(node.Relative(x.root, path))
+	return n, !errors.Is(err, gozarr.ErrNotFound), err
+}
+
+func (x *index) node(relative string) (metadata.Node, error) {
+	if x.implied[relative] {
+		return metadata.Node{Group: x.empty}, nil
+	}
+	return x.copies.Node(relative)
+}
+
+// members yields the nodes in a group, or if deep all those beneath it.
+func (x *index) members(dir string, deep bool, yield func(Member) bool) {
+	prefix := node.Relative(x.root, dir)
+	if prefix != "" {
+		prefix += "/"
+	}
+	for _, path := range x.paths {
+		if relative, ok := strings.CutPrefix(path, prefix); ok && (deep || !strings.Contains(relative, "/")) {
+			n, err := x.node(path)
+			if !yield(Member{Path: relative, Node: n, Err: err}) {
+				return
+			}
+		}
+	}
+}

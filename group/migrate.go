@@ -1,0 +1,207 @@
+package group
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/keyencoding"
+	"github.com/gozarr/gozarr/metadata"
+)
+
+// Migrate converts the array or hierarchy at a path from Zarr v2 to v3 in place, as
+// [metadata.Array.ToFormat] does, and returns the paths in the store that it gave a
+// zarr.json. No chunk is touched, and a consolidated group stays consolidated.
+//
+// If any node cannot be converted, nothing is written. Nodes that are already in v3
+// are left alone, so calling Migrate again finishes one that was cut short. Nothing
+// else may be changing metadata meanwhile.
+//
+// The v2 documents stay, hidden by the new ones and no longer kept up to date,
+// unless [WithV2Removed] is given. See also [WithDryRun].
+func Migrate(ctx context.Context, st *blobstore.Store, path string, opts ...Option) (migrated []string, err error) {
+	if migrated, err = migrate(ctx, st, path, config{}.with(opts)); err != nil {
+		return nil, fmt.Errorf("migrate %s: %w", node.Describe(path), err)
+	}
+	return migrated, nil
+}
+
+func migrate(ctx context.Context, st *blobstore.Store, path string, c config) (migrated []string, err error) {
+	if err := node.CheckWritable(st); err != nil && !c.dryRun {
+		return nil, err
+	}
+	all, err := hierarchy(ctx, st, path)
+	if err != nil {
+		return nil, err
+	}
+	documents, err := planMigration(ctx, st, all)
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range all {
+		if documents[f.path] != nil {
+			migrated = append(migrated, f.path)
+		}
+	}
+	if c.dryRun {
+		return migrated, nil
+	}
+	if err := storeUpwards(ctx, st, migrated, documents); err != nil || !c.removeV2 {
+		return migrated, err
+	}
+	for _, name := range []string{node.Zmetadata, node.Zarray, node.Zgroup, node.Zattrs} {
+		err := node.Each(ctx, st, len(all), func(ctx context.Context, i int) error { return st.Delete(ctx, node.Key(all[i].path, name)) })
+		if err != nil {
+			return nil, err
+		}
+	}
+	return migrated, nil
+}
+
+// hierarchy returns the node at a path and all beneath it, from their own documents.
+func hierarchy(ctx context.Context, st *blobstore.Store, path string) (_ []*folder, err error) {
+	root := &folder{}
+	if root.path, err = node.Clean(path); err != nil {
+		return nil, err
+	}
+	if root.node, err = node.Load(ctx, st, root.path); errors.Is(err, gozarr.ErrNotFound) {
+		root.bare = true
+		root.node.Group, err = openImplicit(ctx, st, root.path, err)
+	}
+	if err != nil || root.node.Array != nil {
+		return []*folder{root}, err
+	}
+	beneath, err := scan(ctx, st, root.path, true)
+	return append([]*folder{root}, beneath...), err
+}
+
+// planMigration converts the nodes, and returns the zarr.json of each that lacks one.
+func planMigration(ctx context.Context, st *blobstore.Store, all []*folder) (map[string][]byte, error) {
+	pending, consolidated := make([]bool, len(all)), make([]bool, len(all))
+	obstacles := make([]error, len(all))
+	err := node.Each(ctx, st, len(all), func(ctx context.Context, i int) error {
+		f := all[i]
+		if obstacles[i] = f.err; f.err != nil || !f.bare && f.node.Format() == 3 {
+			return nil
+		}
+		pending[i] = true
+		if consolidated[i], obstacles[i] = f.convert(ctx, st); obstacles[i] != nil {
+			obstacles[i] = fmt.Errorf("%s: %w", node.Describe(f.path), obstacles[i])
+		}
+		return nil
+	})
+	if err = errors.Join(append(obstacles, err)...); err != nil {
+		return nil, err
+	}
+	documents := map[string][]byte{}
+	for i, f := range all {
+		if !pending[i] {
+			continue
+		}
+		n := f.node
+		if consolidated[i] {
+			end := i + 1
+			for end < len(all) && slices.Contains(node.Ancestors(all[end].path), f.path) {
+				end++
+			}
+			copies, err := copiesOf(all[i+1:end], f.path, 3)
+			if err != nil {
+				return nil, err
+			}
+			n.Group = n.Group.WithConsolidated(copies)
+		}
+		docs, err := n.Documents()
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", node.Describe(f.path), err)
+		}
+		documents[f.path] = docs[0].Data
+	}
+	return documents, nil
+}
+
+// convert changes f's node to v3, and reports whether it is a consolidated group.
+func (f *folder) convert(ctx context.Context, st *blobstore.Store) (consolidated bool, err error) {
+	if m := f.node.Array; m != nil {
+		if m, err = declareSeparator(ctx, st, f.path, m); err != nil {
+			return false, err
+		}
+		f.node.Array, err = m.ToFormat(3)
+		return false, err
+	}
+	if err := refuseDataset(f.node.Group, "copy it instead"); err != nil {
+		return false, err
+	}
+	if f.node.Group, err = f.node.Group.ToFormat(3); err != nil {
+		return false, err
+	}
+	zmetadata, err := node.Read(ctx, st, node.Key(f.path, node.Zmetadata))
+	return zmetadata != nil, err
+}
+
+// declareSeparator states how the chunks of an array are named, if some writer has
+// nested them without saying so. In v3 they would all read as absent.
+func declareSeparator(ctx context.Context, st *blobstore.Store, path string, m *metadata.Array) (*metadata.Array, error) {
+	rank := len(m.Shape())
+	if m.SeparatorDeclared() || rank < 2 {
+		return m, nil
+	}
+	keys, err := keyencoding.New(m.KeyEncoding())
+	if err != nil {
+		return nil, err
+	}
+	var nested, dotted string
+	for entry, err := range st.ListDir(ctx, path) {
+		if err != nil {
+			return nil, err
+		}
+		name := node.Relative(path, entry.Key)
+		if _, ok := keys.Parse(name, 1); ok && entry.Dir {
+			nested = name
+		} else if _, ok := keys.Parse(name, rank); ok {
+			dotted = name
+		}
+	}
+	if nested == "" {
+		return m, nil
+	}
+	if dotted != "" {
+		return nil, fmt.Errorf(`%w: .zarray has no "dimension_separator", and there is both a chunk %q and a folder %q`, gozarr.ErrCorrupt, dotted, nested)
+	}
+	spec := m.Spec()
+	spec.KeyEncoding.Separator = "/"
+	return metadata.NewArray(spec)
+}
+
+// storeUpwards writes the deepest nodes first. Other readers take a hierarchy's
+// format from its root, and so see all of it in v2 until they see all of it in v3.
+func storeUpwards(ctx context.Context, st *blobstore.Store, paths []string, documents map[string][]byte) error {
+	var levels [][]string
+	for _, path := range paths {
+		depth := len(node.Ancestors(path))
+		for len(levels) <= depth {
+			levels = append(levels, nil)
+		}
+		levels[depth] = append(levels[depth], path)
+	}
+	for _, level := range slices.Backward(levels) {
+		err := node.Each(ctx, st, len(level), func(ctx context.Context, i int) error {
+			key, data := node.Key(level[i], node.ZarrJSON), documents[level[i]]
+			err := st.Create(ctx, key, data)
+			if errors.Is(err, gozarr.ErrExists) {
+				if stored, _ := node.Read(ctx, st, key); bytes.Equal(stored, data) {
+					return nil // Another migration got here first.
+				}
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

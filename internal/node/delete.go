@@ -1,0 +1,192 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/metadata"
+)
+
+// Delete removes a node, all that lies beneath it, and its entries in the
+// consolidated metadata of the groups above it. An absent node is no error, but a
+// folder that holds anything else is refused with [gozarr.ErrExists].
+//
+// Every document goes before any chunk, so a deletion that is cut short leaves no
+// array that opens with chunks gone. Running it again finishes it.
+func Delete(ctx context.Context, st *blobstore.Store, path string) error {
+	path, err := Clean(path)
+	if err != nil {
+		return err
+	}
+	if err := CheckWritable(st); err != nil {
+		return err
+	}
+	proof, err := firstPresent(ctx, st, path, ZarrJSON, Zarray, Zgroup, deleteMarker)
+	if err != nil {
+		return err
+	}
+	if proof == "" {
+		if leftovers, err := checkLeftovers(ctx, st, path); err != nil {
+			return err
+		} else if !leftovers {
+			return forget(ctx, st, path)
+		}
+	}
+	if err := forget(ctx, st, path); err != nil {
+		return err
+	}
+	if removed, err := removeLink(ctx, st, path); removed || err != nil {
+		return err
+	}
+	if err := st.Put(ctx, Key(path, deleteMarker), nil); err != nil {
+		return err
+	}
+	if err := deleteDocuments(ctx, st, path); err != nil {
+		return err
+	}
+	if err := deleteContents(ctx, st, path); err != nil {
+		return err
+	}
+	return st.DeleteAll(ctx, path)
+}
+
+// checkLeftovers looks at a folder that is no node. It reports whether that holds
+// what an interrupted creation or copy leaves, and refuses anything else.
+func checkLeftovers(ctx context.Context, st *blobstore.Store, path string) (found bool, err error) {
+	var foreign string
+	for entry, err := range st.ListDir(ctx, path) {
+		if err != nil {
+			return false, err
+		}
+		switch name := Relative(path, entry.Key); {
+		case name == copyFolder:
+			return true, nil
+		case IsDocument(name):
+			found = true
+		default:
+			foreign = entry.Key
+		}
+	}
+	if foreign != "" {
+		return false, fmt.Errorf("%w: %s is not a Zarr array or group but holds %q; refusing to delete it", gozarr.ErrExists, Describe(path), foreign)
+	}
+	return found, nil
+}
+
+// forget drops a node from the consolidated metadata above it, through which it
+// would otherwise go on opening and read as fill values.
+func forget(ctx context.Context, st *blobstore.Store, path string) error {
+	parents := Ancestors(path)
+	return Each(ctx, st, len(parents), func(ctx context.Context, i int) error {
+		parent := parents[i]
+		// without returns nil if there is nothing to drop.
+		without := func(g *metadata.Group) *metadata.Group {
+			if g == nil || g.Consolidated() == nil {
+				return nil
+			}
+			if c := g.Consolidated().Without(Relative(parent, path)); c != g.Consolidated() {
+				return g.WithConsolidated(c)
+			}
+			return nil
+		}
+		get := fetch(ctx, st, parent, ZarrJSON, Zmetadata)
+		zarrJSON, err := get(ZarrJSON)
+		if err != nil {
+			return err
+		}
+		zmetadata, err := get(Zmetadata)
+		if err != nil {
+			return err
+		}
+		// Nothing opens through a copy that cannot be parsed.
+		if n, _ := metadata.ParseV3(zarrJSON); without(n.Group) != nil {
+			_, err = UpdateGroup(ctx, st, parent, 3, func(g *metadata.Group) (*metadata.Group, error) { return cmp.Or(without(g), g), nil })
+		}
+		if g, _ := metadata.ParseV2Consolidated(zmetadata); err == nil && without(g) != nil {
+			err = updateZmetadata(ctx, st, parent, func(g *metadata.Group) (*metadata.Group, error) { return without(g), nil })
+		}
+		return err
+	})
+}
+
+// removeLink removes a symbolic link to a folder, so that nothing is deleted through
+// it. On disk such a link is a key that can be deleted, and a real folder is not.
+func removeLink(ctx context.Context, st *blobstore.Store, dir string) (removed bool, err error) {
+	if dir == "" || st.Remote() {
+		return false, nil
+	}
+	if err := st.Delete(ctx, dir); err != nil && !errors.Is(err, blobstore.ErrObstructed) {
+		return false, err
+	}
+	for _, err := range st.ListDir(ctx, dir) {
+		return false, err
+	}
+	return true, nil
+}
+
+// deleteDocuments removes every document through which an array could open.
+func deleteDocuments(ctx context.Context, st *blobstore.Store, dir string) error {
+	// v2 goes first, since a zarr.json may hide stale documents of that format.
+	names := []string{Zmetadata, Zarray, Zgroup, ZarrJSON}
+	keys := make([][]string, len(names))
+	if n, _ := Load(ctx, st, dir); n.Array != nil {
+		for i, name := range names {
+			keys[i] = []string{Key(dir, name)}
+		}
+	} else {
+		for entry, err := range st.List(ctx, dir) {
+			if err != nil {
+				return err
+			}
+			if i := slices.Index(names, path.Base(entry.Key)); i >= 0 {
+				keys[i] = append(keys[i], entry.Key)
+			}
+		}
+	}
+	checked := map[string]bool{}
+	for _, key := range slices.Concat(keys...) {
+		for _, folder := range Ancestors(key) {
+			if len(folder) > len(dir) && !checked[folder] {
+				checked[folder] = true
+				if _, err := removeLink(ctx, st, folder); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	for _, keys := range keys {
+		if err := Each(ctx, st, len(keys), func(ctx context.Context, i int) error { return st.Delete(ctx, keys[i]) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// deleteContents removes everything but the marker.
+func deleteContents(ctx context.Context, st *blobstore.Store, dir string) error {
+	batch, commit := st.Batch()
+	deletions, deleteCtx := errgroup.WithContext(ctx)
+	deletions.SetLimit(Concurrency(st))
+	for entry, err := range st.ListDir(deleteCtx, dir) {
+		if err != nil {
+			return cmp.Or(deletions.Wait(), err)
+		}
+		if entry.Dir {
+			deletions.Go(func() error { return batch.DeleteAll(deleteCtx, entry.Key) })
+		} else if entry.Key != Key(dir, deleteMarker) {
+			deletions.Go(func() error { return batch.Delete(deleteCtx, entry.Key) })
+		}
+	}
+	if err := deletions.Wait(); err != nil {
+		return err
+	}
+	return commit(ctx)
+}

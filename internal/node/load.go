@@ -1,0 +1,176 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"sync"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/jsondoc"
+	"github.com/gozarr/gozarr/metadata"
+)
+
+// Load reads the node at a path, in v3 if it has both formats, in one round trip
+// for v3 and two for v2. It does not read .zmetadata.
+func Load(ctx context.Context, st *blobstore.Store, path string) (metadata.Node, error) {
+	return load(ctx, st, path, Zarray, Zgroup, Zattrs)
+}
+
+// LoadConsolidated is Load, and in the same round trips gives a v2 group the copy
+// in its .zmetadata. One that cannot be parsed is passed over, as it is in v3.
+func LoadConsolidated(ctx context.Context, st *blobstore.Store, path string) (metadata.Node, error) {
+	return load(ctx, st, path, Zarray, Zgroup, Zattrs, Zmetadata)
+}
+
+func load(ctx context.Context, st *blobstore.Store, path string, v2Names ...string) (metadata.Node, error) {
+	path, err := Clean(path)
+	if err != nil {
+		return metadata.Node{}, err
+	}
+	zarrJSON, err := Read(ctx, st, Key(path, ZarrJSON))
+	if err != nil {
+		return metadata.Node{}, err
+	}
+	if zarrJSON != nil {
+		n, err := metadata.ParseV3(zarrJSON)
+		return n, inDocument(path, err)
+	}
+	n, err := parseV2(path, fetch(ctx, st, path, v2Names...))
+	if err == nil && n == (metadata.Node{}) {
+		err = notFound(st, path)
+	}
+	return n, err
+}
+
+// LoadV2 reads a node's v2 documents, whether or not a zarr.json hides them.
+func LoadV2(ctx context.Context, st *blobstore.Store, path string) (metadata.Node, error) {
+	n, err := parseV2(path, fetch(ctx, st, path, Zarray, Zgroup, Zattrs))
+	if err == nil && n == (metadata.Node{}) {
+		err = notFound(st, path)
+	}
+	return n, err
+}
+
+func notFound(st *blobstore.Store, p string) error {
+	where := st.Sub(p).URL()
+	if where == "" {
+		where = Describe(p)
+	}
+	if IsDocument(path.Base(p)) {
+		return fmt.Errorf("%w: %s names a metadata document; give the folder that holds it", gozarr.ErrNotFound, where)
+	}
+	return fmt.Errorf("%w: no Zarr array or group at %s (no zarr.json, .zarray or .zgroup)", gozarr.ErrNotFound, where)
+}
+
+// absent reports a definite "no such key", which includes one beneath a stray file.
+func absent(err error) bool {
+	return errors.Is(err, gozarr.ErrNotFound) || errors.Is(err, blobstore.ErrNotFolder)
+}
+
+// Read returns a document, or nil if and only if there is none.
+func Read(ctx context.Context, st *blobstore.Store, key string) ([]byte, error) {
+	data, err := st.Get(ctx, key, jsondoc.MaxBytes)
+	switch {
+	case absent(err):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	}
+	return present(data, true), nil
+}
+
+// present tells an empty document from none.
+func present(data []byte, exists bool) []byte {
+	if !exists {
+		return nil
+	}
+	if data == nil {
+		return []byte{}
+	}
+	return data
+}
+
+// A source gives a node's document by name, as [Read] does.
+type source func(name string) ([]byte, error)
+
+// fetch gives the named documents of a node. From a remote store they are requested
+// together, and otherwise when they are needed.
+func fetch(ctx context.Context, st *blobstore.Store, path string, names ...string) source {
+	reads := make(map[string]func() ([]byte, error), len(names))
+	var requests sync.WaitGroup
+	for _, name := range names {
+		read := sync.OnceValues(func() ([]byte, error) { return Read(ctx, st, Key(path, name)) })
+		if reads[name] = read; st.Remote() {
+			requests.Go(func() { _, _ = read() }) // The outcome is kept for whoever needs it.
+		}
+	}
+	requests.Wait()
+	return func(name string) ([]byte, error) {
+		if read, ok := reads[name]; ok {
+			return read()
+		}
+		return nil, nil
+	}
+}
+
+// parseV2 returns the zero Node if there is none.
+func parseV2(path string, get source) (n metadata.Node, err error) {
+	var zgroup, zattrs []byte
+	zarray, err := get(Zarray)
+	if err == nil && zarray == nil {
+		zgroup, err = get(Zgroup)
+	}
+	if err == nil && (zarray != nil || zgroup != nil) {
+		zattrs, err = get(Zattrs)
+	}
+	if err != nil {
+		return n, err
+	}
+	if zarray != nil {
+		n.Array, err = metadata.ParseV2Array(zarray, zattrs)
+		return n, inDocument(path, err)
+	}
+	if zgroup != nil {
+		if n.Group, err = metadata.ParseV2Group(zgroup, zattrs); err != nil {
+			return n, inDocument(path, err)
+		}
+	}
+	zmetadata, err := get(Zmetadata)
+	if err != nil || zmetadata == nil {
+		return n, err
+	}
+	switch copied, err := metadata.ParseV2Consolidated(zmetadata); {
+	case n.Group == nil: // Web servers are often given the copy alone.
+		return metadata.Node{Group: copied}, inDocument(path, err)
+	case err == nil:
+		n.Group = n.Group.WithConsolidated(copied.Consolidated())
+	}
+	return n, nil
+}
+
+// firstPresent returns the first of the named documents that a path has, or "".
+func firstPresent(ctx context.Context, st *blobstore.Store, path string, names ...string) (string, error) {
+	errs := make([]error, len(names))
+	var requests sync.WaitGroup
+	for i, name := range names {
+		stat := func() { _, errs[i] = st.Stat(ctx, Key(path, name)) }
+		if st.Remote() {
+			requests.Go(stat)
+		} else {
+			stat()
+		}
+	}
+	requests.Wait()
+	for i, err := range errs {
+		if err == nil {
+			return names[i], nil
+		}
+		if !absent(err) {
+			return "", err
+		}
+	}
+	return "", nil
+}

@@ -1,0 +1,198 @@
+package node
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/jsondoc"
+	"github.com/gozarr/gozarr/metadata"
+)
+
+// UpdateArray replaces an array's metadata by what f makes of the stored one, with
+// a compare-and-swap of each document that changes. f may run more than once, and
+// its last result is the one stored and returned.
+func UpdateArray(ctx context.Context, st *blobstore.Store, path string, format int, f func(*metadata.Array) (*metadata.Array, error)) (*metadata.Array, error) {
+	n, err := update(ctx, st, path, format, Zarray, func(n metadata.Node) (_ metadata.Node, err error) {
+		if n.Array == nil {
+			return n, fmt.Errorf("%w: %s is no longer an array", gozarr.ErrConflict, Describe(path))
+		}
+		n.Array, err = f(n.Array)
+		return n, err
+	})
+	return n.Array, err
+}
+
+// UpdateGroup is UpdateArray for a group. In v2, f is not shown the consolidated
+// metadata: .zmetadata is replaced if f gives some, and otherwise only has the
+// group's own attributes brought up to date.
+func UpdateGroup(ctx context.Context, st *blobstore.Store, path string, format int, f func(*metadata.Group) (*metadata.Group, error)) (*metadata.Group, error) {
+	path, err := Clean(path)
+	if err != nil {
+		return nil, err
+	}
+	n, err := update(ctx, st, path, format, Zgroup, func(n metadata.Node) (_ metadata.Node, err error) {
+		if n.Group == nil {
+			return n, fmt.Errorf("%w: %s is no longer a group", gozarr.ErrConflict, Describe(path))
+		}
+		n.Group, err = f(n.Group)
+		return n, err
+	})
+	if err != nil || format != 2 {
+		return n.Group, err
+	}
+	c := n.Group.Consolidated()
+	err = updateZmetadata(ctx, st, path, func(old *metadata.Group) (*metadata.Group, error) {
+		if n.Group.Consolidated() == nil {
+			if c = nil; old == nil {
+				return nil, nil
+			}
+			c = old.Consolidated()
+		}
+		// Read within the swap, so that the last of racing updates copies the last attributes.
+		fresh, err := LoadV2(ctx, st, path)
+		if fresh.Group == nil {
+			return nil, err
+		}
+		return fresh.Group.WithConsolidated(c), nil
+	})
+	return n.Group.WithConsolidated(c), err
+}
+
+// updateZmetadata stores the group that f returns, unless that is nil. f is given
+// nil if the document is absent or cannot be parsed.
+func updateZmetadata(ctx context.Context, st *blobstore.Store, path string, f func(*metadata.Group) (*metadata.Group, error)) error {
+	return st.Update(ctx, Key(path, Zmetadata), jsondoc.MaxBytes, func(stored []byte, _ bool) (blobstore.Change, error) {
+		old, _ := metadata.ParseV2Consolidated(stored)
+		g, err := f(old)
+		if g == nil {
+			return blobstore.Change{Skip: true}, err
+		}
+		data, err := documentOf(metadata.Node{Group: g}, Zmetadata)
+		return blobstore.Change{Data: data, Skip: bytes.Equal(data, stored)}, inDocument(path, err)
+	})
+}
+
+func documentOf(n metadata.Node, name string) ([]byte, error) {
+	docs, err := n.Documents()
+	for _, doc := range docs {
+		if doc.Name == name {
+			return doc.Data, err
+		}
+	}
+	return nil, err
+}
+
+// An edit applies a change to a node's stored documents.
+type edit struct {
+	path   string
+	own    string // the name of the node's own document
+	change func(metadata.Node) (metadata.Node, error)
+
+	stored  map[string][]byte // what the result is based on
+	result  metadata.Node
+	changed map[string][]byte // the result's documents that differ
+}
+
+func update(ctx context.Context, st *blobstore.Store, path string, format int, v2Name string, change func(metadata.Node) (metadata.Node, error)) (metadata.Node, error) {
+	path, err := Clean(path)
+	if err != nil {
+		return metadata.Node{}, err
+	}
+	if err := CheckWritable(st); err != nil {
+		return metadata.Node{}, err
+	}
+	e := &edit{path: path, own: ZarrJSON, change: change, stored: map[string][]byte{}}
+	if format == 2 {
+		e.own = v2Name
+		err = e.applyV2(ctx, st)
+	} else {
+		err = e.swap(ctx, st, ZarrJSON)
+	}
+	if err != nil {
+		return metadata.Node{}, err
+	}
+	return e.result, nil
+}
+
+// applyV2 runs the change once to learn which of the two documents to swap.
+func (e *edit) applyV2(ctx context.Context, st *blobstore.Store) (err error) {
+	names := []string{ZarrJSON, e.own, Zattrs}
+	get := fetch(ctx, st, e.path, names...)
+	for _, name := range names {
+		if e.stored[name], err = get(name); err != nil {
+			return err
+		}
+	}
+	if e.stored[ZarrJSON] != nil {
+		return fmt.Errorf("%w: %s now has a zarr.json, which hides its v2 metadata; open it again", gozarr.ErrConflict, Describe(e.path))
+	}
+	if err := e.run(); err != nil {
+		return err
+	}
+	swapped := map[string]bool{}
+	// A run during the swap of .zattrs may be the first to change the other.
+	for _, name := range []string{e.own, Zattrs, e.own} {
+		if e.changed[name] != nil && !swapped[name] {
+			if err := e.swap(ctx, st, name); err != nil {
+				return err
+			}
+			swapped[name] = e.changed[name] != nil
+		}
+	}
+	return nil
+}
+
+func (e *edit) swap(ctx context.Context, st *blobstore.Store, name string) error {
+	return st.Update(ctx, Key(e.path, name), jsondoc.MaxBytes, func(old []byte, exists bool) (blobstore.Change, error) {
+		old = present(old, exists)
+		if e.changed == nil || exists != (e.stored[name] != nil) || !bytes.Equal(old, e.stored[name]) {
+			e.stored[name] = bytes.Clone(old)
+			if err := e.run(); err != nil {
+				return blobstore.Change{}, err
+			}
+		}
+		return blobstore.Change{Data: e.changed[name], Skip: e.changed[name] == nil}, nil
+	})
+}
+
+func (e *edit) run() error {
+	before, err := e.parse()
+	if err != nil {
+		return err
+	}
+	if e.result, err = e.change(before); err != nil {
+		return err
+	}
+	if e.result == (metadata.Node{}) || e.result.Format() != before.Format() {
+		return fmt.Errorf("%w: an update of %s must give metadata in the same format", gozarr.ErrInvalid, Describe(e.path))
+	}
+	old, _ := before.Documents() // Without them, every document counts as changed.
+	docs, err := e.result.Documents()
+	if err != nil {
+		return inDocument(e.path, err)
+	}
+	e.changed = map[string][]byte{}
+	for _, doc := range docs {
+		e.changed[doc.Name] = doc.Data
+	}
+	for _, doc := range old {
+		if bytes.Equal(e.changed[doc.Name], doc.Data) {
+			delete(e.changed, doc.Name)
+		}
+	}
+	return nil
+}
+
+func (e *edit) parse() (metadata.Node, error) {
+	switch {
+	case e.stored[e.own] == nil:
+		return metadata.Node{}, fmt.Errorf("%s: %w", Key(e.path, e.own), gozarr.ErrNotFound)
+	case e.own == ZarrJSON:
+		n, err := metadata.ParseV3(e.stored[ZarrJSON])
+		return n, inDocument(e.path, err)
+	}
+	return parseV2(e.path, func(name string) ([]byte, error) { return e.stored[name], nil })
+}
