@@ -49,6 +49,8 @@ type Spec struct {
 	Exact bool
 	// Format is the Zarr version, 2 or 3, whose document named the codec.
 	Format int
+
+	nesting int // how many shards enclose the chunk
 }
 
 // An ArrayCodec maps elements to elements. Both buffers are allocated by the
@@ -91,7 +93,8 @@ type Validator interface {
 // its output without the rest, and without skipping a checksum over that part.
 type RandomAccess interface {
 	// NewReader checks the framing of src, including that it decodes to exactly the
-	// MaxBytes of the input spec. The reader keeps src until it is closed.
+	// MaxBytes of the input spec. The reader keeps src until it is closed. It may
+	// return a nil Reader for bytes that are better decoded whole.
 	NewReader(src []byte) (Reader, error)
 }
 

@@ -33,9 +33,7 @@ func Get(n int) []byte {
 	if p, ok := classes[index].Get().(*byte); ok {
 		return unsafecast.FromPointer(p, capacity)[:n]
 	}
-	b := make([]byte, n, capacity)
-	AdviseHuge(b)
-	return b
+	return Fresh(capacity)[:n]
 }
 
 // Put recycles a buffer that came from [Get], at any length but with its start and
@@ -54,3 +52,7 @@ func Put(b []byte) {
 	}
 	classes[index].Put(unsafecast.Pointer(b))
 }
+
+// CompressedRoom returns a capacity in which the usual compressors can encode n
+// bytes, however incompressible, without growing their output.
+func CompressedRoom(n int) int { return n + n/32 + 1024 }

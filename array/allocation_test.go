@@ -1,0 +1,68 @@
+//go:build !race
+
+package array_test
+
+import (
+	"math"
+	"runtime"
+	"runtime/debug"
+	"testing"
+
+	"github.com/gozarr/gozarr/array"
+	"github.com/gozarr/gozarr/blobstore"
+)
+
+// leastAllocated returns the bytes that work allocates once its pools are warm.
+func leastAllocated(work func()) uint64 {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // A collection empties the pools.
+	least := uint64(math.MaxUint64)
+	for range 6 {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		work()
+		runtime.ReadMemStats(&after)
+		least = min(least, after.TotalAlloc-before.TotalAlloc)
+	}
+	return least
+}
+
+func TestReadIntoDoesNotAllocateForTheData(t *testing.T) {
+	values := sequence(0, 1<<21)
+	for _, spec := range []array.Spec{
+		{}, {Compression: "none"}, {Compression: "gzip:1"}, {Compression: "blosc"}, {Compression: "blosc:zstd,1,bitshuffle"}, {Shards: []int{1024, 1024}},
+	} {
+		spec.Shape, spec.Chunks = []int{2048, 1024}, []int{256, 256}
+		a := create(t, localStore(t, t.TempDir()), spec)
+		must(t, array.Write(t.Context(), a, values))
+		dst := make([]int32, len(values))
+		if n := leastAllocated(func() { must(t, array.ReadInto(t.Context(), a, dst)) }); n > 32<<10 {
+			t.Errorf("%q, shards %v: reading 8 MiB allocated %d bytes", spec.Compression, spec.Shards, n)
+		}
+		equal(t, "values", dst, values)
+	}
+}
+
+func TestRowReaderHitDoesNotAllocate(t *testing.T) {
+	a := create(t, blobstore.NewMemory(), array.Spec{Shape: []int{64, 16}, Chunks: []int{8, 4}})
+	reader, err := array.NewRowReader[int32](a, 0)
+	must(t, err)
+	ctx := t.Context()
+	if n := testing.AllocsPerRun(10, func() {
+		for i := range 64 {
+			_, err = reader.Row(ctx, i)
+		}
+	}); n != 0 || err != nil {
+		t.Fatalf("%v allocations, error %v", n, err)
+	}
+}
+
+func TestOneElementCostsTheSameInAHugeGrid(t *testing.T) {
+	cost := func(length int) uint64 {
+		st := blobstore.NewMemory()
+		must(t, array.Fill[int32](t.Context(), create(t, st, array.Spec{Shape: []int{length, length}, Chunks: []int{1, 1}}), 7, array.At(5), array.At(5)))
+		return leastAllocated(func() { equal(t, "value", readAll(t, open(t, st), array.At(5), array.At(5)), []int32{7}) })
+	}
+	if small, huge := cost(10), cost(1_000_000); huge > small+small/4 {
+		t.Fatalf("%d bytes with 100 chunks, %d with 10^12", small, huge)
+	}
+}

@@ -1,0 +1,241 @@
+package array
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/codec"
+	"github.com/gozarr/gozarr/internal/pool"
+	"github.com/gozarr/gozarr/internal/shapes"
+)
+
+// shard reads the cursor's part of a stored shard.
+func (r *reading) shard(ctx context.Context, c *cursor, l *layout, key string) error {
+	parts := l.Shard().Grid().Split(c.part.Selection)
+	slots := make([]int, parts.Len())
+	inner := cursors.Get().(*cursor)
+	for i := range slots {
+		parts.Load(i, &inner.part)
+		slots[i] = l.Shard().Slot(inner.part.Coords)
+	}
+	cursors.Put(inner)
+	return r.fetchInner(ctx, l, key, slots, func(ctx context.Context, i int, stored []byte) error {
+		inner := cursors.Get().(*cursor)
+		defer cursors.Put(inner)
+		parts.Load(i, &inner.part)
+		return innerError(inner.part.Coords, r.decode(ctx, inner, l.inner, stored))
+	})
+}
+
+// decodeShard reads the cursor's part of a shard that is in memory.
+func (r *reading) decodeShard(ctx context.Context, c *cursor, l *layout, stored []byte) error {
+	index, err := l.Shard().IndexOf(stored)
+	if err != nil {
+		return err
+	}
+	parts := l.Shard().Grid().Split(c.part.Selection)
+	return r.workers.Run(ctx, parts.Len(), eachPart(parts, func(ctx context.Context, c *cursor, _ int) error {
+		return innerError(c.part.Coords, r.decode(ctx, c, l.inner, index.Chunk(stored, l.Shard().Slot(c.part.Coords))))
+	}))
+}
+
+// An innerFetch reads some inner chunks from one version of a shard.
+type innerFetch struct {
+	*transfer
+	l     *layout
+	key   string
+	slots []int
+	// use gets the stored form of slots[i], or nil if it is absent. It is called
+	// concurrently, and again for every slot if the shard is replaced meanwhile.
+	use func(ctx context.Context, i int, stored []byte) error
+}
+
+func (t *transfer) fetchInner(ctx context.Context, l *layout, key string, slots []int, use func(context.Context, int, []byte) error) error {
+	f := innerFetch{t, l, key, slots, use}
+	cached := t.v.indexes.get(key)
+	// One request in place of two, where most of a modest shard is wanted.
+	if t.a.store.Remote() && cached == nil && 2*len(slots) > l.Shard().Slots() && l.size <= 4*remoteRanges.Max {
+		return f.whole(ctx)
+	}
+	for range maxRereads {
+		again, err := f.byRange(ctx, cached)
+		if !again {
+			return err
+		}
+		t.v.indexes.drop(key)
+		cached = nil
+	}
+	return f.whole(ctx)
+}
+
+func (f innerFetch) whole(ctx context.Context) error {
+	return f.fetch(ctx, f.l, f.key, func(stored []byte) error {
+		if stored == nil {
+			return f.each(ctx, len(f.slots), func(ctx context.Context, i int) error { return f.use(ctx, i, nil) })
+		}
+		index, err := f.l.Shard().IndexOf(stored)
+		if err != nil {
+			return err
+		}
+		return f.each(ctx, len(f.slots), func(ctx context.Context, i int) error {
+			return f.use(ctx, i, index.Chunk(stored, f.slots[i]))
+		})
+	})
+}
+
+// each computes n items, borrowing workers if there is enough to do.
+func (f innerFetch) each(ctx context.Context, n int, work func(context.Context, int) error) error {
+	if n == 1 {
+		return work(ctx, 0)
+	}
+	return f.workers.Run(ctx, n, func(ctx context.Context, items iter.Seq[int]) error {
+		for i := range items {
+			if err := work(ctx, i); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// byRange reports again if the shard turned out not to be the one that was indexed.
+func (f innerFetch) byRange(ctx context.Context, cached *shardIndex) (again bool, err error) {
+	var known blobstore.Info
+	if cached != nil {
+		known = cached.info
+	}
+	index := cached
+	object, err := f.a.store.Snapshot(ctx, f.key, known)
+	if err == nil {
+		defer object.Close()
+		if index == nil {
+			index, err = f.readIndex(ctx, object)
+		}
+	}
+	if errors.Is(err, gozarr.ErrNotFound) {
+		f.v.indexes.drop(f.key)
+		return false, f.each(ctx, len(f.slots), func(ctx context.Context, i int) error { return f.use(ctx, i, nil) })
+	} else if err != nil {
+		return errors.Is(err, gozarr.ErrConflict), err
+	}
+
+	pieces, absent := f.locate(index.ShardIndex)
+	err = f.readPieces(ctx, object, pieces)
+	if err == nil && len(pieces) == 0 {
+		// No response has yet shown that a cached index's "absent" still holds.
+		_, err = object.Info(ctx)
+		err = storeFailure(err)
+	}
+	if failure := (*storeError)(nil); errors.As(err, &failure) {
+		// A range of a shorter successor can fail before its version is seen.
+		changed := errors.Is(err, gozarr.ErrConflict) || errors.Is(err, gozarr.ErrNotFound) || errors.Is(err, gozarr.ErrCorrupt)
+		return changed, failure.error
+	} else if err != nil {
+		return false, err
+	}
+	return false, f.each(ctx, len(absent), func(ctx context.Context, i int) error { return f.use(ctx, absent[i], nil) })
+}
+
+// A storeError came from the store, and not from decoding what it returned.
+type storeError struct{ error }
+
+func (e *storeError) Unwrap() error { return e.error }
+
+func storeFailure(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &storeError{err}
+}
+
+func (f innerFetch) readIndex(ctx context.Context, object *blobstore.Snapshot) (*shardIndex, error) {
+	shard := f.l.Shard()
+	encoded := pool.Get(shard.IndexSize())
+	defer pool.Put(encoded)
+	if err := object.ReadAt(ctx, encoded, int64(shard.IndexOffset())); err != nil {
+		return nil, err
+	}
+	info, err := object.Info(ctx)
+	if err != nil {
+		return nil, err
+	}
+	decoded, err := shard.DecodeIndex(encoded, int(info.Size))
+	if err != nil {
+		return nil, err
+	}
+	index := &shardIndex{decoded, info}
+	if info.Version != "" {
+		f.v.indexes.put(f.key, index, 16*shard.Slots())
+	}
+	return index, nil
+}
+
+// A piece is the stored range of slots[i].
+type piece struct{ i, offset, length int }
+
+// locate returns the stored pieces by ascending offset, and the numbers of the absent ones.
+func (f innerFetch) locate(index codec.ShardIndex) (pieces []piece, absent []int) {
+	pieces = make([]piece, 0, len(f.slots))
+	for i, slot := range f.slots {
+		if offset, length, ok := index.Range(slot); ok {
+			pieces = append(pieces, piece{i, offset, length})
+		} else {
+			absent = append(absent, i)
+		}
+	}
+	slices.SortFunc(pieces, func(a, b piece) int { return a.offset - b.offset })
+	return pieces, absent
+}
+
+// A run is neighbouring pieces that are fetched with one request.
+type run struct {
+	pieces   []piece
+	from, to int
+}
+
+func (f innerFetch) merge(pieces []piece) []run {
+	merging := f.merging()
+	var runs []run
+	for i, p := range pieces {
+		end := p.offset + p.length
+		if n := len(runs); n > 0 && p.offset-runs[n-1].to <= merging.Gap && end-runs[n-1].from <= merging.Max {
+			last := &runs[n-1]
+			last.pieces, last.to = last.pieces[:len(last.pieces)+1], max(last.to, end)
+		} else {
+			runs = append(runs, run{pieces[i : i+1], p.offset, end})
+		}
+	}
+	return runs
+}
+
+func (f innerFetch) readPieces(ctx context.Context, object *blobstore.Snapshot, pieces []piece) error {
+	runs := f.merge(pieces)
+	return f.transfers().Run(ctx, len(runs), func(ctx context.Context, items iter.Seq[int]) error {
+		for i := range items {
+			if err := f.readRun(ctx, object, runs[i]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (f innerFetch) readRun(ctx context.Context, object *blobstore.Snapshot, r run) error {
+	return f.holding(ctx, shapes.Add(r.to-r.from, f.l.inner.size), func() error {
+		stored := pool.Get(r.to - r.from)
+		defer pool.Put(stored)
+		if err := object.ReadAt(ctx, stored, int64(r.from)); err != nil {
+			return storeFailure(err)
+		}
+		// Fill the result in its own order, whatever order the writer chose.
+		slices.SortFunc(r.pieces, func(a, b piece) int { return a.i - b.i })
+		return f.each(ctx, len(r.pieces), func(ctx context.Context, i int) error {
+			p := r.pieces[i]
+			return f.use(ctx, p.i, stored[p.offset-r.from:][:p.length:p.length])
+		})
+	})
+}

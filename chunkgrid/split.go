@@ -1,0 +1,139 @@
+package chunkgrid
+
+import (
+	"slices"
+
+	"github.com/gozarr/gozarr/internal/shapes"
+)
+
+// A Part is the share of a selection that falls in one chunk.
+type Part struct {
+	// Coords and Shape are the chunk's.
+	Coords, Shape []int
+	// Selection counts indices from the chunk's corner. Its places are still those in
+	// the whole result, so a part can be split again by a finer grid.
+	Selection Selection
+}
+
+// Parts lists the parts of a selection, in C order of their chunks. It is safe for
+// concurrent use.
+type Parts struct {
+	grid *Grid
+	cuts []cut
+	n    int
+}
+
+// A cut is one span divided among chunks. An evenly spaced span on a regular axis
+// is divided on demand; any other is divided ahead, into pieces.
+type cut struct {
+	span   Span
+	axis   int
+	n      int
+	pieces []Span
+	coords []int // of each piece's chunk
+}
+
+// Split cuts a selection, which must lie inside the grid's shape and take all its axes.
+func (g *Grid) Split(sel Selection) Parts {
+	parts := Parts{grid: g, cuts: make([]cut, len(sel)), n: 1}
+	first := 0
+	for i, span := range sel {
+		c := &parts.cuts[i]
+		c.span, c.axis = span, first
+		axes := g.axes[first : first+span.rank]
+		first += span.rank
+		switch {
+		case span.count == 0:
+		case span.coords != nil:
+			c.divideList(axes)
+		case len(axes[0]) > 1:
+			c.divideUneven(axes[0])
+		case span.step >= axes[0][0].length:
+			c.n = span.count
+		default:
+			c.n = axes[0].locate(span.Index(span.count-1, 0)) - axes[0].locate(span.start) + 1
+		}
+		parts.n = shapes.Mul(parts.n, c.n)
+	}
+	return parts
+}
+
+// Len returns the number of parts.
+func (p Parts) Len() int { return p.n }
+
+// Load sets part to the i-th part, reusing its slices.
+func (p Parts) Load(i int, part *Part) {
+	rank := len(p.grid.axes)
+	if len(part.Coords) != rank || len(part.Shape) != rank {
+		both := make([]int, 2*rank)
+		part.Coords, part.Shape = both[:rank:rank], both[rank:]
+	}
+	part.Selection = slices.Grow(part.Selection[:0], len(p.cuts))[:len(p.cuts)]
+	for s := len(p.cuts) - 1; s >= 0; s-- {
+		c := &p.cuts[s]
+		k := i % c.n
+		i /= c.n
+		if c.pieces != nil {
+			part.Selection[s] = c.pieces[k]
+			for d, coord := range c.coords[k*c.span.rank:][:c.span.rank] {
+				part.Coords[c.axis+d] = coord
+				_, part.Shape[c.axis+d] = p.grid.Extent(c.axis+d, coord)
+			}
+			continue
+		}
+		length := p.grid.axes[c.axis][0].length
+		coord := c.span.start/length + k
+		if c.span.step >= length {
+			coord = c.span.Index(k, 0) / length
+		}
+		part.Coords[c.axis], part.Shape[c.axis] = coord, length
+		part.Selection[s] = c.span.within(coord*length, length)
+	}
+}
+
+// within returns the picks of an evenly spaced span that lie in one chunk.
+func (s Span) within(start, length int) Span {
+	skip := shapes.CeilDiv(max(start-s.start, 0), s.step)
+	s.start += skip*s.step - start
+	s.out += skip * s.outStep
+	s.count = min(s.count-skip, shapes.CeilDiv(length-s.start, s.step))
+	return s
+}
+
+func (c *cut) divideUneven(ax axis) {
+	for done := 0; done < c.span.count; c.n++ {
+		coord := ax.locate(c.span.Index(done, 0))
+		piece := c.span.within(ax.extent(coord))
+		c.pieces, c.coords = append(c.pieces, piece), append(c.coords, coord)
+		done += piece.count
+	}
+}
+
+func (c *cut) divideList(axes []axis) {
+	rank, count, outs := c.span.rank, c.span.count, c.span.outs
+	chunks, local := make([]int, count*rank), make([]int, count*rank)
+	for i, index := range c.span.coords {
+		ax := axes[i%rank]
+		chunks[i] = ax.locate(index)
+		start, _ := ax.extent(chunks[i])
+		local[i] = index - start
+	}
+	if rank > 1 { // Ascending indices on one axis are already grouped by chunk.
+		order := make([]int, count)
+		for i := range order {
+			order[i] = i
+		}
+		sortByKey(order, chunks, rank)
+		chunks, local, outs = gather(chunks, rank, order), gather(local, rank, order), gather(outs, 1, order)
+	}
+	for from, to := 0, 1; from < count; to++ {
+		chunk := chunks[from*rank:][:rank]
+		if to < count && slices.Equal(chunk, chunks[to*rank:][:rank]) {
+			continue
+		}
+		c.pieces = append(c.pieces, Span{rank: rank, count: to - from, coords: local[from*rank : to*rank], outs: outs[from:to]})
+		c.coords = append(c.coords, chunk...)
+		from = to
+	}
+	c.n = len(c.pieces)
+}

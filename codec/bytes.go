@@ -1,0 +1,84 @@
+package codec
+
+import (
+	"encoding/json"
+
+	"github.com/gozarr/gozarr/dtype"
+)
+
+func init() {
+	Register("bytes", newPlainBytes)
+}
+
+// plainBytes stores fixed-size elements one after another.
+type plainBytes struct {
+	out       Spec
+	normalize func([]byte) // its own inverse; nil if elements are stored as they are
+	orderless bool         // a v3 document left out a byte order that matters
+}
+
+func newPlainBytes(raw json.RawMessage, in Spec) (Codec, error) {
+	var config struct {
+		Endian string `json:"endian"`
+	}
+	if err := parseConfig(raw, &config); err != nil {
+		return nil, err
+	}
+	if in.Type.Variable() {
+		return nil, invalidf("%s has no fixed size; it needs a codec such as vlen-utf8 or vlen-bytes", in.Type)
+	}
+	c := &plainBytes{out: in}
+	switch config.Endian {
+	case "little":
+		c.out.Order = dtype.LittleEndian
+	case "big":
+		c.out.Order = dtype.BigEndian
+	case "":
+		c.orderless = in.Format == 3 && hasByteOrder(in.Type)
+	default:
+		return nil, invalidf("endian is %q, want little or big", config.Endian)
+	}
+	c.out.Serialized, c.out.MaxBytes, c.out.Exact = true, in.decodedBytes(), true
+	c.normalize = in.Type.Normalizer(c.out.Order)
+	return c, nil
+}
+
+func hasByteOrder(t dtype.Type) bool {
+	return t.Normalizer(dtype.BigEndian) != nil && t.Normalizer(dtype.LittleEndian) == nil
+}
+
+func (c *plainBytes) Encoded() Spec { return c.out }
+
+func (c *plainBytes) Validate() error {
+	if c.orderless {
+		return invalidf("endian is required for %s", c.out.Type)
+	}
+	return nil
+}
+
+func (c *plainBytes) Serialize(dst []byte, src dtype.Buffer) ([]byte, error) {
+	start := len(dst)
+	dst = append(dst, src.Bytes...)
+	if c.normalize != nil {
+		c.normalize(dst[start:])
+	}
+	return dst, nil
+}
+
+func (c *plainBytes) Deserialize(dst dtype.Buffer, src []byte) error {
+	if err := checkLength(len(src), len(dst.Bytes)); err != nil {
+		return err
+	}
+	copy(dst.Bytes, src)
+	if c.normalize != nil {
+		c.normalize(dst.Bytes)
+	}
+	return nil
+}
+
+func checkLength(have, want int) error {
+	if have != want {
+		return corruptf("the chunk has %d bytes, want %d", have, want)
+	}
+	return nil
+}

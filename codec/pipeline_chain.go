@@ -1,0 +1,53 @@
+package codec
+
+import (
+	"github.com/gozarr/gozarr/internal/pool"
+	"github.com/gozarr/gozarr/internal/unsafecast"
+)
+
+// byteChain is the bytes codecs of a pipeline, in encoding order.
+type byteChain []stage[BytesCodec]
+
+// decode undoes the chain. The result lies in dst (if given, for the last step), in
+// src or in held.
+func (c byteChain) decode(dst, src []byte, held *pool.Scope) ([]byte, error) {
+	for i := len(c) - 1; i >= 0; i-- {
+		s := &c[i]
+		var room []byte
+		switch {
+		case i == 0 && dst != nil:
+			room = dst[:0:len(dst)]
+		case s.in.Exact:
+			room = held.Get(s.in.MaxBytes)[:0]
+		case i == 0:
+			room = held.Get(min(s.in.MaxBytes, 4*len(src), 64<<20))[:0] // A guess.
+		}
+		var err error
+		if src, err = s.codec.Decode(room, src); err != nil {
+			return nil, s.wrap(err)
+		}
+		if len(src) > s.in.MaxBytes || s.in.Exact && len(src) != s.in.MaxBytes {
+			return nil, s.wrap(corruptf("decodes to %d bytes, want %d", len(src), s.in.MaxBytes))
+		}
+	}
+	return src, nil
+}
+
+// encode runs the chain and appends the result to dst.
+func (c byteChain) encode(dst, src []byte, held *pool.Scope) ([]byte, error) {
+	for i := range c {
+		s := &c[i]
+		room := dst[len(dst):]
+		if i < len(c)-1 {
+			room = held.Get(pool.CompressedRoom(len(src)))[:0]
+		}
+		var err error
+		if src, err = s.codec.Encode(room, src); err != nil {
+			return nil, s.wrap(err)
+		}
+	}
+	if n := len(dst) + len(src); n <= cap(dst) && unsafecast.Address(dst[len(dst):n]) == unsafecast.Address(src) {
+		return dst[:n], nil
+	}
+	return append(dst, src...), nil
+}

@@ -1,0 +1,107 @@
+package codec
+
+import (
+	"github.com/gozarr/gozarr/internal/pool"
+	"github.com/gozarr/gozarr/internal/unsafecast"
+)
+
+// Flat is a pipeline whose elements lie, unchanged but for their byte order, in a
+// strided block beneath the bytes codecs. A caller that follows the strides needs
+// no transposing and no intermediate copy.
+type Flat struct {
+	strides   []int
+	size      int
+	normalize func([]byte)
+	bytes     byteChain
+}
+
+// Strides returns the block's stride in elements along each axis of the chunk. The
+// slice must not be changed.
+func (f *Flat) Strides() []int { return f.strides }
+
+// Size returns the length of the block in bytes.
+func (f *Flat) Size() int { return f.size }
+
+// Uncompressed reports whether the block itself is what is stored, so that a range
+// of it can be read from the store and passed to [Flat.Normalize].
+func (f *Flat) Uncompressed() bool { return len(f.bytes) == 0 }
+
+// Normalize converts whole stored elements, in place, to their form in memory.
+func (f *Flat) Normalize(elements []byte) {
+	if f.normalize != nil {
+		f.normalize(elements)
+	}
+}
+
+// Decode fills dst, of length [Flat.Size], with the normalized block.
+func (f *Flat) Decode(dst, src []byte) error {
+	var held pool.Scope
+	defer held.Release()
+	block, err := f.bytes.decode(dst, src, &held)
+	if err != nil {
+		return err
+	}
+	if err := checkLength(len(block), f.size); err != nil {
+		return err
+	}
+	if unsafecast.Address(block) != unsafecast.Address(dst) {
+		copy(dst, block)
+	}
+	f.Normalize(dst)
+	return nil
+}
+
+// Encode appends the stored form of a block to dst. It does not change the block.
+func (f *Flat) Encode(dst, block []byte) ([]byte, error) {
+	var held pool.Scope
+	defer held.Release()
+	if f.normalize != nil {
+		block = append(held.Get(len(block))[:0], block...)
+		f.normalize(block)
+	}
+	return f.bytes.encode(dst, block, &held)
+}
+
+// NewReader returns a reader of whole, normalized elements of the block, or nil if
+// the codecs can only decode all of it. Checksums around the innermost codec are
+// verified first. The reader keeps src until it is closed.
+func (f *Flat) NewReader(src []byte) (Reader, error) {
+	if len(f.bytes) == 0 {
+		return nil, nil
+	}
+	innermost := &f.bytes[0]
+	access, ok := innermost.codec.(RandomAccess)
+	if !ok {
+		return nil, nil
+	}
+	r := &flatReader{flat: f}
+	src, err := f.bytes[1:].decode(nil, src, &r.held)
+	if err == nil {
+		r.inner, err = access.NewReader(src)
+		err = innermost.wrap(err)
+	}
+	if err != nil || r.inner == nil {
+		r.held.Release()
+		return nil, err
+	}
+	return r, nil
+}
+
+type flatReader struct {
+	flat  *Flat
+	inner Reader
+	held  pool.Scope
+}
+
+func (r *flatReader) ReadRange(p []byte, offset int) error {
+	if err := r.inner.ReadRange(p, offset); err != nil {
+		return r.flat.bytes[0].wrap(err)
+	}
+	r.flat.Normalize(p)
+	return nil
+}
+
+func (r *flatReader) Close() {
+	r.inner.Close()
+	r.held.Release()
+}

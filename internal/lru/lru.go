@@ -1,0 +1,63 @@
+// Package lru is a map that drops its least recently used entries to stay under a cost.
+package lru
+
+import "container/list"
+
+// Cache is not safe for concurrent use.
+type Cache[K comparable, V any] struct {
+	capacity, cost int
+	entries        map[K]*list.Element
+	order          list.List // most recent first
+	dropped        func(K, V)
+}
+
+type entry[K comparable, V any] struct {
+	key   K
+	value V
+	cost  int
+}
+
+// New returns an empty cache. If not nil, dropped is told of each entry that leaves.
+func New[K comparable, V any](capacity int, dropped func(K, V)) *Cache[K, V] {
+	return &Cache[K, V]{capacity: capacity, entries: map[K]*list.Element{}, dropped: dropped}
+}
+
+// Get returns a value and marks it as used.
+func (c *Cache[K, V]) Get(key K) (value V, ok bool) {
+	element, ok := c.entries[key]
+	if !ok {
+		return value, false
+	}
+	c.order.MoveToFront(element)
+	return element.Value.(entry[K, V]).value, true
+}
+
+// Put adds or replaces a value. One that costs more than the capacity is dropped at once.
+func (c *Cache[K, V]) Put(key K, value V, cost int) {
+	c.Remove(key)
+	c.entries[key] = c.order.PushFront(entry[K, V]{key, value, cost})
+	c.cost += cost
+	if cost > c.capacity {
+		c.Remove(key)
+	}
+	for c.cost > c.capacity {
+		c.Remove(c.order.Back().Value.(entry[K, V]).key)
+	}
+}
+
+// Remove drops a key, if it is there.
+func (c *Cache[K, V]) Remove(key K) {
+	element, ok := c.entries[key]
+	if !ok {
+		return
+	}
+	e := c.order.Remove(element).(entry[K, V])
+	delete(c.entries, key)
+	c.cost -= e.cost
+	if c.dropped != nil {
+		c.dropped(key, e.value)
+	}
+}
+
+// Cost returns the total cost of the entries.
+func (c *Cache[K, V]) Cost() int { return c.cost }

@@ -1,0 +1,6 @@
+//go:build !linux && !darwin && !windows
+
+package sysmem
+
+// Limit returns a guess, since this system is not asked.
+func Limit() int { return 64 << 30 }
