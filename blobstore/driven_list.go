@@ -18,10 +18,7 @@ func (d *driven) eachPage(ctx context.Context, dir string, shallow bool, visit f
 	if !ok {
 		return fmt.Errorf("%w: this store cannot list its keys", gozarr.ErrUnsupported)
 	}
-	opts := ListOptions{Shallow: shallow}
-	if dir != "" {
-		opts.Prefix = dir + "/"
-	}
+	opts := ListOptions{Prefix: folderPrefix(dir), Shallow: shallow}
 	for {
 		var page []Entry
 		var next string

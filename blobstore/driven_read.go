@@ -9,10 +9,10 @@ import (
 	"sync"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/blobstore/internal/wire"
 )
 
-// body counts a response's bytes and reports progress. A failure in mid-stream is
-// transient, unless the bytes themselves are at fault.
+// body counts a response's bytes and reports progress. A failure in mid-stream is transient.
 type body struct {
 	io.Reader
 	progress func()
@@ -23,8 +23,8 @@ func (b *body) Read(p []byte) (int, error) {
 	n, err := b.Reader.Read(p)
 	b.bytesRead.Add(int64(n))
 	b.progress()
-	if err != nil && err != io.EOF && !errors.Is(err, gozarr.ErrCorrupt) {
-		err = &TransientError{Err: fmt.Errorf("the response was cut short: %w", err)}
+	if err != nil && err != io.EOF {
+		err = &TransientError{Err: fmt.Errorf("the response was cut short: %w", wire.Redact(err))}
 	}
 	return n, err
 }
@@ -78,7 +78,9 @@ func (d *driven) get(ctx context.Context, key string, limit int64, alloc func(in
 
 func (d *driven) getObject(ctx context.Context, key string, limit int64, alloc func(int) []byte) (data []byte, found Object, err error) {
 	err = d.read(ctx, key, Range{}, func(object Object, b *body) error {
-		found = object
+		if found = object; object.Offset != 0 {
+			return fmt.Errorf("the response starts at byte %d, though the whole object was requested", object.Offset)
+		}
 		if object.Size > limit {
 			return tooLarge(object.Size, limit)
 		}

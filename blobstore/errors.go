@@ -47,10 +47,7 @@ func (s *Store) fail(op, key string, err error) error {
 
 // name is the store as a person would type it.
 func (s *Store) name() string {
-	u := s.location
-	if s.prefix != "" {
-		u.Path += "/" + s.prefix[:len(s.prefix)-1]
-	}
+	u := s.address()
 	if u.Scheme == "file" && u.Host == "" {
 		return localPath(u.Path)
 	}

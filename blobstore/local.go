@@ -3,6 +3,7 @@ package blobstore
 import (
 	"context"
 	"errors"
+	"io"
 	"net/url"
 
 	"github.com/gozarr/gozarr"
@@ -66,13 +67,38 @@ func (l *local) create(ctx context.Context, key string, data []byte) error {
 		return err
 	}
 	defer lock.Release()
-	if _, err = l.folder.Size(key); err == nil {
-		return gozarr.ErrExists
-	}
-	if !l.vacant(key, err) {
+	if err := l.checkVacant(key); err != nil {
 		return err
 	}
 	return l.replace(&lock, data)
+}
+
+// stream is put or create for an object that is too large to hold in memory.
+func (l *local) stream(ctx context.Context, key string, overwrite bool, write func(io.Writer) error) error {
+	lock, err := l.folder.Lock(ctx, key)
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	if !overwrite {
+		if err := l.checkVacant(key); err != nil {
+			return err
+		}
+	}
+	if err := write(lock.Writer()); err != nil {
+		return err
+	}
+	return lock.Replace(nil)
+}
+
+func (l *local) checkVacant(key string) error {
+	switch _, err := l.folder.Size(key); {
+	case err == nil:
+		return gozarr.ErrExists
+	case !l.vacant(key, err):
+		return err
+	}
+	return nil
 }
 
 // vacant reports whether a failed read of a locked key leaves it free for a new object.

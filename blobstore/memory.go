@@ -60,21 +60,11 @@ func (m *memory) Read(_ context.Context, key string, r Range) (Object, error) {
 	if err != nil {
 		return object, err
 	}
-	object.Offset, _ = r.within(object.Size)
+	if object.Offset = min(r.Offset, object.Size); r.Offset < 0 {
+		object.Offset = max(object.Size+r.Offset, 0)
+	}
 	object.Body = io.NopCloser(bytes.NewReader(data[object.Offset:]))
 	return object, nil
-}
-
-// within clips the range to an object.
-func (r Range) within(size int64) (start, length int64) {
-	if r.Length == 0 {
-		return 0, size
-	}
-	start = min(r.Offset, size)
-	if start < 0 {
-		start = max(size+start, 0)
-	}
-	return start, min(r.Length, size-start)
 }
 
 func (m *memory) Write(_ context.Context, key string, data []byte, opts WriteOptions) error {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/blobstore/internal/wire"
 )
 
 // Open opens the store at a local path or a URL. It never writes, and a local folder
@@ -66,7 +67,7 @@ func parseAddress(address string, c *config) (path string, u *url.URL, err error
 	if u.Fragment != "" {
 		return "", nil, fmt.Errorf(`%w: the URL has a fragment; write "#" as %%23`, gozarr.ErrInvalid)
 	}
-	if u.Scheme != "http" && u.Scheme != "https" {
+	if !isHTTP(u) {
 		query, err := url.ParseQuery(u.RawQuery)
 		if err != nil {
 			return "", nil, fmt.Errorf("%w: the URL's query is malformed", gozarr.ErrInvalid)
@@ -82,21 +83,10 @@ func parseAddress(address string, c *config) (path string, u *url.URL, err error
 // takeParameters moves the parameters that stand for options from query to c.
 func (c *config) takeParameters(query url.Values) error {
 	return errors.Join(
-		takeFlag(query, "read_only", &c.readOnly),
-		takeFlag(query, "single_writer", &c.singleWriter),
-		takeFlag(query, "forbidden_as_missing", &c.forbiddenAsMissing),
+		wire.TakeFlag(query, "read_only", &c.readOnly),
+		wire.TakeFlag(query, "single_writer", &c.singleWriter),
+		wire.TakeFlag(query, "forbidden_as_missing", &c.forbiddenAsMissing),
 	)
-}
-
-func takeFlag(query url.Values, name string, flag *bool) (err error) {
-	if !query.Has(name) {
-		return nil
-	}
-	if *flag, err = strconv.ParseBool(query.Get(name)); err != nil {
-		return fmt.Errorf("%w: the parameter %s must be true or false", gozarr.ErrInvalid, name)
-	}
-	query.Del(name)
-	return nil
 }
 
 // withoutSecrets cuts the user and the query from an address, even a malformed one.

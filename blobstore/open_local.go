@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/blobstore/internal/wire"
 )
 
 // parseFileURL returns the path in what follows "file:", and applies its parameters to c.
@@ -25,7 +26,7 @@ func parseFileURL(rest string, c *config) (string, error) {
 			return "", fmt.Errorf("%w: %w", gozarr.ErrInvalid, err)
 		}
 		sync := !c.noSync
-		if err := errors.Join(takeFlag(query, "sync", &sync), c.takeParameters(query)); err != nil {
+		if err := errors.Join(wire.TakeFlag(query, "sync", &sync), c.takeParameters(query)); err != nil {
 			return "", err
 		}
 		for name := range query {
@@ -121,7 +122,7 @@ func openLocal(ctx context.Context, path string, c config) (*Store, error) {
 	case err != nil:
 		return nil, err
 	case !info.IsDir():
-		return openArchive(ctx, newLocal(filepath.Dir(existing), c), filepath.Base(existing), rest, c, true)
+		return openArchive(ctx, newLocal(filepath.Dir(existing), c), filepath.Base(existing), rest)
 	}
 	if archive, _, ok := cutArchive(rest); ok {
 		return nil, fmt.Errorf("the archive %s: %w", filepath.Join(existing, archive), gozarr.ErrNotFound)

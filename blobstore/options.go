@@ -16,7 +16,9 @@ type config struct {
 	singleWriter       bool
 	noSync             bool
 	forbiddenAsMissing bool
+	overwrite          bool
 	httpClient         *http.Client
+	providers          []Provider
 }
 
 func newConfig(opts []Option) config {

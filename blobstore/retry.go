@@ -8,6 +8,8 @@ import (
 	"os"
 	"sync/atomic"
 	"time"
+
+	"github.com/gozarr/gozarr/blobstore/internal/wire"
 )
 
 const (
@@ -41,7 +43,7 @@ func (d *driven) send(ctx context.Context, kind *atomic.Int64, upload int, r req
 func (d *driven) attempt(ctx context.Context, kind *atomic.Int64, upload int, r request) error {
 	if d.slots == nil {
 		kind.Add(1)
-		return r(ctx, func() {})
+		return fromWire(r(ctx, func() {}))
 	}
 	select {
 	case d.slots <- struct{}{}:
@@ -66,6 +68,13 @@ func (d *driven) attempt(ctx context.Context, kind *atomic.Int64, upload int, r 
 		return ctx.Err()
 	case watched.Err() != nil:
 		return &TransientError{Err: fmt.Errorf("%w after %v", errStalled, timeout)}
+	}
+	return fromWire(err)
+}
+
+func fromWire(err error) error {
+	if transient, ok := errors.AsType[*wire.Transient](err); ok {
+		return (*TransientError)(transient)
 	}
 	return err
 }

@@ -107,21 +107,36 @@ func (s *Store) end(publish bool) error {
 
 // URL returns the store's absolute address, without credentials or signatures.
 func (s *Store) URL() string {
+	u := s.address()
+	return u.String()
+}
+
+func (s *Store) address() url.URL {
 	u := s.location
 	if s.prefix != "" {
 		u.Path = strings.TrimSuffix(u.Path, "/") + "/" + strings.TrimSuffix(s.prefix, "/")
 	}
-	return u.String()
+	return u
 }
 
 // Sub returns a view of the objects beneath prefix. It shares the budget and counters of
 // s, and lasts until s is closed. If prefix is not a valid key, its operations fail.
 func (s *Store) Sub(prefix string) *Store {
-	sub := &Store{shared: s.shared, backend: s.backend, prefix: s.prefix, view: true}
-	if prefix = strings.Trim(prefix, "/"); prefix != "" {
-		sub.prefix += prefix + "/"
+	return &Store{shared: s.shared, backend: s.backend, prefix: s.prefix + folderPrefix(strings.Trim(prefix, "/")), view: true}
+}
+
+// rootedAt moves a new store's root down to dir.
+func (s *Store) rootedAt(dir string) *Store {
+	s.prefix = folderPrefix(dir)
+	return s
+}
+
+// folderPrefix returns what the keys beneath dir start with.
+func folderPrefix(dir string) string {
+	if dir == "" {
+		return ""
 	}
-	return sub
+	return dir + "/"
 }
 
 // Batch returns a view whose writes may put off folder syncs until commit. They are

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"math/rand/v2"
 	"os"
@@ -20,7 +21,6 @@ type Lock struct {
 	key    string
 	fd     file
 	held   bool
-	dirty  bool // a writer died and left bytes in the lock file
 }
 
 var errBusy = errors.New("another writer holds the lock")
@@ -70,11 +70,14 @@ func (f *Folder) tryLock(key string) (Lock, error) {
 	}
 	f.markSeen()
 	st, err := f.claim(fd, key)
+	if err == nil && st.size > 0 {
+		err = fd.truncate() // A writer died here.
+	}
 	if err != nil {
 		_ = fd.close()
 		return Lock{}, err
 	}
-	return Lock{folder: f, key: key, fd: fd, held: true, dirty: st.size > 0}, nil
+	return Lock{folder: f, key: key, fd: fd, held: true}, nil
 }
 
 // claim locks an open lock file. The lock counts only if the file still has its name:
@@ -102,6 +105,18 @@ func (f *Folder) claim(fd file, key string) (status, error) {
 	return held, checkRegular(held)
 }
 
+// Writer takes content ahead of [Lock.Replace], whose data then follows it.
+func (l *Lock) Writer() io.Writer { return fileWriter{l.fd} }
+
+type fileWriter struct{ fd file }
+
+func (w fileWriter) Write(p []byte) (int, error) {
+	if err := w.fd.write(p); err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}
+
 // Replace makes data the key's content. On failure the old content stays.
 func (l *Lock) Replace(data []byte) error {
 	f := l.folder
@@ -118,11 +133,6 @@ func (l *Lock) Replace(data []byte) error {
 
 func (l *Lock) publish(data []byte) error {
 	f := l.folder
-	if l.dirty {
-		if err := l.fd.truncate(); err != nil {
-			return err
-		}
-	}
 	if err := l.fd.write(data); err != nil {
 		return err
 	}

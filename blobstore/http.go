@@ -1,0 +1,175 @@
+package blobstore
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/blobstore/internal/wire"
+)
+
+// httpDriver reads from a web server. It uses only GET, which is all that a signed URL allows.
+type httpDriver struct {
+	base               url.URL // with the user and the query, which go with every request
+	client             *http.Client
+	ownsClient         bool
+	forbiddenAsMissing bool
+}
+
+func newHTTPDriver(base url.URL, c config) *httpDriver {
+	d := &httpDriver{base: base, client: c.httpClient, forbiddenAsMissing: c.forbiddenAsMissing}
+	if d.client == nil {
+		d.client, d.ownsClient = &http.Client{Transport: wire.NewTransport(c.maxRequests), CheckRedirect: checkRedirect}, true
+	}
+	return d
+}
+
+func checkRedirect(req *http.Request, via []*http.Request) error {
+	req.Header.Del("Referer") // It would hand a signed query to the next host.
+	if len(via) >= 10 {
+		return wire.ErrRedirects
+	}
+	return nil
+}
+
+func (d *httpDriver) Traits() Traits {
+	return Traits{URL: d.base.Scheme + "://" + d.base.Host, Remote: true, SuffixReads: true}
+}
+
+func (d *httpDriver) Read(ctx context.Context, key string, r Range) (Object, error) {
+	u := d.base
+	u.Path = "/" + key
+	// S3 and some other servers read a bare plus in a path as a space.
+	u.RawPath = strings.ReplaceAll(u.EscapedPath(), "+", "%2B")
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
+	if err != nil {
+		return Object{}, wire.Redact(err)
+	}
+	req.Header.Set("Accept-Encoding", "identity")
+	if r.Length > 0 {
+		req.Header.Set("Range", wire.RangeHeader(r.Offset, r.Length))
+	}
+	resp, err := d.client.Do(req)
+	if err != nil {
+		return Object{}, wire.Network(err)
+	}
+	if resp.StatusCode != http.StatusOK && resp.StatusCode != http.StatusPartialContent {
+		return Object{}, d.refusal(resp, r)
+	}
+	object, err := describeResponse(resp)
+	if err != nil {
+		_ = resp.Body.Close()
+	}
+	if err == errEncodedRange && r.Length > 0 {
+		return d.Read(ctx, key, Range{})
+	}
+	return object, err
+}
+
+var errEncodedRange = errors.New("the server sent a range of the compressed form of the object")
+
+func describeResponse(resp *http.Response) (object Object, err error) {
+	contentRange := resp.Header.Get("Content-Range")
+	if contentRange == "" && resp.StatusCode == http.StatusPartialContent {
+		return object, errors.New("the server sent part of the object without a Content-Range")
+	}
+	if object.Offset, object.Size, err = wire.Extent(contentRange, resp.ContentLength); err != nil {
+		return object, err
+	}
+	object.Version, object.Body = wire.Version(resp.Header.Get("ETag")), resp.Body
+	object.Modified, _ = http.ParseTime(resp.Header.Get("Last-Modified"))
+	switch encoding := strings.ToLower(resp.Header.Get("Content-Encoding")); encoding {
+	case "", "identity", "aws-chunked": // S3 may keep the last from the upload; the bytes are plain.
+	case "gzip", "x-gzip":
+		if contentRange != "" {
+			return object, errEncodedRange
+		}
+		object.Size, object.Body = -1, &inflatingBody{packed: resp.Body}
+	default:
+		return object, fmt.Errorf("%w: Content-Encoding %q", gozarr.ErrUnsupported, encoding)
+	}
+	return object, nil
+}
+
+// refusal closes a response that holds no object, and returns its error.
+func (d *httpDriver) refusal(resp *http.Response, r Range) error {
+	defer resp.Body.Close()
+	// Reading the body lets the connection be used again. It is never shown: it may echo secrets.
+	text, readErr := io.ReadAll(io.LimitReader(resp.Body, 16<<10))
+	hasCode := func(code string) bool { return bytes.Contains(text, []byte("<Code>"+code+"</Code>")) }
+	switch status := resp.StatusCode; {
+	case status == http.StatusNotFound && (hasCode("NoSuchBucket") || hasCode("ContainerNotFound") || hasCode("ResourceNotFound")):
+		return wire.Status(status, resp.Header, "the bucket does not exist, or is private")
+	case status == http.StatusNotFound && readErr != nil:
+		return wire.Network(readErr)
+	case status == http.StatusNotFound:
+		return gozarr.ErrNotFound
+	case status == http.StatusForbidden:
+		return wire.Forbidden(wire.Status(status, resp.Header, ""), d.forbiddenAsMissing, "blobstore.WithForbiddenAsMissing")
+	case r.Offset < 0 && (status == http.StatusBadRequest || status == http.StatusNotImplemented):
+		return gozarr.ErrBounds // The server takes no suffix; the store asks for the size instead.
+	case status/100 == 2:
+		return fmt.Errorf("the server answered %d, with no object", status)
+	}
+	return wire.Status(resp.StatusCode, resp.Header, "")
+}
+
+func (d *httpDriver) Stat(ctx context.Context, key string) (Object, error) {
+	object, err := d.Read(ctx, key, Range{Length: 1})
+	if err == nil && object.Size >= 0 {
+		_, _ = io.CopyN(io.Discard, object.Body, 2)
+		return withoutBody(object), nil
+	}
+	if err == nil {
+		_ = object.Body.Close()
+	} else if !errors.Is(err, gozarr.ErrBounds) {
+		return Object{}, err
+	}
+	// The object is empty, or the server keeps its size to itself.
+	if object, err = d.Read(ctx, key, Range{}); err != nil {
+		return Object{}, err
+	}
+	if object.Size < 0 {
+		if object.Size, err = io.Copy(io.Discard, object.Body); err != nil {
+			err = wire.Network(err)
+		}
+	}
+	return withoutBody(object), err
+}
+
+func withoutBody(object Object) Object {
+	_ = object.Body.Close()
+	object.Body = nil
+	return object
+}
+
+func (d *httpDriver) Close() error {
+	if d.ownsClient {
+		d.client.CloseIdleConnections()
+	}
+	return nil
+}
+
+// inflatingBody undoes Content-Encoding: gzip, which object stores send even unasked.
+type inflatingBody struct {
+	packed io.ReadCloser
+	plain  *gzip.Reader
+}
+
+func (b *inflatingBody) Read(p []byte) (n int, err error) {
+	if b.plain == nil {
+		if b.plain, err = gzip.NewReader(b.packed); err != nil {
+			return 0, err
+		}
+	}
+	return b.plain.Read(p)
+}
+
+func (b *inflatingBody) Close() error { return b.packed.Close() }

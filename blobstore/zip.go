@@ -1,0 +1,183 @@
+package blobstore
+
+import (
+	"context"
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/blobstore/internal/ziparchive"
+)
+
+// OpenZip returns the content of a zip archive in any store, read-only and read by range.
+// It shares the budget and counters of s, which must stay open. [Open] does the same for a URL.
+//
+// If the archive holds only one folder, that folder is the root, and keys may also start with its name.
+func OpenZip(ctx context.Context, s *Store, key string) (*Store, error) {
+	return openArchive(ctx, s.Sub(""), key, "")
+}
+
+// openArchive opens a folder in an archive. It takes holder over, unless it fails.
+func openArchive(ctx context.Context, holder *Store, key, inside string) (*Store, error) {
+	file, err := holder.Snapshot(ctx, key, Info{})
+	if err != nil {
+		return nil, err
+	}
+	z := &zipped{holder: holder, file: file}
+	if z.info, err = file.Info(ctx); err == nil {
+		z.archive, err = ziparchive.Open(ctx, file.ReadAt, z.info.Size)
+	}
+	if err == nil && inside != "" && !validKey(inside) {
+		err = errBadKey
+	}
+	if err != nil {
+		file.Close()
+		return nil, err
+	}
+	z.findWrapper()
+
+	s := &shared{config: holder.config, location: holder.location, remote: holder.remote, counters: holder.counters}
+	s.readOnly = true
+	s.location.Path = path.Join("/", s.location.Path, holder.prefix, key)
+	return (&Store{shared: s, backend: z}).rootedAt(inside), nil
+}
+
+// zipped is the backend for an archive that is being read.
+type zipped struct {
+	holder  *Store
+	file    *Snapshot
+	info    Info
+	archive *ziparchive.Archive
+	wrapper string // the folders that enclose everything; empty, or ends with a slash
+}
+
+// findWrapper descends while there is nothing but one folder, and perhaps a desktop's litter.
+func (z *zipped) findWrapper() {
+	for {
+		only := ""
+		for _, name := range z.archive.Names(z.wrapper) {
+			first, _, nested := strings.Cut(name[len(z.wrapper):], "/")
+			if first == ".DS_Store" {
+				continue
+			}
+			if !nested || only != "" && first != only {
+				return
+			}
+			only = first
+		}
+		if only == "" {
+			return
+		}
+		z.wrapper += only + "/"
+	}
+}
+
+// member returns the archive's name for a key, which may spell out the wrapper or not.
+// The answer depends only on the key's first parts, so one node's keys never part ways.
+func (z *zipped) member(key string) string {
+	if z.wrapper == "" {
+		return key
+	}
+	if key != "" && strings.HasPrefix(key+"/", z.wrapper) {
+		// With a child named like the wrapper, it takes the name twice to spell both out.
+		twice := z.wrapper + z.wrapper
+		if len(z.archive.Names(twice)) == 0 || strings.HasPrefix(key+"/", twice) {
+			return key
+		}
+	}
+	return z.wrapper + key
+}
+
+func (z *zipped) get(ctx context.Context, key string, limit int64, alloc func(int) []byte) ([]byte, error) {
+	m, err := z.archive.Find(z.member(key))
+	if err != nil {
+		return nil, err
+	}
+	if m.Size > limit {
+		return nil, tooLarge(m.Size, limit)
+	}
+	data := alloc(int(m.Size))
+	if err := m.ReadAt(ctx, data, 0); err != nil {
+		return nil, err
+	}
+	return data, nil
+}
+
+func (z *zipped) stat(ctx context.Context, key string) (Info, error) {
+	version, err := z.snapshot(ctx, key, Info{})
+	if err != nil {
+		return Info{}, err
+	}
+	return version.info(ctx)
+}
+
+func (z *zipped) snapshot(_ context.Context, key string, known Info) (objectVersion, error) {
+	m, err := z.archive.Find(z.member(key))
+	if err == gozarr.ErrNotFound && known.Version != "" {
+		return nil, errReplaced
+	}
+	if err != nil {
+		return nil, err
+	}
+	v := &zippedVersion{member: m}
+	if z.info.Version != "" {
+		v.version = z.info.Version + "@" + strconv.FormatInt(m.Header, 10)
+	}
+	if known.Version != "" && known.Version != v.version {
+		return nil, errReplaced
+	}
+	return v, nil
+}
+
+func (z *zipped) list(ctx context.Context, dir string, shallow bool, visit func(Entry) error) error {
+	prefix := folderPrefix(strings.TrimSuffix(z.member(dir), "/"))
+	opts := ListOptions{Prefix: folderPrefix(dir), Shallow: shallow}
+	var last Entry
+	for _, name := range z.archive.Names(prefix) {
+		e := opts.entry(opts.Prefix+name[len(prefix):], z.archive.Size(name))
+		if e == last {
+			continue
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := visit(e); err != nil {
+			return err
+		}
+		last = e
+	}
+	return nil
+}
+
+func (z *zipped) close() error {
+	z.file.Close()
+	return z.holder.Close()
+}
+
+func (z *zipped) checkKey(string) error                                   { return nil }
+func (z *zipped) batch() (backend, func() error)                          { return z, func() error { return nil } }
+func (z *zipped) put(context.Context, string, []byte) error               { return errReadOnly }
+func (z *zipped) create(context.Context, string, []byte) error            { return errReadOnly }
+func (z *zipped) update(context.Context, string, int64, updateFunc) error { return errReadOnly }
+func (z *zipped) delete(context.Context, string) error                    { return errReadOnly }
+func (z *zipped) deleteAll(context.Context, string) error                 { return errReadOnly }
+
+type zippedVersion struct {
+	member  *ziparchive.Member
+	version string
+}
+
+func (v *zippedVersion) readAt(ctx context.Context, p []byte, off int64) error {
+	start, err := locate(v.member.Size, off, len(p))
+	if err != nil {
+		return err
+	}
+	return v.member.ReadAt(ctx, p, start)
+}
+
+func (v *zippedVersion) info(context.Context) (Info, error) {
+	return Info{Size: v.member.Size, Version: v.version}, nil
+}
+
+func (v *zippedVersion) close() {}
