@@ -153,5 +153,5 @@ func materialize(ctx context.Context, st *blobstore.Store, dir string, meta *met
 	if meta.Format() == 2 {
 		return node.CreateBareGroup(ctx, st, dir, 2)
 	}
-	return node.Publish(ctx, st.Sub(dir), "", metadata.Node{Group: meta})
+	return node.Publish(ctx, st, dir, metadata.Node{Group: meta})
 }

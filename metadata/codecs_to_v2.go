@@ -46,7 +46,7 @@ func (s ArraySpec) toV2Layout(chain []extension) (l v2Layout, err error) {
 			return l, unsupportedf("Zarr v2 cannot transpose after another codec")
 		case slices.Contains(v3OnlyCodecs, e.name):
 			return l, unsupportedf("Zarr v2 has no codec %q", e.name)
-		case e.name == "bitround" && numpyKind(elements) != 'f':
+		case e.name == "bitround" && elements.Kind() != dtype.KindFloat:
 			return l, unsupportedf("Zarr v2 has no codec bitround for %s", elements)
 		case e.name == "bytes":
 			if serialized || elements.Variable() {
@@ -65,6 +65,9 @@ func (s ArraySpec) toV2Layout(chain []extension) (l v2Layout, err error) {
 			return l, fmt.Errorf(`the codec %q must follow a serializer, such as "bytes"`, e.name)
 		case !prefixed && id != "bitround" && !slices.Contains(compressors, id) && !slices.Contains(bytesFilters, id):
 			l.unknown = id
+		}
+		if id == "shuffle" && s.Format == 3 { // v2 would take 4, and v3 takes the type's size.
+			e = e.withDefault("elementsize", jsondoc.Int(max(elements.Size(), 1)))
 		}
 		codec := withV2Settings(extension{id, e.config.Without("id")}, elements)
 		l.codecs = append(l.codecs, codec)
@@ -123,7 +126,7 @@ func (l *v2Layout) setByteOrder(bytes extension, elements dtype.Type) error {
 	if len(l.codecs) == 0 {
 		return nil
 	}
-	if !sameStoredOrder(elements, l.byteOrder, dtype.LittleEndian) {
+	if elements.HasByteOrder() && l.byteOrder != dtype.LittleEndian {
 		return unsupportedf("Zarr v2 cannot make big-endian what the filter %q gives", l.codecs[len(l.codecs)-1].name)
 	}
 	l.byteOrder = dtype.LittleEndian
@@ -212,7 +215,7 @@ func filterTypes(e extension, fed dtype.Type) (in, out dtype.Type, err error) {
 		if err != nil {
 			return t, inField(fmt.Sprintf("the %s of %s", name, e.name), err)
 		}
-		if strings.HasPrefix(text, ">") && !sameStoredOrder(t, dtype.BigEndian, dtype.LittleEndian) {
+		if strings.HasPrefix(text, ">") && t.HasByteOrder() {
 			return t, unsupportedf("the filter %q works on big-endian %s, which only Zarr v2 can express", e.name, t)
 		}
 		return t, nil

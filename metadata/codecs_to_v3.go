@@ -1,7 +1,6 @@
 package metadata
 
 import (
-	"bytes"
 	"slices"
 	"strconv"
 
@@ -44,6 +43,9 @@ func (l v2Layout) v3Chain(elements dtype.Type, rank int) (chain []extension, err
 	for _, e := range codecs {
 		if !slices.Contains(compressors, e.name) && !slices.Contains(bytesFilters, e.name) {
 			return nil, unsupportedf("codec %q has no known form in Zarr v3 at its place in the chain", e.name)
+		}
+		if e.name == "shuffle" && e.integer("elementsize", -1) == 0 {
+			return nil, unsupportedf("a shuffle with elementsize 0 has two meanings; set it to %d if netCDF wrote the array, or to 1", elements.Size())
 		}
 		chain, itemSize = append(chain, e.asV3BytesCodec(itemSize)), 1
 	}
@@ -106,21 +108,10 @@ func (e extension) integer(setting string, otherwise int) int {
 // endianOf spells a byte order for the bytes codec.
 func endianOf(t dtype.Type, order dtype.ByteOrder) (jsondoc.Value, error) {
 	switch {
-	case sameStoredOrder(t, order, dtype.LittleEndian):
+	case order == dtype.LittleEndian || !t.HasByteOrder():
 		return jsondoc.Text("little"), nil
-	case sameStoredOrder(t, order, dtype.BigEndian):
+	case order == dtype.BigEndian:
 		return jsondoc.Text("big"), nil
 	}
 	return nil, unsupportedf("Zarr v3 has no struct whose fields differ in byte order")
-}
-
-// sameStoredOrder reports whether two byte orders store a type alike, as all do
-// for single bytes.
-func sameStoredOrder(t dtype.Type, a, b dtype.ByteOrder) bool {
-	if a == b || t.Size() <= 1 {
-		return true
-	}
-	first, err := t.NumPy(a)
-	second, _ := t.NumPy(b)
-	return err == nil && bytes.Equal(first, second)
 }

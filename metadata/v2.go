@@ -59,6 +59,7 @@ func arrayFromV2(doc jsondoc.Object, attributes Attributes) (_ *Array, err error
 	if !objects {
 		m.chain = append(m.chain, extension{name: "bytes"})
 	}
+	m.settleShuffle(codecs)
 	m.chain = append(m.chain, codecs...)
 	if err := m.parseFill(); err != nil {
 		return nil, err
@@ -86,6 +87,9 @@ func parseV2Codecs(doc jsondoc.Object) (codecs []extension, err error) {
 		}
 		o, _ := v.Object()
 		id, _ := o.Get("id").Text()
+		if id == "raw" || string(o.Get("id")) == "null" || string(v) == `{"type":"raw"}` {
+			continue // how N5's writers and others spell "no compressor"
+		}
 		if id == "" {
 			field := "compressor"
 			if i < len(filters) {
@@ -96,6 +100,27 @@ func parseV2Codecs(doc jsondoc.Object) (codecs []extension, err error) {
 		codecs = append(codecs, extension{numcodecsPrefix + id, o.Without("id")})
 	}
 	return codecs, nil
+}
+
+// settleShuffle resolves a shuffle whose elementsize is 0, which means the type's
+// size to netCDF and no shuffle to numcodecs. netCDF shuffles only ahead of a
+// compressor. There, with no sign of the writer, the 0 is left for the codec to refuse.
+func (m *Array) settleShuffle(codecs []extension) {
+	for i, e := range codecs {
+		if e.name != numcodecsPrefix+"shuffle" || e.integer("elementsize", -1) != 0 {
+			continue
+		}
+		_, netCDF := e.config.Get("elementsize").Text()
+		for _, mark := range []string{"_nczarr_array", "_NCZARR_ARRAY"} {
+			netCDF = netCDF || m.doc.Get(mark) != nil || m.attributes.members.Get(mark) != nil
+		}
+		switch {
+		case netCDF || m.dataType.Size() <= 1:
+			codecs[i] = e.with("elementsize", jsondoc.Int(max(m.dataType.Size(), 1)))
+		case i == len(codecs)-1:
+			codecs[i] = e.with("elementsize", jsondoc.Int(1))
+		}
+	}
 }
 
 // parseV2Type sets the data type and byte order, and reports whether the elements

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/jsondoc"
@@ -18,18 +17,6 @@ const (
 	secondMaskAttribute = "missing_value"
 )
 
-// numpyKind returns NumPy's letter for a type, such as 'f', or 0 if it has none.
-func numpyKind(t dtype.Type) byte {
-	raw, _ := t.NumPy(dtype.LittleEndian)
-	if len(raw) < 4 || !strings.Contains("<|", string(raw[1])) {
-		return 0
-	}
-	return raw[2]
-}
-
-// maskable reports whether xarray can decode a _FillValue of this type in v3.
-func maskable(t dtype.Type) bool { return strings.IndexByte("biufc", numpyKind(t)) >= 0 }
-
 func (s ArraySpec) withV3Mask() ArraySpec {
 	if s.DimensionNames == nil {
 		s.DimensionNames, _ = parseNames(s.Attributes.members.Get(dimensionsAttribute), len(s.Shape))
@@ -38,7 +25,7 @@ func (s ArraySpec) withV3Mask() ArraySpec {
 		return s
 	}
 	s.Attributes = s.Attributes.Without(dimensionsAttribute)
-	if !maskable(s.Type) {
+	if !s.Type.Numeric() { // xarray fails on any other _FillValue.
 		return s
 	}
 	mask := s.Fill
@@ -59,11 +46,12 @@ func (s ArraySpec) withV2Mask() ArraySpec {
 		s.Fill = s.Type.Zero()
 	}
 	// zarr-python reads a null fill value of a time as NaT, not as zero.
-	if kind := numpyKind(s.Type); s.DimensionNames == nil || slices.Contains(s.DimensionNames, "") || kind == 'M' || kind == 'm' {
+	isTime := s.Type.Kind() == dtype.KindDateTime || s.Type.Kind() == dtype.KindTimeDelta
+	if isTime || s.DimensionNames == nil || slices.Contains(s.DimensionNames, "") {
 		return s
 	}
 	var mask dtype.Value
-	if maskable(s.Type) {
+	if s.Type.Numeric() {
 		mask = decodeMask(s.Attributes.members.Get(maskAttribute), s.Type)
 	}
 	plain := encodeMask(mask, plainFloat)
@@ -92,15 +80,15 @@ func plainFloat(b []byte) jsondoc.Value {
 	return v
 }
 
-// encodeMask spells a value of a maskable type, or returns nil if none is given.
+// encodeMask spells a value of a numeric type, or returns nil if none is given.
 func encodeMask(mask dtype.Value, float func([]byte) jsondoc.Value) jsondoc.Value {
 	if !given(mask) {
 		return nil
 	}
-	switch numpyKind(mask.Type()) {
-	case 'f':
+	switch mask.Type().Kind() {
+	case dtype.KindFloat:
 		return float(converted(mask, dtype.Float64).Bytes())
-	case 'c':
+	case dtype.KindComplex:
 		parts := converted(mask, dtype.Complex128).Bytes()
 		return jsondoc.Values(float(parts[:8]), float(parts[8:]))
 	}
@@ -122,8 +110,8 @@ func decodeMask(v jsondoc.Value, t dtype.Type) dtype.Value {
 			packed = append(packed, b...)
 		}
 	}
-	wide := map[byte]dtype.Type{'f': dtype.Float64, 'c': dtype.Complex128}[numpyKind(t)]
-	if len(packed) > 0 && wide.Known() && len(packed) == wide.Size() {
+	wide := map[dtype.Kind]dtype.Type{dtype.KindFloat: dtype.Float64, dtype.KindComplex: dtype.Complex128}[t.Kind()]
+	if len(packed) > 0 && len(packed) == wide.Size() {
 		mask, _ := wide.ValueFromBytes(packed)
 		return converted(mask, t)
 	}

@@ -39,14 +39,15 @@ func Create(ctx context.Context, st *blobstore.Store, path string, n metadata.No
 }
 
 // Publish is Create for a node whose chunks or children were written first. It
-// succeeds if the same node is already there.
+// succeeds if the same node is already there. It makes no group above the node,
+// since those are published after it.
 func Publish(ctx context.Context, st *blobstore.Store, path string, n metadata.Node) error {
 	c, err := prepare(ctx, st, path, n)
 	if err != nil {
 		return err
 	}
 	if err = checkVacant(ctx, st, c.path); err == nil {
-		err = c.commit(ctx)
+		err = store(ctx, st, c.path, c.documents)
 	}
 	if !errors.Is(err, gozarr.ErrExists) {
 		return err
