@@ -1,0 +1,241 @@
+// Package staging lets many processes fill a destination that has no metadata yet,
+// and clean up after themselves even when some of them are duplicates that run late.
+//
+// Everything it stores is in one folder of the destination:
+//
+//	claim.json    what is being written, and by which run; created once, deleted last
+//	runs/ID/live  present until the run starts to clean up, or is replaced
+//	runs/ID/...   the run's own scratch
+//
+// A worker that reads scratch and then finds its run live has read all of it. A worker
+// that writes scratch and then finds its run live knows that the clean-up will see it;
+// otherwise it cleans up itself. [Run.Settle] does the second half.
+package staging
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/node"
+)
+
+const (
+	// Zarr reserves names that start with two underscores, so no node has this one.
+	folder   = "__gozarr_copy"
+	claimKey = folder + "/claim.json"
+	runsKey  = folder + "/runs"
+
+	maxClaimBytes = 1 << 20
+)
+
+// errEnded is what [Run.Check] reports once the run's result is published.
+var errEnded = errors.New("the run has ended")
+
+// A Claim says what a destination is being filled with. All but Run is the caller's.
+type Claim struct {
+	Run    string `json:"run"`
+	Source string `json:"source,omitempty"`
+	Plan   string `json:"plan,omitempty"`
+	Sample string `json:"sample,omitempty"`
+}
+
+// State is what a destination holds.
+type State struct {
+	// Claim is that of an unfinished run, or nil.
+	Claim *Claim
+	// Occupied is set if there is anything besides this package's folder.
+	Occupied bool
+}
+
+// Inspect finds the state of a destination. It never writes.
+func Inspect(ctx context.Context, st *blobstore.Store) (State, error) {
+	if !st.Writable() {
+		return State{}, fmt.Errorf("%w: %s", gozarr.ErrReadOnly, st.URL())
+	}
+	// Listing comes first: a run that starts meanwhile makes its claim before its chunks.
+	var state State
+	for entry, err := range st.List(ctx, "") {
+		if err != nil {
+			return State{}, err
+		}
+		if entry.Key == claimKey {
+			break
+		}
+		if state.Occupied = !strings.HasPrefix(entry.Key, folder+"/"); state.Occupied {
+			break
+		}
+	}
+	var err error
+	state.Claim, err = readClaim(ctx, st)
+	return state, err
+}
+
+// readClaim returns nil if there is none. A damaged claim is one that matches nothing.
+func readClaim(ctx context.Context, st *blobstore.Store) (*Claim, error) {
+	data, err := st.Get(ctx, claimKey, maxClaimBytes)
+	if errors.Is(err, gozarr.ErrNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var claim Claim
+	if json.Unmarshal(data, &claim) != nil || !validID(claim.Run) {
+		return &Claim{}, nil
+	}
+	return &claim, nil
+}
+
+func validID(id string) bool {
+	return id != "" && strings.Trim(id, "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567") == ""
+}
+
+// Published reports whether a node's document is at the root of a store.
+func Published(ctx context.Context, st *blobstore.Store) (bool, error) {
+	for _, key := range []string{node.ZarrJSON, node.Zarray, node.Zgroup} {
+		if _, err := st.Stat(ctx, key); !errors.Is(err, gozarr.ErrNotFound) {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
+// Begin claims a destination that was found empty, under a new run. It returns the
+// claim that holds, which is another process's if that came first.
+func Begin(ctx context.Context, st *blobstore.Store, claim Claim) (Claim, error) {
+	claim.Run = rand.Text()
+	run := Run{st, claim.Run}
+	data, err := json.Marshal(claim)
+	if err != nil {
+		return Claim{}, err
+	}
+	if err := st.Put(ctx, run.Key("live"), []byte(claim.Run)); err != nil {
+		return Claim{}, err
+	}
+	if err := st.Create(ctx, claimKey, data); errors.Is(err, gozarr.ErrExists) {
+		winner, err := readClaim(ctx, st)
+		if err != nil {
+			return Claim{}, err
+		}
+		if winner != nil && winner.Run == claim.Run {
+			return claim, nil // the store sent the request twice
+		}
+		if err := st.DeleteAll(ctx, run.folder()); err != nil {
+			return Claim{}, err
+		}
+		if winner == nil {
+			return Claim{}, fmt.Errorf("%w: %s was written meanwhile", gozarr.ErrExists, st.URL())
+		}
+		return *winner, nil
+	} else if err != nil {
+		return Claim{}, err
+	}
+	// A whole run may have come and gone since the destination was found empty.
+	if published, err := Published(ctx, st); err != nil {
+		return Claim{}, err
+	} else if published {
+		return Claim{}, errors.Join(fmt.Errorf("%w: %s was written meanwhile", gozarr.ErrExists, st.URL()), run.End(ctx))
+	}
+	return claim, nil
+}
+
+// Clear deletes the node or the unfinished run at a destination, which stops that run's workers.
+func Clear(ctx context.Context, st *blobstore.Store, state State) error {
+	if state.Claim != nil && state.Claim.Run != "" {
+		// Without its root, the run cannot be taken for one that has ended well.
+		for _, key := range []string{node.Zmetadata, node.Zarray, node.Zgroup, node.ZarrJSON, Run{st, state.Claim.Run}.Key("live")} {
+			if err := st.Delete(ctx, key); err != nil {
+				return err
+			}
+		}
+	}
+	return node.Delete(ctx, st, "")
+}
+
+// A Run is one attempt to fill a destination.
+type Run struct {
+	st *blobstore.Store
+	id string
+}
+
+// Join returns the run that a claim names. It does no I/O.
+func Join(st *blobstore.Store, id string) (Run, error) {
+	if !validID(id) {
+		return Run{}, fmt.Errorf("%w: %q is not the ID of a job", gozarr.ErrInvalid, id)
+	}
+	return Run{st, id}, nil
+}
+
+// ID returns the name under which others can join the run.
+func (r Run) ID() string { return r.id }
+
+func (r Run) folder() string { return runsKey + "/" + r.id }
+
+// Key returns the key of a piece of the run's scratch.
+func (r Run) Key(name string) string { return node.Key(r.folder(), name) }
+
+// Check returns nil while the run is live. Pass any other result on to [Run.Settle].
+func (r Run) Check(ctx context.Context) error {
+	if _, err := r.st.Stat(ctx, r.Key("live")); !errors.Is(err, gozarr.ErrNotFound) {
+		return err
+	}
+	claim, err := readClaim(ctx, r.st)
+	if err != nil {
+		return err
+	}
+	if claim == nil || claim.Run == r.id {
+		if published, err := Published(ctx, r.st); err != nil {
+			return err
+		} else if published {
+			return errEnded
+		}
+	}
+	return replacedError{r.st.URL()}
+}
+
+type replacedError struct{ url string }
+
+func (e replacedError) Error() string {
+	return fmt.Sprintf("%v: the unfinished data at %s was deleted or overwritten", gozarr.ErrConflict, e.url)
+}
+
+func (replacedError) Unwrap() error { return gozarr.ErrConflict }
+
+// Settle turns the result of a worker's labour into the one to report. If others have
+// finished the run meanwhile, that is success, whatever went wrong for lack of scratch.
+// If the run is over either way, the scratch that the worker wrote is removed.
+func (r Run) Settle(ctx context.Context, result error) error {
+	status := r.Check(ctx)
+	switch {
+	case errors.Is(status, errEnded):
+		return r.End(ctx)
+	case errors.As(status, new(replacedError)):
+		return errors.Join(status, r.st.DeleteAll(ctx, r.folder()))
+	case result != nil:
+		return result
+	}
+	return status
+}
+
+// End removes all trace of a run whose result is published. It can be repeated.
+func (r Run) End(ctx context.Context) error {
+	if err := r.st.Delete(ctx, r.Key("live")); err != nil {
+		return err
+	}
+	claim, err := readClaim(ctx, r.st)
+	if err != nil {
+		return err
+	}
+	if claim == nil || claim.Run != r.id {
+		return r.st.DeleteAll(ctx, r.folder())
+	}
+	if err := r.st.DeleteAll(ctx, runsKey); err != nil {
+		return err
+	}
+	return r.st.DeleteAll(ctx, folder)
+}

@@ -1,0 +1,181 @@
+package rechunk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"runtime"
+	"strconv"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/array"
+	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/internal/staging"
+)
+
+// syncsAtOnce is enough waiting writes for a disk to sync several in one go.
+const syncsAtOnce = 16
+
+// A Job is a plan that has been started on two stores. It is safe for concurrent use, and
+// all its calls share the plan's memory budget.
+type Job struct {
+	plan     *Plan
+	src, dst *blobstore.Store
+	run      staging.Run
+	progress func(Progress)
+
+	budget  *array.Budget
+	buffers *buffers
+	slots   *semaphore.Weighted // blocks under way
+
+	stages   []stageRecord
+	listings sync.Map // *pass to *listing
+}
+
+// A stageRecord is what a job has learnt of a stage from the destination.
+type stageRecord struct {
+	mu       sync.Mutex
+	read     bool
+	finished stretches
+	complete bool
+}
+
+// Join returns a started job, in another process for one, from its [Job.ID]. It does no I/O.
+func (p *Plan) Join(src, dst *blobstore.Store, id string, opts ...Option) (*Job, error) {
+	if len(p.nodes) == 0 {
+		return nil, fmt.Errorf("%w: the plan is empty", gozarr.ErrInvalid)
+	}
+	run, err := staging.Join(dst, id)
+	if err != nil {
+		return nil, err
+	}
+	// Enough blocks to keep the processors busy while others wait for a store.
+	slots := 2 * runtime.GOMAXPROCS(0)
+	if dst.Durable() {
+		slots = max(slots, syncsAtOnce)
+	}
+	for _, st := range []*blobstore.Store{src, dst} {
+		if st.Remote() {
+			slots = max(slots, st.MaxRequests())
+		}
+	}
+	return &Job{
+		plan: p, src: src, dst: dst, run: run, progress: applyOptions(opts).progress,
+		budget:  array.NewBudget(array.Limits{Bytes: p.memory.InFlight}),
+		buffers: newBuffers(p.memory.Blocks),
+		slots:   semaphore.NewWeighted(int64(slots)),
+		stages:  make([]stageRecord, len(p.stages)),
+	}, nil
+}
+
+// ID names the job for [Plan.Join]. It is no secret.
+func (j *Job) ID() string { return j.run.ID() }
+
+// Finish writes the metadata, children before parents, and removes the job's scratch.
+// Every task must be finished. Calling it again, or from several processes, does no harm.
+func (j *Job) Finish(ctx context.Context) error {
+	if err := j.publish(ctx); err != nil {
+		return j.run.Settle(ctx, err)
+	}
+	return j.run.End(ctx)
+}
+
+func (j *Job) publish(ctx context.Context) error {
+	if err := j.run.Check(ctx); err != nil {
+		return err
+	}
+	if err := j.requireComplete(ctx, len(j.stages)-1); err != nil {
+		return err
+	}
+	for _, level := range j.plan.deepestFirst() {
+		err := node.Each(ctx, j.dst, len(level), func(ctx context.Context, i int) error {
+			m, err := j.plan.published(level[i])
+			if err != nil {
+				return err
+			}
+			// As the root of a view, a node does not get its parents made for it.
+			return level[i].wrap(node.Publish(ctx, j.dst.Sub(level[i].Path), "", m))
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Finished tasks are recorded as objects named for a stretch of them.
+func (j *Job) marksKey(stage int) string { return j.run.Key("done/" + strconv.Itoa(stage)) }
+
+func (j *Job) mark(ctx context.Context, stage int, tasks stretch) error {
+	return j.dst.Put(ctx, fmt.Sprintf("%s/%d-%d", j.marksKey(stage), tasks.from, tasks.to), []byte("done"))
+}
+
+func (j *Job) readMarks(ctx context.Context, stage int) (stretches, error) {
+	var marks []stretch
+	for entry, err := range j.dst.List(ctx, j.marksKey(stage)) {
+		if err != nil {
+			return nil, err
+		}
+		var tasks stretch
+		if _, err := fmt.Sscanf(path.Base(entry.Key), "%d-%d", &tasks.from, &tasks.to); err == nil {
+			marks = append(marks, tasks)
+		}
+	}
+	return merge(marks), nil
+}
+
+// unfinished returns the tasks of a share that remain. It asks the destination once for
+// each stage, since a worker may be handed its tasks one at a time.
+func (j *Job) unfinished(ctx context.Context, stage int, share stretch) (stretches, error) {
+	record := &j.stages[stage]
+	record.mu.Lock()
+	defer record.mu.Unlock()
+	if !record.read {
+		finished, err := j.readMarks(ctx, stage)
+		if err != nil {
+			return nil, err
+		}
+		record.finished, record.read = finished, true
+	}
+	return record.finished.missing(share), nil
+}
+
+// remember adds tasks that the job has marked to those it found marked.
+func (j *Job) remember(stage int, tasks []stretch) {
+	record := &j.stages[stage]
+	record.mu.Lock()
+	defer record.mu.Unlock()
+	record.finished = merge(append(record.finished, tasks...))
+}
+
+// requireComplete fails unless all tasks of a stage, and so of those before, are finished.
+// Whoever finds that they are leaves a note, which spares the others the listing.
+func (j *Job) requireComplete(ctx context.Context, stage int) error {
+	record := &j.stages[stage]
+	record.mu.Lock()
+	defer record.mu.Unlock()
+	if record.complete {
+		return nil
+	}
+	note := j.marksKey(stage) + ".all"
+	_, err := j.dst.Stat(ctx, note)
+	if errors.Is(err, gozarr.ErrNotFound) {
+		var finished stretches
+		if finished, err = j.readMarks(ctx, stage); err != nil {
+			return err
+		}
+		tasks := j.plan.tasks(stage)
+		if gaps := finished.missing(stretch{0, tasks}); len(gaps) > 0 {
+			return fmt.Errorf("%w: stage %d is not finished: %d of its %d tasks remain, starting with task %d",
+				gozarr.ErrInvalid, stage, gaps.len(), tasks, gaps[0].from)
+		}
+		err = j.dst.Put(ctx, note, []byte("done"))
+	}
+	record.complete = err == nil
+	return err
+}

@@ -1,0 +1,140 @@
+package rechunk
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/render"
+	"github.com/gozarr/gozarr/metadata"
+)
+
+// check refuses a spec that contradicts itself, or that names what no array has.
+func (s Spec) check(nodes []*plannedNode) error {
+	switch {
+	case s.Format != 0 && s.Format != 2 && s.Format != 3:
+		return fmt.Errorf("%w: Zarr format %d is neither 2 nor 3", gozarr.ErrInvalid, s.Format)
+	case s.MaxMemory < 0:
+		return fmt.Errorf("%w: the memory limit is negative", gozarr.ErrInvalid)
+	case s.NoShards && s.Shards.given():
+		return fmt.Errorf("%w: both Shards and NoShards are set", gozarr.ErrInvalid)
+	}
+	ranks, names := map[int]bool{}, map[string]bool{}
+	for _, n := range nodes {
+		if m := n.source.Array; m != nil {
+			ranks[len(m.Shape())] = true
+			for _, name := range m.DimensionNames() {
+				names[name] = true
+			}
+		}
+	}
+	delete(names, "")
+	if err := s.Chunks.check(ranks, names); err != nil {
+		return fmt.Errorf("%w: chunks: %w", gozarr.ErrInvalid, err)
+	}
+	if err := s.Shards.check(ranks, names); err != nil {
+		return fmt.Errorf("%w: shards: %w", gozarr.ErrInvalid, err)
+	}
+	return nil
+}
+
+// A layout is the way an array is cut up.
+type layout struct {
+	grid  metadata.Grid // of stored objects
+	inner []int         // the chunks inside them; nil unless sharded
+}
+
+func layoutOf(m *metadata.Array) layout {
+	l := layout{grid: m.Grid()}
+	if slices.ContainsFunc(m.Codecs(), isSharding) {
+		l.inner = innermostChunks(m)
+	}
+	return l
+}
+
+func (s Spec) layout(m *metadata.Array, format int) (layout, error) {
+	current := layoutOf(m)
+	chunks, newChunks := s.Chunks.apply(m, innermostChunks(m), nil)
+	shards := chunks
+	if current.inner != nil {
+		shards = largestObject(current.grid)
+	}
+	shards, newShards := s.Shards.apply(m, shards, chunks)
+	switch sharded := (layout{metadata.Grid{Chunks: shards}, chunks}); {
+	case newShards && format == 2:
+		return layout{}, fmt.Errorf("%w: Zarr v2 has no shards; ask for format 3", gozarr.ErrUnsupported)
+	case newShards && !divides(chunks, sharded.grid):
+		return layout{}, fmt.Errorf("%w: shards %s are not a multiple of chunks %s", gozarr.ErrInvalid, render.Shape(shards), render.Shape(chunks))
+	case newShards:
+		return sharded, nil
+	case current.inner != nil && !s.NoShards && format == 3 && divides(chunks, current.grid):
+		return layout{current.grid, chunks}, nil
+	case current.inner != nil || newChunks:
+		return layout{grid: metadata.Grid{Chunks: chunks}}, nil
+	case format == 2 && current.grid.Edges != nil:
+		return layout{}, fmt.Errorf("%w: Zarr v2 has no rectilinear grids; give a chunk shape", gozarr.ErrUnsupported)
+	}
+	return current, nil
+}
+
+func divides(chunks []int, grid metadata.Grid) bool {
+	for axis, length := range grid.Chunks {
+		if length%chunks[axis] != 0 {
+			return false
+		}
+	}
+	for axis, runs := range grid.Edges {
+		if slices.ContainsFunc(runs, func(run metadata.Run) bool { return run.Length%chunks[axis] != 0 }) {
+			return false
+		}
+	}
+	return true
+}
+
+// copyOf returns the metadata of an array's copy, and whether its objects are the source's
+// own, byte for byte.
+func (s Spec) copyOf(src *blobstore.Store, path string, m *metadata.Array) (copy *metadata.Array, undecoded bool, err error) {
+	format := cmp.Or(s.Format, m.Format())
+	l, err := s.layout(m, format)
+	if err != nil {
+		return nil, false, err
+	}
+	var verbatim *metadata.Array
+	if current := layoutOf(m); slices.Equal(l.inner, current.inner) && sameGrid(l.grid, current.grid) {
+		if verbatim = withSameObjects(m, format); verbatim != nil && s.Compression == "" {
+			return verbatim, true, nil
+		}
+	}
+	if copy, err = reencoded(src, path, m, format, l, s.Compression); err != nil {
+		return nil, false, err
+	}
+	return copy, verbatim != nil && sameDocuments(copy, verbatim), nil
+}
+
+func sameGrid(a, b metadata.Grid) bool {
+	return slices.Equal(a.Chunks, b.Chunks) && reflect.DeepEqual(a.Edges, b.Edges)
+}
+
+// withSameObjects returns metadata in some format for an array's objects as they are, under
+// that format's keys, or nil if there is none to be recommended.
+func withSameObjects(m *metadata.Array, format int) *metadata.Array {
+	if format == m.Format() {
+		return m
+	}
+	spec, err := m.Spec().ToFormat(format)
+	if err != nil || spec.Codecs == nil || format == 2 && slices.ContainsFunc(spec.Codecs, isCRC32C) {
+		return nil
+	}
+	converted, _ := metadata.NewArray(spec) // Re-encoding may work, or will name the obstacle.
+	return converted
+}
+
+func sameDocuments(a, b *metadata.Array) bool {
+	first, err := a.Documents()
+	second, _ := b.Documents()
+	return err == nil && slices.EqualFunc(first, second, func(a, b metadata.Document) bool { return bytes.Equal(a.Data, b.Data) })
+}

@@ -1,0 +1,79 @@
+package rechunk
+
+import (
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/blobstore"
+)
+
+// checkApart refuses a destination inside the source, or the reverse. Any node of the source
+// may be a symbolic link to somewhere else, so each is looked at.
+func (p *Plan) checkApart(src, dst *blobstore.Store) error {
+	for _, n := range p.nodes {
+		from, to := src.Sub(n.Path).URL(), dst.URL()
+		switch inside, around := holds(from, to), holds(to, from); {
+		case src == dst || inside && around:
+			return fmt.Errorf("%w: the source %s is the destination", gozarr.ErrInvalid, from)
+		case inside:
+			return fmt.Errorf("%w: the destination %s is inside the source %s", gozarr.ErrInvalid, to, from)
+		case around:
+			return fmt.Errorf("%w: the source %s is inside the destination %s", gozarr.ErrInvalid, from, to)
+		}
+		if !strings.HasPrefix(from, "file:") {
+			break
+		}
+	}
+	return nil
+}
+
+// holds reports whether one store's address is the other's, or lies above it.
+func holds(outerURL, innerURL string) bool {
+	outer, outerErr := url.Parse(outerURL)
+	inner, innerErr := url.Parse(innerURL)
+	if outerErr != nil || innerErr != nil || outer.Scheme == "" || outer.Scheme != inner.Scheme || outer.Host != inner.Host {
+		return false
+	}
+	if outer.Scheme == "file" && holdsOnDisk(localPath(outer), localPath(inner)) {
+		return true
+	}
+	// Buckets of one name on two servers are two buckets.
+	if a, b := outer.Query().Get("endpoint"), inner.Query().Get("endpoint"); a != "" && b != "" && strings.TrimRight(a, "/") != strings.TrimRight(b, "/") {
+		return false
+	}
+	return strings.HasPrefix(strings.TrimRight(inner.Path, "/")+"/", strings.TrimRight(outer.Path, "/")+"/")
+}
+
+func localPath(u *url.URL) string {
+	if runtime.GOOS == "windows" && len(u.Path) > 2 && u.Path[2] == ':' {
+		return filepath.FromSlash(u.Path[1:])
+	}
+	return filepath.FromSlash(u.Path)
+}
+
+// holdsOnDisk compares files and not names, which sees through links, second mounts and a
+// file system that ignores case.
+func holdsOnDisk(outer, inner string) bool {
+	target, err := os.Stat(outer)
+	if err != nil {
+		return false
+	}
+	for {
+		if resolved, err := filepath.EvalSymlinks(inner); err == nil {
+			inner = resolved
+		}
+		if info, err := os.Stat(inner); err == nil && os.SameFile(info, target) {
+			return true
+		}
+		above := filepath.Dir(inner)
+		if above == inner {
+			return false
+		}
+		inner = above
+	}
+}

@@ -1,0 +1,86 @@
+// Package rechunk copies an array or a hierarchy between stores within a memory budget,
+// changing its chunks, shards, compression or Zarr version on the way.
+//
+// [Copy] does it in one process. To spread the work, make a [Plan], [Plan.Start] it, give
+// each worker a share of each stage with [Job.RunShare], and call [Job.Finish].
+//
+// Metadata is written last, so a copy that fails or is killed does not open as an array
+// or a group, and starting the same plan again resumes it. The source is only read, and
+// must not change meanwhile.
+//
+// The node to copy is at the root of its store, and so is the copy. Use
+// [blobstore.Store.Sub] for a node further down.
+package rechunk
+
+import (
+	"context"
+
+	"github.com/gozarr/gozarr/blobstore"
+)
+
+// Spec says how a copy differs from its source. The zero Spec changes nothing.
+type Spec struct {
+	// Chunks is the shape of the chunks, or of the inner chunks if there are shards.
+	Chunks Lengths
+	// Shards is the shape of the shards. Lengths by position must be multiples of the
+	// chunks'; lengths by name are rounded up to that. If none are given, the source's
+	// shards are kept as long as the chunks divide them and the format is 3.
+	Shards Lengths
+	// NoShards drops the source's shards.
+	NoShards bool
+	// Compression replaces all of the source's codecs. It is written as in [array.Spec].
+	Compression string
+	// Format is the Zarr version, 2 or 3.
+	Format int
+	// MaxMemory bounds the bytes that a [Job] holds, with room left for the garbage
+	// collector. The default is 1 GiB, or what one chunk or shard needs, up to 8 GiB.
+	MaxMemory int
+}
+
+// Progress tells how far a share of a stage has come, in bytes of values before
+// compression. The first report of a share counts the tasks that were finished earlier.
+type Progress struct {
+	Stage       int
+	Done, Total int
+}
+
+// An Option changes how a plan is carried out.
+type Option func(*options)
+
+type options struct {
+	overwrite bool
+	progress  func(Progress)
+}
+
+func applyOptions(opts []Option) options {
+	o := options{progress: func(Progress) {}}
+	for _, opt := range opts {
+		opt(&o)
+	}
+	return o
+}
+
+// WithOverwrite deletes the node or the unfinished copy at the destination, once all
+// checks have passed. A folder that holds anything else is still refused.
+func WithOverwrite() Option { return func(o *options) { o.overwrite = true } }
+
+// WithProgress calls report after each task. Calls for one share do not overlap.
+func WithProgress(report func(Progress)) Option { return func(o *options) { o.progress = report } }
+
+// Copy plans a copy and carries it out, or resumes it.
+func Copy(ctx context.Context, src, dst *blobstore.Store, spec Spec, opts ...Option) error {
+	plan, err := NewPlan(ctx, src, spec)
+	if err != nil {
+		return err
+	}
+	job, err := plan.Start(ctx, src, dst, opts...)
+	if err != nil {
+		return err
+	}
+	for stage := range plan.stages {
+		if err := job.RunShare(ctx, stage, 0, 1); err != nil {
+			return err
+		}
+	}
+	return job.Finish(ctx)
+}

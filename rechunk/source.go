@@ -1,0 +1,134 @@
+package rechunk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/group"
+	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/metadata"
+)
+
+// datasetAttribute marks the root of a dataset.
+const datasetAttribute = "gozarr_dataset"
+
+// readSource returns every node of a store, sorted by path.
+//
+// Consolidated metadata may be stale, so it is believed only where there is nothing better:
+// on a store that cannot be listed, and in a dataset, whose commits are made there.
+func readSource(ctx context.Context, src *blobstore.Store) ([]*plannedNode, error) {
+	w := walk{src: src}
+	root, err := node.LoadConsolidated(ctx, src, "")
+	if err == nil && root.Array != nil {
+		return []*plannedNode{{source: root}}, nil
+	}
+	if err != nil && !errors.Is(err, gozarr.ErrNotFound) {
+		return nil, err
+	}
+	if err := w.addGroup(ctx, "", root.Group, false); err != nil {
+		return nil, err
+	}
+	slices.SortFunc(w.nodes, func(a, b *plannedNode) int { return strings.Compare(a.Path, b.Path) })
+	return w.nodes, nil
+}
+
+type walk struct {
+	src   *blobstore.Store
+	nodes []*plannedNode
+}
+
+func (w *walk) add(path string, n metadata.Node, dataset bool) {
+	planned := &plannedNode{Path: path, source: n, Dataset: dataset}
+	if n.Group != nil {
+		planned.Consolidated = n.Group.Consolidated() != nil
+		planned.source.Group = n.Group.WithConsolidated(nil)
+	}
+	w.nodes = append(w.nodes, planned)
+}
+
+func isDataset(g *metadata.Group) bool {
+	_, ok := g.Attributes().Raw(datasetAttribute)
+	return ok
+}
+
+// addGroup adds a group and all beneath it. stored is nil for a folder without a document.
+func (w *walk) addGroup(ctx context.Context, path string, stored *metadata.Group, dataset bool) error {
+	if stored != nil {
+		if dataset = dataset || isDataset(stored); dataset && stored.Consolidated() != nil {
+			return w.addConsolidated(path, stored, true)
+		}
+	}
+	members, self, err := w.list(ctx, path)
+	if err != nil && stored != nil && stored.Consolidated() != nil && cannotList(ctx, w.src, path) {
+		return w.addConsolidated(path, stored, dataset)
+	} else if err != nil {
+		return err
+	}
+	if stored != nil {
+		self = stored
+	}
+	w.add(path, metadata.Node{Group: self}, dataset)
+	for _, member := range members {
+		child := node.Key(path, member.Path)
+		if member.Err != nil {
+			return fmt.Errorf("copy %q: %w", child, member.Err)
+		}
+		if member.Node.Array != nil {
+			w.add(child, member.Node, dataset)
+			continue
+		}
+		stored, err := node.LoadConsolidated(ctx, w.src, child)
+		if err != nil && !errors.Is(err, gozarr.ErrNotFound) {
+			return err
+		}
+		if err := w.addGroup(ctx, child, stored.Group, dataset); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *walk) list(ctx context.Context, path string) (members []group.Member, self *metadata.Group, err error) {
+	g, err := group.Open(ctx, w.src, path, group.WithoutConsolidated())
+	if err != nil {
+		return nil, nil, err
+	}
+	for member, err := range g.Members(ctx) {
+		if err != nil {
+			return nil, nil, err
+		}
+		members = append(members, member)
+	}
+	return members, g.Metadata(), nil
+}
+
+func cannotList(ctx context.Context, st *blobstore.Store, path string) bool {
+	_, err := node.ListFolder(ctx, st, path)
+	return errors.Is(err, gozarr.ErrUnsupported)
+}
+
+func (w *walk) addConsolidated(root string, g *metadata.Group, dataset bool) error {
+	w.add(root, metadata.Node{Group: g}, dataset)
+	var datasets []string
+	for _, path := range g.Consolidated().Paths() {
+		n, err := g.Consolidated().Node(path)
+		if err != nil {
+			return fmt.Errorf("copy %q: %w", node.Key(root, path), err)
+		}
+		if n.Group != nil && isDataset(n.Group) {
+			datasets = append(datasets, path+"/")
+		}
+		inDataset := slices.ContainsFunc(datasets, func(prefix string) bool { return strings.HasPrefix(path+"/", prefix) })
+		w.add(node.Key(root, path), n, dataset || inDataset)
+		// A dataset needs consolidated metadata of its own, which its parent's does not repeat.
+		if n.Group != nil && isDataset(n.Group) {
+			w.nodes[len(w.nodes)-1].Consolidated = true
+		}
+	}
+	return nil
+}

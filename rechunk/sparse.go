@@ -1,0 +1,145 @@
+package rechunk
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/array"
+	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/internal/shapes"
+	"github.com/gozarr/gozarr/keyencoding"
+	"github.com/gozarr/gozarr/metadata"
+)
+
+const (
+	// A listing is given up once it has more keys than this fraction of the reads that it
+	// could save, so a dense array pays little for the attempt.
+	listingFraction = 8
+	minListing      = 8
+	// maxListing bounds the stretches of blocks that a listing keeps in memory.
+	maxListing = 1 << 20
+)
+
+// A listing tells which blocks of a pass overlap a stored object of the source.
+type listing struct {
+	mu    sync.Mutex
+	busy  stretches
+	whole bool // busy is known
+	tried int  // the bound on keys under which listing was given up
+}
+
+// busyBlocks returns a set that holds every one of the given blocks that has anything to
+// read. Which others it holds changes nothing but the time taken.
+func (j *Job) busyBlocks(ctx context.Context, p *pass, blocks stretch) (stretches, error) {
+	if p.node.Dataset && !p.node.Undecoded {
+		return stretches{blocks}, nil
+	}
+	entry, _ := j.listings.LoadOrStore(p, new(listing))
+	l := entry.(*listing)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	reads := max(blocks.len(), mulDiv(p.node.Hops[p.hop].Reads, blocks.len(), p.blocks))
+	if most := reads / listingFraction; !l.whole && most >= minListing && most/2 > l.tried {
+		var err error
+		if l.busy, l.whole, err = j.listBusy(ctx, p, most); err != nil {
+			return nil, err
+		}
+		l.tried = most
+	}
+	if l.whole {
+		return l.busy, nil
+	}
+	return stretches{blocks}, nil
+}
+
+func (j *Job) listBusy(ctx context.Context, p *pass, maxKeys int) (busy stretches, whole bool, err error) {
+	source, path := p.node.source.Array, p.node.Path
+	keys, err := keyencoding.New(source.KeyEncoding())
+	if err != nil {
+		return nil, false, err
+	}
+	var found []stretch
+	for entry, err := range j.src.List(ctx, path) {
+		// Credentials may allow reading and not listing. Reading is then the way to find out.
+		if maxKeys--; err != nil || maxKeys < 0 {
+			return nil, false, ctx.Err()
+		}
+		key := strings.TrimPrefix(strings.TrimPrefix(entry.Key, path), "/")
+		if mayNestKeys(source) {
+			key = strings.ReplaceAll(key, "/", ".")
+		}
+		coords, ok := keys.Parse(key, len(p.shape))
+		if !ok || !p.sourceGrid.Contains(coords) {
+			continue
+		}
+		if found, ok = p.appendReaders(found, coords); !ok {
+			return nil, false, nil
+		}
+	}
+	return merge(found), true, nil
+}
+
+// appendReaders adds the blocks that overlap an object of the source, or reports that they are too many.
+func (p *pass) appendReaders(blocks []stretch, object []int) ([]stretch, bool) {
+	first, counts := make([]int, len(object)), make([]int, len(object))
+	for axis, coord := range object {
+		start, length := p.sourceGrid.Extent(axis, coord)
+		last := min(shapes.Add(start, length), p.shape[axis]) - 1
+		first[axis] = p.outGrid.Locate(axis, start) / p.span[axis]
+		counts[axis] = p.outGrid.Locate(axis, last)/p.span[axis] - first[axis] + 1
+	}
+	// Blocks along the last axis have consecutive numbers.
+	row := 1
+	if last := len(counts) - 1; last >= 0 {
+		row, counts[last] = counts[last], 1
+	}
+	if shapes.Add(len(blocks), shapes.Count(counts)) > maxListing {
+		return nil, false
+	}
+	corner, offset := ravel(first, p.counts), make([]int, len(object))
+	for more := true; more; more = shapes.Next(offset, counts) {
+		from := corner + ravel(offset, p.counts)
+		if n := len(blocks); n > 0 && blocks[n-1].from <= from && from <= blocks[n-1].to {
+			blocks[n-1].to = max(blocks[n-1].to, from+row)
+		} else {
+			blocks = append(blocks, stretch{from, from + row})
+		}
+	}
+	return blocks, true
+}
+
+// anyStored reports whether the source has an object in some region.
+func (j *Job) anyStored(ctx context.Context, p *pass, region array.Region) (bool, error) {
+	first, counts := make([]int, len(p.shape)), make([]int, len(p.shape))
+	for axis, start := range region.Start {
+		first[axis] = p.sourceGrid.Locate(axis, start)
+		counts[axis] = p.sourceGrid.Locate(axis, start+region.Shape[axis]-1) - first[axis] + 1
+	}
+	for i := range shapes.Count(counts) {
+		coords := unravel(i, counts)
+		for axis := range coords {
+			coords[axis] += first[axis]
+		}
+		for _, key := range p.node.sourceKeys(coords) {
+			if _, err := j.src.Stat(ctx, key); !errors.Is(err, gozarr.ErrNotFound) {
+				return err == nil, err
+			}
+		}
+	}
+	return false, nil
+}
+
+// sourceKeys returns the keys under which an object of the source may be, in the order to try them.
+func (n *plannedNode) sourceKeys(coords []int) []string {
+	key := n.source.Array.ChunkKey(coords)
+	if mayNestKeys(n.source.Array) && len(coords) > 1 {
+		return []string{node.Key(n.Path, key), node.Key(n.Path, strings.ReplaceAll(key, ".", "/"))}
+	}
+	return []string{node.Key(n.Path, key)}
+}
+
+// mayNestKeys reports a v2 array that declares no separator. Some writers used "/" without saying so.
+func mayNestKeys(m *metadata.Array) bool { return m.Format() == 2 && !m.SeparatorDeclared() }

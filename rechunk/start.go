@@ -1,0 +1,166 @@
+package rechunk
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/internal/shapes"
+	"github.com/gozarr/gozarr/internal/staging"
+)
+
+// Check returns the error that [Plan.Start] would refuse with. It writes nothing.
+func (p *Plan) Check(ctx context.Context, src, dst *blobstore.Store, opts ...Option) error {
+	_, _, err := p.inspect(ctx, src, dst, applyOptions(opts))
+	return err
+}
+
+// Start claims an empty destination for the plan. If the destination holds an unfinished
+// copy with the same plan and source, the job carries on with that one, so any number of
+// processes may start a plan at once; [WithOverwrite] is for one of them to do beforehand.
+//
+// Anything else at the destination is [gozarr.ErrExists], and stores that overlap are
+// [gozarr.ErrInvalid].
+func (p *Plan) Start(ctx context.Context, src, dst *blobstore.Store, opts ...Option) (*Job, error) {
+	o := applyOptions(opts)
+	want, state, err := p.inspect(ctx, src, dst, o)
+	if err != nil {
+		return nil, err
+	}
+	if o.overwrite && (state.Claim != nil || state.Occupied) {
+		if err := staging.Clear(ctx, dst, state); err != nil {
+			return nil, err
+		}
+		state.Claim = nil
+	}
+	if state.Claim == nil {
+		claim, err := staging.Begin(ctx, dst, want)
+		if err != nil {
+			return nil, err
+		}
+		if err := sameCopy(dst, claim, want); err != nil {
+			return nil, err
+		}
+		state.Claim = &claim
+	}
+	return p.Join(src, dst, state.Claim.Run, opts...)
+}
+
+// inspect makes every check of the two stores, and returns the claim that this copy needs.
+func (p *Plan) inspect(ctx context.Context, src, dst *blobstore.Store, o options) (want staging.Claim, state staging.State, err error) {
+	if err := p.checkApart(src, dst); err != nil {
+		return want, state, err
+	}
+	if state, err = staging.Inspect(ctx, dst); err != nil {
+		return want, state, err
+	}
+	if want, err = p.claim(ctx, src); err != nil {
+		return want, state, err
+	}
+	switch {
+	case state.Claim != nil && !o.overwrite:
+		err = sameCopy(dst, *state.Claim, want)
+	case state.Claim == nil && state.Occupied:
+		err = checkOccupant(ctx, dst, o.overwrite)
+	}
+	return want, state, err
+}
+
+func checkOccupant(ctx context.Context, dst *blobstore.Store, overwrite bool) error {
+	published, err := staging.Published(ctx, dst)
+	if err != nil {
+		return err
+	}
+	if !published {
+		if folder, err := node.ListFolder(ctx, dst, ""); err != nil {
+			return err
+		} else if folder.Unfinished == "" {
+			return fmt.Errorf("%w: %s is not empty, and is no Zarr array or group", gozarr.ErrExists, dst.URL())
+		}
+	}
+	if !overwrite {
+		return fmt.Errorf("%w: %s; copy to another place, or overwrite it (--overwrite)", gozarr.ErrExists, dst.URL())
+	}
+	return nil
+}
+
+func sameCopy(dst *blobstore.Store, have, want staging.Claim) error {
+	var difference string
+	switch {
+	case have.Source == "":
+		difference = "made by something else"
+	case have.Source != want.Source:
+		difference = "of " + have.Source
+	case have.Plan != want.Plan:
+		difference = "with another layout or memory budget, or of a source whose metadata has changed"
+	case have.Sample != want.Sample:
+		difference = "of a source whose chunks have changed"
+	default:
+		return nil
+	}
+	return fmt.Errorf("%w: %s holds an unfinished copy %s; overwrite it (--overwrite) to start again", gozarr.ErrExists, dst.URL(), difference)
+}
+
+func (p *Plan) claim(ctx context.Context, src *blobstore.Store) (staging.Claim, error) {
+	encoded, err := p.MarshalJSON()
+	if err != nil {
+		return staging.Claim{}, err
+	}
+	sample, err := p.sampleSource(ctx, src)
+	return staging.Claim{Source: src.URL(), Plan: digest(encoded), Sample: sample}, err
+}
+
+func digest(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
+}
+
+// sampleSource digests the size and the tail, where checksums and shard indexes are, of a
+// few objects. That tells a source that was written anew under the same metadata from the
+// one a copy began with. It cannot notice every changed chunk.
+func (p *Plan) sampleSource(ctx context.Context, src *blobstore.Store) (string, error) {
+	const arrays, tailBytes = 4, 4096
+	var keys []string
+	passes := p.stages[0]
+	for i := 0; i < len(passes); i += shapes.CeilDiv(len(passes), arrays) {
+		for _, coords := range sampleObjects(passes[i].sourceGrid) {
+			keys = append(keys, passes[i].node.sourceKeys(coords)...)
+		}
+	}
+	tail := func(key string) ([]byte, error) {
+		object, err := src.Snapshot(ctx, key, blobstore.Info{})
+		if err != nil {
+			return nil, err
+		}
+		defer object.Close()
+		info, err := object.Info(ctx)
+		if err != nil {
+			return nil, err
+		}
+		data := make([]byte, min(info.Size, tailBytes))
+		if len(data) > 0 {
+			err = object.ReadAt(ctx, data, info.Size-int64(len(data)))
+		}
+		return fmt.Appendf(data, "%s %d\n", key, info.Size), err
+	}
+	tails := make([][]byte, len(keys))
+	var group errgroup.Group
+	for i, key := range keys {
+		group.Go(func() (err error) {
+			if tails[i], err = tail(key); errors.Is(err, gozarr.ErrNotFound) {
+				tails[i], err = nil, nil
+			}
+			return err
+		})
+	}
+	err := group.Wait()
+	return digest(slices.Concat(tails...)), err
+}
