@@ -1,0 +1,186 @@
+package codec
+
+import (
+	"encoding/json"
+	"math"
+	"slices"
+
+	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/minifloat"
+	"github.com/gozarr/gozarr/internal/numeric"
+	"github.com/gozarr/gozarr/internal/pool"
+	"github.com/gozarr/gozarr/internal/unsafecast"
+)
+
+func init() {
+	Register("numcodecs.delta", newDelta)
+}
+
+// newDelta stores the first element and then the difference of each from the last.
+func newDelta(raw json.RawMessage, in Spec) (Codec, error) {
+	f, s, err := parseFilter(raw, in, "dtype", "astype")
+	if err != nil {
+		return nil, err
+	}
+	from, to := f.decoded.Type, f.encoded.Type
+	if !from.Numeric() && !numeric.IsTime(from) || !numeric.CanCast(from, to) ||
+		(from.Kind() == dtype.KindComplex) != (to.Kind() == dtype.KindComplex) {
+		return nil, f.unsupportedTypes()
+	}
+	f.encode, f.decode, f.keeps, f.problem = deltaEncodeIntegers, deltaDecodeIntegers, keepsBits, s.finish()
+	if deltaInexact(from) {
+		f.encode = deltaEncodeFloats
+	}
+	if deltaInexact(from) || deltaInexact(to) {
+		f.decode = deltaDecodeFloats
+	}
+	if deltaInexact(from) && deltaInexact(to) {
+		f.keeps = keepsRange
+	}
+	return f.bind(in)
+}
+
+func deltaInexact(t dtype.Type) bool {
+	return t.Kind() == dtype.KindFloat || t.Kind() == dtype.KindComplex
+}
+
+func deltaEncodeIntegers(dst, src dtype.Buffer) error {
+	steps := dst
+	if dst.Type != src.Type {
+		steps = dtype.Buffer{Type: src.Type, Bytes: pool.Get(len(src.Bytes))}
+		defer pool.Put(steps.Bytes)
+	}
+	switch src.Type.Size() {
+	case 1:
+		deltaDifferences[uint8](steps.Bytes, src.Bytes)
+	case 2:
+		deltaDifferences[uint16](steps.Bytes, src.Bytes)
+	case 4:
+		deltaDifferences[uint32](steps.Bytes, src.Bytes)
+	default:
+		deltaDifferences[uint64](steps.Bytes, src.Bytes)
+	}
+	deltaNormalize(steps)
+	if numeric.IsTime(src.Type) {
+		deltaSpreadNaT(steps.Bytes, deltaFirstNaT(src.Bytes))
+	}
+	if dst.Type == src.Type {
+		return nil
+	}
+	return numeric.Cast(dst, steps)
+}
+
+func deltaDecodeIntegers(dst, src dtype.Buffer) error {
+	if err := numeric.Cast(dst, src); err != nil {
+		return err
+	}
+	switch size := dst.Type.Size(); {
+	case numeric.IsTime(dst.Type):
+		firstNaT := deltaFirstNaT(dst.Bytes)
+		deltaSums[uint64](dst.Bytes)
+		deltaSpreadNaT(dst.Bytes, firstNaT)
+	case dst.Type == dtype.Bool: // NumPy's sum of bools is their "or".
+		for i := 1; i < len(dst.Bytes); i++ {
+			dst.Bytes[i] |= dst.Bytes[i-1]
+		}
+	case size == 1:
+		deltaSums[uint8](dst.Bytes)
+	case size == 2:
+		deltaSums[uint16](dst.Bytes)
+	case size == 4:
+		deltaSums[uint32](dst.Bytes)
+	default:
+		deltaSums[uint64](dst.Bytes)
+	}
+	deltaNormalize(dst)
+	return nil
+}
+
+func deltaDifferences[T uint8 | uint16 | uint32 | uint64](dst, src []byte) {
+	out := unsafecast.Slice[T](dst)
+	var last T
+	for i, x := range unsafecast.Slice[T](src) {
+		out[i], last = x-last, x
+	}
+}
+
+func deltaSums[T uint8 | uint16 | uint32 | uint64](b []byte) {
+	values := unsafecast.Slice[T](b)
+	var sum T
+	for i, step := range values {
+		sum += step
+		values[i] = sum
+	}
+}
+
+// deltaNormalize wraps the results for types that are narrower than a byte.
+func deltaNormalize(b dtype.Buffer) {
+	if normalize := b.Type.Normalizer(dtype.LittleEndian); normalize != nil {
+		normalize(b.Bytes)
+	}
+}
+
+// deltaFirstNaT returns the index of the first NaT, or the length if there is none.
+func deltaFirstNaT(b []byte) int {
+	if i := slices.Index(unsafecast.Slice[int64](b), math.MinInt64); i >= 0 {
+		return i
+	}
+	return len(b) / 8
+}
+
+// deltaSpreadNaT sets all ticks from an index on to NaT, as any sum with NaT is.
+func deltaSpreadNaT(b []byte, from int) {
+	ticks := unsafecast.Slice[int64](b)
+	for i := from; i < len(ticks); i++ {
+		ticks[i] = math.MinInt64
+	}
+}
+
+func deltaEncodeFloats(dst, src dtype.Buffer) error {
+	parts := numeric.Parts(src)
+	lanes, format := src.Type.Size()/parts.Type.Size(), numeric.Format(parts.Type)
+	var last [2]float64
+	return numeric.MapFloats(numeric.Parts(dst), parts, func(x []float64, _ int) {
+		for i, value := range x {
+			lane := i & (lanes - 1)
+			x[i], last[lane] = value-last[lane], value
+		}
+		numeric.Round(x, format)
+	})
+}
+
+func deltaDecodeFloats(dst, src dtype.Buffer) error {
+	parts := numeric.Parts(src)
+	lanes := src.Type.Size() / parts.Type.Size()
+	format := deltaSumFormat(numeric.Parts(dst).Type, parts.Type)
+	negativeZero := math.Copysign(0, -1) // Adding it changes no number, not even a zero.
+	sum := [2]float64{negativeZero, negativeZero}
+	return numeric.MapFloats(numeric.Parts(dst), parts, func(x []float64, _ int) {
+		for i := range x {
+			lane := i & (lanes - 1)
+			x[i] += sum[lane]
+			numeric.Round(x[i:i+1], format)
+			sum[lane] = x[i]
+		}
+	})
+}
+
+// deltaSumFormat returns the float that NumPy promotes two types to.
+func deltaSumFormat(a, b dtype.Type) *minifloat.Format {
+	if a == b {
+		return numeric.Format(a)
+	}
+	size := func(t dtype.Type) int {
+		if t.Kind() == dtype.KindFloat {
+			return t.Size()
+		}
+		return 2 * t.Size()
+	}
+	switch max(size(a), size(b)) {
+	case 1, 2:
+		return minifloat.Float16
+	case 4:
+		return minifloat.Float32
+	}
+	return minifloat.Float64
+}

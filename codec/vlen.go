@@ -1,0 +1,134 @@
+package codec
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/unsafecast"
+)
+
+func init() {
+	for _, prefix := range []string{"", "numcodecs."} {
+		Register(prefix+"vlen-utf8", vlenFactory(dtype.String))
+		Register(prefix+"vlen-bytes", vlenFactory(dtype.Bytes))
+	}
+	Register("numcodecs.vlen-array", newVlenArray)
+}
+
+// vlenWord is the size of the count that starts a chunk, and of each item's length.
+const vlenWord = 4
+
+// vlen stores variable-length elements, each after its length.
+type vlen struct {
+	out       Spec
+	problem   error
+	unit      int          // divides the length of every item
+	normalize func([]byte) // of a vlen-array's elements, or nil
+}
+
+func newVlen(in Spec, problem error) *vlen {
+	in.Serialized, in.Exact = true, false
+	return &vlen{out: in, problem: problem, unit: 1}
+}
+
+func vlenFactory(want dtype.Type) Factory {
+	return func(raw json.RawMessage, in Spec) (Codec, error) {
+		s, err := parseSettings(raw)
+		if err != nil {
+			return nil, err
+		}
+		if in.Type != want {
+			s.complain("the data type is %s, want %s", in.Type, want)
+		}
+		// The two codecs store the same bytes, so either reads both types.
+		if in.Type != dtype.String && in.Type != dtype.Bytes {
+			return nil, s.problem
+		}
+		return newVlen(in, s.finish()), nil
+	}
+}
+
+func newVlenArray(raw json.RawMessage, in Spec) (Codec, error) {
+	s, err := parseSettings(raw)
+	if err != nil {
+		return nil, err
+	}
+	elem, err := takeStoredType(s, "dtype", storedType{})
+	if err != nil {
+		return nil, err
+	}
+	if want := dtype.VarArray(elem.Type); in.Type != want {
+		return nil, invalidf("the data type is %s, want %s", in.Type, want)
+	}
+	c := newVlen(in, s.finish())
+	c.unit, c.normalize = elem.Size(), elem.Normalizer(elem.order)
+	return c, nil
+}
+
+func (c *vlen) Encoded() Spec   { return c.out }
+func (c *vlen) Validate() error { return c.problem }
+
+func (c *vlen) Serialize(dst []byte, src dtype.Buffer) ([]byte, error) {
+	total, largest := vlenWord, len(src.Items)
+	for _, item := range src.Items {
+		total += vlenWord + len(item)
+		largest = max(largest, len(item))
+	}
+	switch {
+	case total > c.out.MaxBytes:
+		return nil, chunkLimitError(total, c.out)
+	case largest > math.MaxInt32: // numcodecs reads the words as signed.
+		return nil, fmt.Errorf("%w: a length of %d exceeds the format's limit of %d", gozarr.ErrTooLarge, largest, math.MaxInt32)
+	}
+	if err := src.Validate(); err != nil {
+		return nil, err
+	}
+	dst = binary.LittleEndian.AppendUint32(slices.Grow(dst, total), uint32(len(src.Items)))
+	for _, item := range src.Items {
+		dst = append(binary.LittleEndian.AppendUint32(dst, uint32(len(item))), item...)
+		if c.normalize != nil {
+			c.normalize(dst[len(dst)-len(item):])
+		}
+	}
+	return dst, nil
+}
+
+func (c *vlen) Deserialize(dst dtype.Buffer, src []byte) error {
+	if len(src) < vlenWord {
+		return corruptf("the chunk has %d bytes, too few for a count of elements", len(src))
+	}
+	if count := int(binary.LittleEndian.Uint32(src)); count != len(dst.Items) {
+		return corruptf("the chunk has %d elements, want %d", count, len(dst.Items))
+	}
+	text := dst.Type == dtype.String
+	rest := slices.Clone(src[vlenWord:]) // Backs every item, so it is changed only before an item is made.
+	for i := range dst.Items {
+		if len(rest) < vlenWord {
+			return corruptf("the chunk ends before element %d", i)
+		}
+		length := int(binary.LittleEndian.Uint32(rest))
+		if rest = rest[vlenWord:]; length > len(rest) {
+			return corruptf("element %d has length %d, but only %d bytes are left", i, length, len(rest))
+		}
+		item := rest[:length]
+		switch {
+		case text && !utf8.Valid(item):
+			return corruptf("element %d is not valid UTF-8", i)
+		case c.unit > 1 && length%c.unit != 0:
+			return corruptf("element %d has length %d, which is not a multiple of %d", i, length, c.unit)
+		case c.normalize != nil:
+			c.normalize(item)
+		}
+		dst.Items[i], rest = unsafecast.String(item), rest[length:]
+	}
+	if len(rest) > 0 {
+		return corruptf("%d bytes follow the last element", len(rest))
+	}
+	return nil
+}
