@@ -57,6 +57,8 @@ func (s ArraySpec) toV2Layout(chain []extension) (l v2Layout, err error) {
 			}
 			serialized = true
 			continue
+		case slices.Contains(objectCodecs, id) && !elements.Variable():
+			return l, fmt.Errorf("the codec %q needs elements of variable length, not %s", e.name, elements)
 		case slices.Contains(objectCodecs, id), !serialized && slices.Contains(elementCompressors, id):
 			serialized = true
 		case id == "categorize" && elements.Variable() && !slices.ContainsFunc(chain, isBytes):
@@ -78,6 +80,27 @@ func (s ArraySpec) toV2Layout(chain []extension) (l v2Layout, err error) {
 		}
 	}
 	return l, nil
+}
+
+// v2Chain returns the chain that [Array.Codecs] gives for this layout, with its
+// byte order stated.
+func (l v2Layout) v2Chain(elements dtype.Type, rank int) ([]extension, error) {
+	chain := l.transposition(rank)
+	endian, err := endianOf(elements, l.byteOrder)
+	if !elements.Variable() {
+		chain = append(chain, named("bytes", "endian", endian))
+	}
+	for _, e := range l.codecs {
+		chain = append(chain, e.fromNumcodecs())
+	}
+	return chain, err
+}
+
+func (l v2Layout) transposition(rank int) []extension {
+	if l.order == "C" || rank < 2 {
+		return nil
+	}
+	return []extension{named("transpose", "order", lengthsValue(reversedAxes(rank)))}
 }
 
 func isBytes(e extension) bool { return e.name == "bytes" }

@@ -11,9 +11,7 @@ import (
 // v3Chain returns the v3 codecs that store the same bytes. In v2 a filter may take
 // any bytes for elements; in v3 it must come before the serializer and match the type.
 func (l v2Layout) v3Chain(elements dtype.Type, rank int) (chain []extension, err error) {
-	if l.order == "F" {
-		chain = append(chain, named("transpose", "order", lengthsValue(reversedAxes(rank))))
-	}
+	chain = l.transposition(rank)
 	endian, err := endianOf(elements, l.byteOrder)
 	if err != nil {
 		return nil, err

@@ -86,5 +86,6 @@ func (s ArraySpec) translatedCodecs() ([]Codec, error) {
 	if layout.unknown != "" {
 		return nil, unsupportedf("codec %q has no known form in Zarr v2", layout.unknown)
 	}
-	return s.Codecs, nil
+	chain, err = layout.v2Chain(s.Type, len(s.Shape))
+	return exportChain(chain), err
 }

@@ -42,9 +42,7 @@ func arrayFromV2(doc jsondoc.Object, attributes Attributes) (_ *Array, err error
 
 	switch order, _ := doc.Get("order").Text(); {
 	case strings.EqualFold(order, "F"):
-		if len(m.shape) > 1 {
-			m.chain = append(m.chain, named("transpose", "order", lengthsValue(reversedAxes(len(m.shape)))))
-		}
+		m.chain = v2Layout{order: "F"}.transposition(len(m.shape))
 	case !strings.EqualFold(order, "C") && !doc.Get("order").IsNull():
 		return nil, wrongField("order", `"C" or "F"`, doc.Get("order"))
 	}
