@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/gozarr/gozarr"
@@ -31,8 +32,6 @@ type Group struct {
 
 type state struct {
 	meta *metadata.Group
-	// implicit is set for a folder that holds nodes but has no document.
-	implicit bool
 	// index is the consolidated metadata of this group or of one above it, or nil.
 	index *index
 }
@@ -80,8 +79,7 @@ func (g *Group) load(ctx context.Context) error {
 		load = node.Load
 	}
 	n, err := load(ctx, g.store, g.path)
-	implicit := errors.Is(err, gozarr.ErrNotFound)
-	if implicit {
+	if errors.Is(err, gozarr.ErrNotFound) {
 		n.Group, err = openImplicit(ctx, g.store, g.path, err)
 	}
 	if err != nil {
@@ -90,7 +88,7 @@ func (g *Group) load(ctx context.Context) error {
 	if n.Array != nil {
 		return notGroup(g.path)
 	}
-	g.state.Store(&state{meta: n.Group, implicit: implicit, index: g.indexOf(n.Group)})
+	g.state.Store(&state{meta: n.Group, index: g.indexOf(n.Group)})
 	return nil
 }
 
@@ -169,12 +167,12 @@ func (g *Group) Group(ctx context.Context, path string) (*Group, error) {
 		return nil, notGroup(path)
 	}
 	sub := &Group{store: g.store, path: path, config: g.config}
-	sub.state.Store(&state{meta: n.Group, index: index, implicit: index.implies(path)})
+	sub.state.Store(&state{meta: n.Group, index: index})
 	return sub, nil
 }
 
 // memberPath turns a path relative to the group into one in the store.
 func (g *Group) memberPath(relative string) (string, error) {
 	relative, err := node.Clean(relative)
-	return node.Key(g.path, relative), err
+	return strings.TrimSuffix(node.Key(g.path, relative), "/"), err
 }

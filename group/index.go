@@ -52,8 +52,6 @@ func (x *index) retire() {
 	}
 }
 
-func (x *index) implies(path string) bool { return x.implied[node.Relative(x.root, path)] }
-
 // lookup reports false for a node that must be looked for in the store.
 func (x *index) lookup(path string) (n metadata.Node, ok bool, err error) {
 	if !x.usable() {

@@ -147,11 +147,3 @@ func implicitGroup(ctx context.Context, st *blobstore.Store, dir string, format 
 	}
 	return g.ToFormat(format)
 }
-
-// materialize gives an implicit group a document.
-func materialize(ctx context.Context, st *blobstore.Store, dir string, meta *metadata.Group) error {
-	if meta.Format() == 2 {
-		return node.CreateBareGroup(ctx, st, dir, 2)
-	}
-	return node.Publish(ctx, st, dir, metadata.Node{Group: meta})
-}

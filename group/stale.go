@@ -68,7 +68,7 @@ func unparsable(err error) bool {
 func (g *Group) storedCopy(ctx context.Context) (own, copied *metadata.Group, err error) {
 	n, err := node.LoadConsolidated(ctx, g.store, g.path)
 	switch {
-	case errors.Is(err, gozarr.ErrNotFound) && g.state.Load().implicit:
+	case errors.Is(err, gozarr.ErrNotFound): // an implicit group
 		return nil, nil, nil
 	case err != nil:
 		return nil, nil, err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
+	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/metadata"
 )
@@ -97,10 +98,33 @@ func (g *Group) update(ctx context.Context, f func(*metadata.Group) (*metadata.G
 	if s.index != nil && s.index.root != g.path {
 		s.index.retire()
 	}
-	if s.implicit {
-		if err := materialize(ctx, g.store, g.path, s.meta); err != nil && !errors.Is(err, gozarr.ErrExists) {
-			return nil, err
-		}
+	meta, err := node.UpdateGroup(ctx, g.store, g.path, s.meta.Format(), f)
+	if !errors.Is(err, node.ErrNoDocument) {
+		return meta, err
+	}
+	if err := materialize(ctx, g.store, g.path); err != nil {
+		return nil, err
 	}
 	return node.UpdateGroup(ctx, g.store, g.path, s.meta.Format(), f)
+}
+
+// materialize gives a folder a group's document, if it still lacks one and holds nodes.
+func materialize(ctx context.Context, st *blobstore.Store, dir string) error {
+	_, err := node.Load(ctx, st, dir)
+	if !errors.Is(err, gozarr.ErrNotFound) {
+		return err
+	}
+	meta, err := openImplicit(ctx, st, dir, err)
+	if err != nil {
+		return err
+	}
+	if meta.Format() == 2 {
+		err = node.CreateBareGroup(ctx, st, dir, 2)
+	} else {
+		err = node.Publish(ctx, st, dir, metadata.Node{Group: meta})
+	}
+	if errors.Is(err, gozarr.ErrExists) {
+		return nil
+	}
+	return err
 }

@@ -36,10 +36,11 @@ func Clean(p string) (string, error) {
 	return path.Clean("/" + p)[1:], nil
 }
 
-// Key joins a clean path and a name, either of which may be empty.
+// Key returns the key of a name beneath a clean path. For an empty name that is the
+// prefix of every such key.
 func Key(path, name string) string {
-	if path == "" || name == "" {
-		return path + name
+	if path == "" {
+		return name
 	}
 	return path + "/" + name
 }

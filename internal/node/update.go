@@ -11,6 +11,10 @@ import (
 	"github.com/gozarr/gozarr/metadata"
 )
 
+// ErrNoDocument is the [gozarr.ErrNotFound] of an update whose node is missing, as
+// distinct from one that its function returned.
+var ErrNoDocument = fmt.Errorf("%w", gozarr.ErrNotFound)
+
 // UpdateArray replaces an array's metadata by what f makes of the stored one, with
 // a compare-and-swap of each document that changes. f may run more than once, and
 // its last result is the one stored and returned.
@@ -189,7 +193,7 @@ func (e *edit) run() error {
 func (e *edit) parse() (metadata.Node, error) {
 	switch {
 	case e.stored[e.own] == nil:
-		return metadata.Node{}, fmt.Errorf("%s: %w", Key(e.path, e.own), gozarr.ErrNotFound)
+		return metadata.Node{}, fmt.Errorf("%s: %w", Key(e.path, e.own), ErrNoDocument)
 	case e.own == ZarrJSON:
 		n, err := metadata.ParseV3(e.stored[ZarrJSON])
 		return n, inDocument(e.path, err)
