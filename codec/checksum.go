@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
-	"hash/adler32"
 	"hash/crc32"
 	"math"
 	"slices"
@@ -18,7 +17,7 @@ func init() {
 	Register("crc32c", checksumFactory(checksum.CRC32C, ""))
 	Register("numcodecs.crc32c", checksumFactory(checksum.CRC32C, "end"))
 	Register("numcodecs.crc32", checksumFactory(crc32.ChecksumIEEE, "start"))
-	Register("numcodecs.adler32", checksumFactory(adler32.Checksum, "start"))
+	Register("numcodecs.adler32", checksumFactory(checksum.Adler32, "start"))
 	Register("numcodecs.fletcher32", checksumFactory(checksum.Fletcher32, ""))
 	Register("numcodecs.jenkins_lookup3", newJenkins)
 }

@@ -2,11 +2,12 @@ package deflate
 
 import (
 	"encoding/binary"
-	"hash/adler32"
 	"hash/crc32"
 	"sync"
 
 	"github.com/klauspost/compress/flate"
+
+	"github.com/gozarr/gozarr/internal/checksum"
 )
 
 // MaxLevel is the slowest level. Level 0 stores its input.
@@ -26,7 +27,7 @@ func AppendGzip(dst, src []byte, level int) ([]byte, error) {
 func AppendZlib(dst, src []byte, level int) ([]byte, error) {
 	// A 32 KiB window. The second byte's hint at the level is of no use to readers.
 	dst, err := appendRaw(append(dst, 0x78, 0x9C), src, level)
-	return binary.BigEndian.AppendUint32(dst, adler32.Checksum(src)), err
+	return binary.BigEndian.AppendUint32(dst, checksum.Adler32(src)), err
 }
 
 type compressor struct {

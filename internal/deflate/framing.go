@@ -9,8 +9,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/adler32"
 	"hash/crc32"
+
+	"github.com/gozarr/gozarr/internal/checksum"
 )
 
 // MaxRatio bounds how many bytes one byte of a stream decodes to.
@@ -80,7 +81,7 @@ func DecodeZlib(dst, src []byte) (int, error) {
 		return 0, err
 	case len(rest) < 4:
 		return 0, errTruncated
-	case binary.BigEndian.Uint32(rest) != adler32.Checksum(dst[:n]):
+	case binary.BigEndian.Uint32(rest) != checksum.Adler32(dst[:n]):
 		return 0, errChecksum
 	}
 	return n, checkEnd(rest[4:])

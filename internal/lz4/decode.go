@@ -4,6 +4,8 @@ package lz4
 import (
 	"errors"
 
+	"github.com/pierrec/lz4/v4"
+
 	"github.com/gozarr/gozarr/internal/lz77"
 )
 
@@ -40,6 +42,19 @@ func (p *Progress) Advance(dst, src []byte, want int) error {
 		return nil
 	}
 	return p.advancePlain(dst, src, want)
+}
+
+// advanceWhole has the library decode the whole block, which beats the plain loop
+// over any large part of it. If that fails, the plain loop finds the cause.
+func (p *Progress) advanceWhole(dst, src []byte, want int) (done bool) {
+	if p.Written > 0 || want < len(dst)/4 || len(dst) == 0 {
+		return false
+	}
+	if n, err := lz4.UncompressBlock(src, dst[:len(dst):len(dst)]); err != nil || n != len(dst) {
+		return false
+	}
+	p.read, p.Written = len(src), len(dst)
+	return true
 }
 
 func (p *Progress) advancePlain(dst, src []byte, want int) error {

@@ -20,6 +20,10 @@ func Bound(n int) int { return lz4.CompressBlockBound(n) }
 // Encode writes a block to dst, which has room for [Bound] bytes, and returns its
 // length. An acceleration above 1 trades size for speed.
 func Encode(dst, src []byte, acceleration int) (int, error) {
+	return encodeFast(dst[:Bound(len(src))], src, min(max(acceleration, 1), 1<<16))
+}
+
+func encodePortable(dst, src []byte, acceleration int) (int, error) {
 	c := fastCompressors.Get().(*lz4.CompressorCCompat)
 	defer fastCompressors.Put(c)
 	c.Acceleration = acceleration

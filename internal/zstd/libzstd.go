@@ -14,19 +14,14 @@ import (
 
 var contexts = sync.Pool{New: func() any { return libzstd.NewCtx() }}
 
-func decode(dst, src []byte, size int) (int, error) {
-	if size == 0 || size > 1<<20 {
-		return decodeGo(dst, src)
+// The encoder of our own gains on libzstd only once it has several blocks to adapt to.
+const minOwnSize = 2*maxBlockSize + 1
+
+// decode always picks libzstd, which is no slower at any size or ratio.
+func decode(dst, src []byte) (int, error) {
+	if len(dst) == 0 {
+		return decodeGo(dst, src) // The binding takes no empty slice.
 	}
-	return decodeC(dst, src)
-}
-
-func appendFrame(dst, src []byte, level int, checksum bool) ([]byte, error) {
-	return appendC(dst, src, level, checksum)
-}
-
-// decodeC takes no empty slice.
-func decodeC(dst, src []byte) (int, error) {
 	c := contexts.Get().(libzstd.Ctx)
 	n, err := c.DecompressInto(dst, src)
 	contexts.Put(c)
@@ -39,7 +34,7 @@ func decodeC(dst, src []byte) (int, error) {
 	return 0, err
 }
 
-func appendC(dst, src []byte, level int, checksum bool) ([]byte, error) {
+func appendLibrary(dst, src []byte, level int, checksum bool) ([]byte, error) {
 	room := dst[len(dst):]
 	bound := libzstd.CompressBound(len(src))
 	inPlace := cap(room) >= bound

@@ -2,8 +2,10 @@
 
 package zstd
 
-func decode(dst, src []byte, _ int) (int, error) { return decodeGo(dst, src) }
+const minOwnSize = 1 << 10
 
-func appendFrame(dst, src []byte, level int, checksum bool) ([]byte, error) {
+func decode(dst, src []byte) (int, error) { return decodeGo(dst, src) }
+
+func appendLibrary(dst, src []byte, level int, checksum bool) ([]byte, error) {
 	return appendGo(dst, src, level, checksum)
 }

@@ -23,11 +23,11 @@ const MaxRatio = maxBlockSize / 4
 // Decode decodes all the frames of src and returns how many bytes it wrote, or
 // [io.ErrShortBuffer]. It may overwrite all of dst.
 func Decode(dst, src []byte) (int, error) {
-	size, err := Bound(src)
-	if err != nil {
+	// The libraries would take empty input, or formats from before the standard.
+	if _, err := Bound(src); err != nil {
 		return 0, err
 	}
-	return decode(dst, src, min(size, len(dst)))
+	return decode(dst, src)
 }
 
 // Append appends src as one frame that declares its size.
@@ -35,7 +35,10 @@ func Append(dst, src []byte, level int, checksum bool) ([]byte, error) {
 	if level == 0 {
 		level = DefaultLevel
 	}
-	return appendFrame(dst, src, level, checksum)
+	if hasEncoder(level, len(src)) {
+		return appendOwn(dst, src, checksum)
+	}
+	return appendLibrary(dst, src, level, checksum)
 }
 
 // Each pooled coder has one state, so that callers never wait for each other.
