@@ -1,0 +1,142 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"strings"
+	"sync"
+	"syscall"
+
+	"golang.org/x/term"
+
+	"github.com/gozarr/gozarr/internal/progress"
+	"github.com/gozarr/gozarr/internal/render"
+)
+
+// app is a command's surroundings. Data goes to stdout, and all else to stderr.
+type app struct {
+	stdin  io.Reader
+	stdout *output
+	stderr io.Writer
+	// columns is the width of stdout if that is a terminal, and otherwise 0.
+	columns int
+	// interactive is whether stderr is a terminal that can show progress.
+	interactive bool
+	bar         *progress.Bar // the latest, or nil
+}
+
+func newApp(stdin io.Reader, stdout, stderr io.Writer) *app {
+	return &app{
+		stdin: stdin, stdout: &output{w: stdout}, stderr: stderr,
+		columns:     terminalWidth(stdout),
+		interactive: terminalWidth(stderr) > 0 && os.Getenv("TERM") != "dumb",
+	}
+}
+
+func terminalWidth(w io.Writer) int {
+	f, ok := w.(*os.File)
+	if !ok || !term.IsTerminal(int(f.Fd())) {
+		return 0
+	}
+	if width, _, err := term.GetSize(int(f.Fd())); err == nil && width > 0 {
+		return width
+	}
+	return 80
+}
+
+// startProgress replaces any earlier bar. The result works even where none is shown.
+func (a *app) startProgress(label string, total int64, unit progress.Unit) *progress.Bar {
+	a.bar.Close()
+	if a.interactive {
+		a.bar = progress.Start(a.stderr, label, total, unit)
+	}
+	return a.bar
+}
+
+// printf writes to stdout. A failure is reported when the command ends.
+func (a *app) printf(format string, args ...any) {
+	a.bar.Hide(func() { fmt.Fprintf(a.stdout, format, args...) })
+}
+
+// notef writes one line to stderr.
+func (a *app) notef(format string, args ...any) {
+	line := render.Escape(fmt.Sprintf(format, args...))
+	a.bar.Hide(func() { fmt.Fprintln(a.stderr, line) })
+}
+
+// printJSON writes one document to stdout, like printf.
+func (a *app) printJSON(v any) error {
+	var document bytes.Buffer
+	encoder := json.NewEncoder(&document)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(v); err != nil {
+		return err
+	}
+	a.printf("%s", render.EscapeJSON(document.Bytes()))
+	return nil
+}
+
+// printFields writes names and values in two columns, leaving out empty values.
+func (a *app) printFields(fields ...[2]string) {
+	width := 0
+	for _, f := range fields {
+		if f[1] != "" {
+			width = max(width, len(f[0]))
+		}
+	}
+	for _, f := range fields {
+		if f[1] != "" {
+			a.printf("%s%s  %s\n", f[0], strings.Repeat(" ", width-len(f[0])), render.Escape(f[1]))
+		}
+	}
+}
+
+// errPipeClosed stops a command whose reader has seen enough, which is no failure.
+var errPipeClosed = errors.New("stdout is closed")
+
+// output remembers its first failure, and tells a closed stdout from a broken
+// connection to a store.
+type output struct {
+	w   io.Writer
+	mu  sync.Mutex
+	err error
+}
+
+func (o *output) Write(p []byte) (n int, err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.err == nil {
+		if n, o.err = o.w.Write(p); isClosedPipe(o.err) {
+			o.err = errPipeClosed
+		}
+	}
+	return n, o.err
+}
+
+func (o *output) failure() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.err
+}
+
+func isClosedPipe(err error) bool {
+	const windowsBrokenPipe, windowsNoData = syscall.Errno(109), syscall.Errno(232)
+	return errors.Is(err, syscall.EPIPE) ||
+		runtime.GOOS == "windows" && (errors.Is(err, windowsBrokenPipe) || errors.Is(err, windowsNoData))
+}
+
+// isFile reports whether the output goes to a file or a device, not a terminal or a pipe.
+func (o *output) isFile() bool {
+	f, ok := o.w.(*os.File)
+	if !ok || terminalWidth(f) > 0 {
+		return false
+	}
+	info, err := f.Stat()
+	return err == nil && info.Mode()&(os.ModeNamedPipe|os.ModeSocket) == 0
+}

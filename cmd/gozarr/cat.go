@@ -1,0 +1,102 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/npy"
+	"github.com/gozarr/gozarr/internal/progress"
+	"github.com/gozarr/gozarr/internal/render"
+	"github.com/gozarr/gozarr/internal/shapes"
+	"github.com/gozarr/gozarr/internal/tile"
+)
+
+func newCatCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "cat URL",
+		Short: "Print an array's values",
+		Long: `Print an array's values in C order, in bounded memory.
+
+  text  a row to a line; on a terminal aligned, and abbreviated if over 1,000 values
+  json  nested lists; NaN and infinities are "NaN", "Infinity" and "-Infinity"
+  csv   a row to a line; text that a spreadsheet would evaluate gets a leading '
+  npy   a file for numpy.load
+  raw   packed and little-endian; a variable-length value follows its uint32 length
+
+In --select, an integer drops its axis, and each index list applies to its own axis.`,
+		Example: `  gozarr cat era5.zarr/t2m
+  gozarr cat era5.zarr/t2m --select '0:10, ::2, [4,1]' --format json
+  gozarr cat s3://bucket/era5.zarr/t2m --select=-1 --format npy > last.npy`,
+		Args: exactArgs("URL"),
+	}
+	sel := selectFlag(cmd, "the part to print")
+	format := choice{"text", []string{"text", "json", "csv", "npy", "raw"}}
+	cmd.Flags().Var(&format, "format", "text, json, csv, npy or raw")
+	completeWith(cmd, "format", format.among...)
+	all := cmd.Flags().Bool("all", false, "print every value on a terminal too")
+	var maxMemory byteSize
+	cmd.Flags().Var(&maxMemory, "max-memory", "memory for decoded values (default: as the chunks need, 32MiB to 512MiB)")
+
+	cmd.RunE = a.onStore(func(ctx context.Context, st *blobstore.Store) error {
+		if a.columns > 0 && (format.value == "npy" || format.value == "raw") {
+			return usagef("--format %s is binary; redirect it to a file or a pipe", format.value)
+		}
+		view, err := sel.open(ctx, st)
+		if err != nil {
+			return err
+		}
+		if a.columns > 0 && format.value == "text" && !*all {
+			return a.preview(ctx, view)
+		}
+		// A stream holds two pieces.
+		return a.stream(ctx, view, format.value, shapes.CeilDiv(int(maxMemory), 2))
+	})
+	return cmd
+}
+
+func (a *app) preview(ctx context.Context, view tile.View) error {
+	shape := view.Shape()
+	corners := render.Corners(shape)
+	values, err := view.Array.ReadBuffer(ctx, view.Sample(corners)...)
+	if err != nil {
+		return err
+	}
+	a.printf("%s", render.Preview(values, shape, corners, a.columns))
+	if corners != nil {
+		a.notef("%s %s, abbreviated; --select picks a part, --all prints everything", view.Array.Type(), render.Shape(shape))
+	}
+	return nil
+}
+
+func (a *app) stream(ctx context.Context, view tile.View, format string, pieceBytes int) error {
+	t, shape := view.Array.Type(), view.Shape()
+	pieces := func(yield func(dtype.Buffer, error) bool) {
+		var bar *progress.Bar
+		if a.stdout.isFile() { // a pipe may lead to a pager on the same screen
+			bar = a.startProgress("reading", view.Bytes(), progress.Bytes)
+		}
+		for piece, err := range view.Array.Stream(ctx, pieceBytes, view.Sample(nil)...) {
+			if !yield(piece, err) || err != nil {
+				return
+			}
+			bar.Add(int64(piece.Len() * shapes.Width(t)))
+		}
+	}
+	switch format {
+	case "json":
+		return render.WriteJSON(ctx, a.stdout, shape, pieces)
+	case "csv":
+		return render.WriteCSV(ctx, a.stdout, shape, pieces, a.columns > 0)
+	case "raw":
+		return render.WriteRaw(a.stdout, pieces)
+	case "npy":
+		if wide := npy.Widened(t); wide != t {
+			a.notef("NumPy has no %s, so the values are written as %s, exactly", t, wide)
+		}
+		return npy.Write(a.stdout, t, shape, pieces)
+	}
+	return render.WriteText(ctx, a.stdout, shape, pieces)
+}

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gozarr/gozarr/array"
+	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/tile"
+)
+
+func (a *app) openStore(ctx context.Context, address string) (*blobstore.Store, error) {
+	return blobstore.Open(ctx, address)
+}
+
+// onStore returns a RunE that calls f with the store that the first argument names.
+func (a *app) onStore(f func(context.Context, *blobstore.Store) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		st, err := a.openStore(cmd.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		return errors.Join(f(cmd.Context(), st), st.Close())
+	}
+}
+
+// openDestination opens a store for a new node. An address that ends in .zip is a new
+// archive. Pass the outcome of the work through finish, which closes the store, and
+// publishes an archive only after a success.
+func (a *app) openDestination(ctx context.Context, address string, overwrite bool) (st *blobstore.Store, finish func(error) error, err error) {
+	switch {
+	case !isArchive(address):
+		st, err = a.openStore(ctx, address)
+	case overwrite:
+		st, err = blobstore.CreateZip(ctx, address, blobstore.WithOverwrite())
+	default:
+		st, err = blobstore.CreateZip(ctx, address)
+	}
+	return st, func(outcome error) error {
+		if outcome != nil {
+			return errors.Join(outcome, st.Discard())
+		}
+		return st.Close()
+	}, err
+}
+
+func isArchive(address string) bool {
+	if u, err := url.Parse(address); err == nil && strings.Contains(address, "://") {
+		address = u.Path
+	}
+	return strings.EqualFold(path.Ext(path.Clean(filepath.ToSlash(address))), ".zip")
+}
+
+// selection is the value of --select.
+type selection struct {
+	text      string
+	selectors []array.Selector
+}
+
+func selectFlag(cmd *cobra.Command, usage string) *selection {
+	s := &selection{}
+	cmd.Flags().Var(s, "select", usage+", as in '0:10, ::2, [4,1], -1'")
+	completeWith(cmd, "select")
+	return s
+}
+
+func (s *selection) Type() string   { return "selection" }
+func (s *selection) String() string { return s.text }
+
+func (s *selection) Set(text string) (err error) {
+	s.text = text
+	s.selectors, err = array.ParseSelection(text)
+	return err
+}
+
+// open selects from the array at the root of a store, if its data can be read.
+func (s *selection) open(ctx context.Context, st *blobstore.Store) (tile.View, error) {
+	arr, err := array.Open(ctx, st, "")
+	if err == nil {
+		err = arr.Supported()
+	}
+	if err != nil {
+		return tile.View{}, err
+	}
+	return tile.Select(arr, s.selectors...)
+}

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+)
+
+func newRootCommand(a *app) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "gozarr",
+		Short: "Read, write, convert and check Zarr arrays",
+		Long: `Read, write, convert and check Zarr v2 and v3 arrays.
+
+A URL is a path, or file://, s3://, gs://, azblob://, http:// or https://. It may
+point straight at an array or a group, also inside a zip: data.zip/group/array.
+
+Data goes to stdout; messages and progress go to stderr. The exit code is 0 on
+success, 1 on failure and 2 on wrong usage.`,
+		Example: `  gozarr tree era5.zarr
+  gozarr info era5.zarr/t2m
+  gozarr cat era5.zarr/t2m --select '0, :5, :5'`,
+		Args:          noSuchCommand,
+		RunE:          showHelp,
+		Version:       currentVersion(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(
+		newCatCommand(a),
+		newCompletionCommand(a),
+		newVersionCommand(a),
+	)
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetVersionTemplate("gozarr {{.Version}}\n")
+	root.SetHelpCommand(newHelpCommand())
+	return root
+}
+
+// newHelpCommand replaces cobra's, which takes an unknown command for a success.
+func newHelpCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "help [COMMAND]",
+		Short:   "Explain a command",
+		Example: "  gozarr help cat",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			topic, rest, err := cmd.Root().Find(args)
+			if err != nil {
+				return usageError{err}
+			}
+			if err := noSuchCommand(topic, rest); err != nil {
+				return err
+			}
+			topic.InitDefaultHelpFlag()
+			return topic.Help()
+		},
+	}
+}
+
+func newCompletionCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "completion SHELL",
+		Short: "Print a completion script for bash, zsh, fish or powershell",
+		Example: `  source <(gozarr completion bash)
+  gozarr completion zsh > "${fpath[1]}/_gozarr"
+  gozarr completion fish > ~/.config/fish/completions/gozarr.fish
+  gozarr completion powershell | Out-String | Invoke-Expression`,
+		Args:      exactArgs("SHELL"),
+		ValidArgs: []string{"bash", "zsh", "fish", "powershell"},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch root := cmd.Root(); args[0] {
+			case "bash":
+				return root.GenBashCompletionV2(a.stdout, true)
+			case "zsh":
+				return root.GenZshCompletion(a.stdout)
+			case "fish":
+				return root.GenFishCompletion(a.stdout, true)
+			case "powershell":
+				return root.GenPowerShellCompletionWithDesc(a.stdout)
+			}
+			return usagef("unknown shell %q: want bash, zsh, fish or powershell", args[0])
+		},
+	}
+}
