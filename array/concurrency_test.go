@@ -121,9 +121,10 @@ func TestWriteAfterStaleMetadataUsesTheStored(t *testing.T) {
 }
 
 func TestGuardFencesASupersededWriter(t *testing.T) {
-	st, ctx := faultstore.New(true).Open(nil), t.Context()
+	faults, ctx := faultstore.New(true), t.Context()
+	st := faults.Open(nil)
 	a := create(t, st, array.Spec{Shape: []int{4}, Chunks: []int{2}, Shards: []int{4}})
-	successor := a.With(array.WithWriteGuard(func(context.Context) error { return nil }), array.WithBudget(array.NewBudget(array.Limits{})))
+	successor := open(t, faults.Open(nil), array.WithWriteGuard(func(context.Context) error { return nil }), array.WithBudget(array.NewBudget(array.Limits{})))
 	superseded, calls := errors.New("superseded"), 0
 	err := array.Write(ctx, a.With(array.WithWriteGuard(func(ctx context.Context) error {
 		if calls++; calls > 1 {

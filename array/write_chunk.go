@@ -88,7 +88,9 @@ func (w *writing) replace(ctx context.Context, c *cursor, l *layout, key string)
 func (w *writing) update(ctx context.Context, c *cursor, l *layout, key string, covered bool) error {
 	var stored []byte
 	defer func() { pool.Put(stored) }()
-	return w.store.Update(ctx, key, int64(l.maxStored), func(old []byte, exists bool) (change blobstore.Change, err error) {
+	read := false
+	err := w.store.Update(ctx, key, int64(l.maxStored), func(old []byte, exists bool) (change blobstore.Change, err error) {
+		read = true
 		if w.clearing && !exists {
 			return blobstore.Change{Skip: true}, nil
 		}
@@ -111,6 +113,10 @@ func (w *writing) update(ctx context.Context, c *cursor, l *layout, key string, 
 		change.Data, change.Skip = stored, stored == nil
 		return change, err
 	})
+	if !read {
+		return l.oversize(err)
+	}
+	return err
 }
 
 // withNonce puts random bytes in a shard's unused space. Where a version is a hash of
