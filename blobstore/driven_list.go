@@ -1,7 +1,9 @@
 package blobstore
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -65,33 +67,36 @@ func (d *driven) list(ctx context.Context, dir string, shallow bool, visit func(
 }
 
 func (d *driven) deleteAll(ctx context.Context, dir string) error {
-	group, groupCtx := errgroup.WithContext(ctx)
+	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(max(cap(d.slots), 1))
-	bulk, isBulk := d.driver.(BulkDeleter)
-	listErr := d.eachPage(groupCtx, dir, false, func(page []Entry) error {
-		size := 1
-		if isBulk {
-			size = bulkDeleteKeys
-		}
-		for entries := range slices.Chunk(page, size) {
-			group.Go(func() error {
-				if err := groupCtx.Err(); err != nil {
+	listErr := d.eachPage(ctx, dir, false, func(page []Entry) error {
+		for entries := range slices.Chunk(page, bulkDeleteKeys) {
+			switch err := d.deleteInBulk(ctx, entries); {
+			case err == nil:
+				continue
+			case !errors.Is(err, gozarr.ErrUnsupported):
+				return err
+			}
+			for _, e := range entries {
+				if err := ctx.Err(); err != nil {
 					return err
 				}
-				if !isBulk {
-					return d.delete(groupCtx, entries[0].Key)
-				}
-				keys := make([]string, len(entries))
-				for i, e := range entries {
-					keys[i] = e.Key
-				}
-				return d.send(groupCtx, &d.deletes, 0, func(ctx context.Context, _ func()) error { return bulk.DeleteMany(ctx, keys) })
-			})
+				group.Go(func() error { return d.delete(ctx, e.Key) })
+			}
 		}
-		return groupCtx.Err()
+		return nil
 	})
-	if err := group.Wait(); err != nil {
-		return err
+	return cmp.Or(group.Wait(), listErr)
+}
+
+func (d *driven) deleteInBulk(ctx context.Context, entries []Entry) error {
+	bulk, ok := d.driver.(BulkDeleter)
+	if !ok {
+		return gozarr.ErrUnsupported
 	}
-	return listErr
+	keys := make([]string, len(entries))
+	for i, e := range entries {
+		keys[i] = e.Key
+	}
+	return d.send(ctx, &d.deletes, 0, func(ctx context.Context, _ func()) error { return bulk.DeleteMany(ctx, keys) })
 }

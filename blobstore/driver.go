@@ -91,7 +91,8 @@ type ListOptions struct {
 
 // A BulkDeleter is a [Writer] that removes many objects in one request.
 type BulkDeleter interface {
-	// DeleteMany removes at most 256 objects. Missing ones are no error.
+	// DeleteMany removes at most 256 objects. Missing ones are no error. If it gives
+	// [gozarr.ErrUnsupported], they are deleted one by one.
 	DeleteMany(ctx context.Context, keys []string) error
 }
 

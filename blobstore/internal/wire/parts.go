@@ -11,6 +11,8 @@ const (
 	LargeUpload = 64 << 20
 	// PartSize is the least size of a part.
 	PartSize = 16 << 20
+	// PartAttempts is how often one part is sent before the whole upload counts as failed.
+	PartAttempts = 6
 
 	maxParts      = 10_000 // S3's limit, the lowest
 	partsInFlight = 4

@@ -1,0 +1,230 @@
+package gcs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"cloud.google.com/go/auth"
+	"cloud.google.com/go/storage"
+	"golang.org/x/oauth2"
+	"google.golang.org/api/googleapi"
+	"google.golang.org/api/iterator"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/blobstore/internal/wire"
+)
+
+type driver struct {
+	bucket      *storage.BucketHandle
+	prefix, url string
+	close       func() error
+
+	// A bucket must be emptied before it is deleted, so once it has been seen, a 404 is about the key.
+	bucketSeen atomic.Bool
+	checking   chan struct{} // held while the bucket is looked for
+}
+
+func newDriver(bucket *storage.BucketHandle, prefix, url string) *driver {
+	return &driver{
+		bucket: bucket.Retryer(storage.WithPolicy(storage.RetryNever)), prefix: prefix, url: url,
+		close: func() error { return nil }, checking: make(chan struct{}, 1),
+	}
+}
+
+// Traits leaves out conditional deletes, whose condition emulators ignore.
+func (d *driver) Traits() blobstore.Traits {
+	return blobstore.Traits{URL: d.url, Remote: true, SuffixReads: true, ConditionalWrites: true}
+}
+
+func (d *driver) object(key string) *storage.ObjectHandle { return d.bucket.Object(d.prefix + key) }
+
+func version(generation int64) string {
+	if generation <= 0 {
+		return ""
+	}
+	return strconv.FormatInt(generation, 10)
+}
+
+func (d *driver) Read(ctx context.Context, key string, r blobstore.Range) (blobstore.Object, error) {
+	length := r.Length
+	if length == 0 || r.Offset < 0 {
+		length = -1
+	}
+	// An object marked as gzip would otherwise be inflated, with its range ignored.
+	reader, err := d.object(key).ReadCompressed(true).NewRangeReader(ctx, r.Offset, length)
+	if err = d.outcome(ctx, err); err != nil {
+		return blobstore.Object{}, err
+	}
+	object := blobstore.Object{
+		Info:     blobstore.Info{Size: reader.Attrs.Size, Version: version(reader.Attrs.Generation)},
+		Modified: reader.Attrs.LastModified, Offset: reader.Attrs.StartOffset, Body: reader,
+	}
+	for name, value := range reader.Metadata() {
+		if strings.EqualFold(name, wire.TagName) {
+			object.Tag = value
+		}
+	}
+	return object, nil
+}
+
+func (d *driver) Stat(ctx context.Context, key string) (blobstore.Object, error) {
+	attrs, err := d.object(key).Attrs(ctx)
+	if err = d.outcome(ctx, err); err != nil {
+		return blobstore.Object{}, err
+	}
+	return blobstore.Object{Info: blobstore.Info{Size: attrs.Size, Version: version(attrs.Generation)}, Tag: attrs.Metadata[wire.TagName]}, nil
+}
+
+func (d *driver) Write(ctx context.Context, key string, data []byte, opts blobstore.WriteOptions) error {
+	object := d.object(key)
+	if opts.IfAbsent {
+		object = object.If(storage.Conditions{DoesNotExist: true})
+	} else if opts.IfVersion != "" {
+		generation, err := strconv.ParseInt(opts.IfVersion, 10, 64)
+		if err != nil {
+			return err
+		}
+		object = object.If(storage.Conditions{GenerationMatch: generation})
+	}
+	chunkSize := 0 // one request, and no buffer
+	if len(data) > wire.LargeUpload {
+		// Inside a resumable upload, sending a part again cannot apply the write twice.
+		chunkSize, object = wire.PartSize, object.Retryer(storage.WithPolicy(storage.RetryAlways), storage.WithMaxAttempts(wire.PartAttempts))
+	}
+	ctx, abort := context.WithCancel(ctx)
+	defer abort()
+	w := object.NewWriter(ctx)
+	w.ChunkSize, w.ContentType = chunkSize, "application/octet-stream"
+	w.CRC32C, w.SendCRC32C = crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)), true
+	if opts.Tag != "" {
+		w.Metadata = map[string]string{wire.TagName: opts.Tag}
+	}
+	// A failed Write only echoes the request's failure, which Close gives.
+	_, writeErr := w.Write(data)
+	if err := cmp.Or(w.Close(), writeErr); err != nil {
+		return classify(err)
+	}
+	d.bucketSeen.Store(true)
+	return nil
+}
+
+func (d *driver) Delete(ctx context.Context, key, _ string) error {
+	return d.outcome(ctx, d.object(key).Delete(ctx))
+}
+
+func (d *driver) List(ctx context.Context, opts blobstore.ListOptions) ([]blobstore.Entry, string, error) {
+	query := &storage.Query{Prefix: d.prefix + opts.Prefix}
+	if opts.Shallow {
+		query.Delimiter = "/"
+	}
+	if err := query.SetAttrSelection([]string{"Name", "Size"}); err != nil {
+		return nil, "", err
+	}
+	var objects []*storage.ObjectAttrs
+	next, err := iterator.NewPager(d.bucket.Objects(ctx, query), 1000, opts.Token).NextPage(&objects)
+	if err != nil {
+		return nil, "", classify(err)
+	}
+	d.bucketSeen.Store(true)
+	page := make([]blobstore.Entry, len(objects))
+	for i, o := range objects {
+		page[i] = blobstore.Entry{Key: strings.TrimPrefix(o.Name+o.Prefix, d.prefix), Size: o.Size, Dir: o.Prefix != ""}
+	}
+	return page, next, nil
+}
+
+func (d *driver) Close() error { return d.close() }
+
+// outcome returns the error for a request about one key. The SDK gives the same error for a
+// missing key and a missing bucket.
+func (d *driver) outcome(ctx context.Context, err error) error {
+	if err == nil {
+		d.bucketSeen.Store(true)
+		return nil
+	}
+	if !errors.Is(err, storage.ErrObjectNotExist) {
+		return classify(err)
+	}
+	if err := d.checkBucket(ctx); err != nil {
+		return err
+	}
+	return gozarr.ErrNotFound
+}
+
+func (d *driver) checkBucket(ctx context.Context) error {
+	select {
+	case d.checking <- struct{}{}:
+		defer func() { <-d.checking }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if d.bucketSeen.Load() {
+		return nil
+	}
+	// Readers may seldom get a bucket's attributes, so list. A refusal also shows that it is there.
+	objects := d.bucket.Objects(ctx, &storage.Query{Prefix: d.prefix})
+	objects.PageInfo().MaxSize = 1
+	if _, err := objects.Next(); err != nil && err != iterator.Done {
+		if err = classify(err); !errors.Is(err, fs.ErrPermission) {
+			return err
+		}
+	}
+	d.bucketSeen.Store(true)
+	return nil
+}
+
+var xmlCode = regexp.MustCompile(`<Code>(\w+)</Code>`)
+
+// grpcStatuses serves buckets whose client speaks gRPC.
+var grpcStatuses = map[codes.Code]int{
+	codes.FailedPrecondition: http.StatusPreconditionFailed,
+	codes.OutOfRange:         http.StatusRequestedRangeNotSatisfiable,
+	codes.PermissionDenied:   http.StatusForbidden,
+	codes.Unauthenticated:    http.StatusUnauthorized,
+	codes.ResourceExhausted:  http.StatusTooManyRequests,
+	codes.Unavailable:        http.StatusServiceUnavailable,
+	codes.Internal:           http.StatusInternalServerError,
+	codes.DeadlineExceeded:   http.StatusGatewayTimeout,
+}
+
+func classify(err error) error {
+	if errors.Is(err, storage.ErrBucketNotExist) {
+		return errors.New("the bucket does not exist")
+	}
+	if api, ok := errors.AsType[*googleapi.Error](err); ok {
+		// The rest of a body may echo the request's credentials.
+		detail := api.Message
+		if code := xmlCode.FindStringSubmatch(api.Body); code != nil {
+			detail = code[1]
+		}
+		return wire.Status(api.Code, api.Header, detail)
+	}
+	if tokenRefused(err) {
+		return fmt.Errorf("%w: %w", fs.ErrPermission, wire.Redact(err))
+	}
+	if s, ok := status.FromError(err); ok && grpcStatuses[s.Code()] != 0 {
+		return wire.Status(grpcStatuses[s.Code()], nil, s.Message())
+	}
+	return wire.Network(err)
+}
+
+// tokenRefused reports expired or revoked credentials, which no retry mends.
+func tokenRefused(err error) bool {
+	if refusal, ok := errors.AsType[*auth.Error](err); ok {
+		return !refusal.Temporary()
+	}
+	refusal, ok := errors.AsType[*oauth2.RetrieveError](err)
+	return ok && refusal.Response != nil && refusal.Response.StatusCode < http.StatusInternalServerError
+}

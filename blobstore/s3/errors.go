@@ -1,0 +1,89 @@
+package s3
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/blobstore/internal/wire"
+)
+
+// call runs a request, and runs it again if the answer is that the bucket is in another region.
+func (d *driver) call(request func(*s3.Client) error) error {
+	client := d.client.Load()
+	err := request(client)
+	if err == nil {
+		return nil
+	}
+	if strings.Contains(err.Error(), "get identity: ") {
+		// The SDK has no type for this. What it wraps must not pass for the bucket's own answer.
+		return fmt.Errorf("%w: no AWS credentials (for a public bucket, add ?anonymous=true): %v", fs.ErrPermission, wire.Redact(err))
+	}
+	f := parse(err)
+	region := f.header.Get("X-Amz-Bucket-Region")
+	misdirected := f.status/100 == 3 || f.status == http.StatusBadRequest
+	if !misdirected || region == "" || region == client.Options().Region {
+		return err
+	}
+	d.client.CompareAndSwap(client, s3.New(client.Options(), func(o *s3.Options) { o.Region = region }))
+	return request(d.client.Load())
+}
+
+// A failure is what the server said. Its status is zero if it said nothing.
+type failure struct {
+	status        int
+	header        http.Header
+	code, message string
+}
+
+func parse(err error) (f failure) {
+	if response, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && response.Response != nil && response.Response.Response != nil {
+		f.status, f.header = response.Response.StatusCode, response.Response.Header
+	}
+	if api, ok := errors.AsType[smithy.APIError](err); ok {
+		f.code, f.message = api.ErrorCode(), api.ErrorMessage()
+	}
+	return f
+}
+
+func classify(err error) error {
+	f := parse(err)
+	if f.status == 0 {
+		return wire.Network(err)
+	}
+	answer := wire.Status(f.status, f.header, strings.Trim(f.code+": "+f.message, ": "))
+	switch {
+	case f.code == "RequestTimeout", f.code == "ConditionalRequestConflict", f.code == "OperationAborted":
+		return &wire.Transient{Err: answer, NotApplied: true}
+	case f.code == "" && f.status == http.StatusNotFound:
+		return &wire.Transient{Err: answer} // The body, which says what is missing, was lost.
+	}
+	return answer
+}
+
+func (d *driver) readError(err error) error {
+	switch parse(err).code {
+	case "NoSuchKey":
+		return gozarr.ErrNotFound
+	case "AccessDenied":
+		return wire.Forbidden(classify(err), d.forbiddenAsMissing, "?forbidden_as_missing=true or blobstore.WithForbiddenAsMissing")
+	}
+	return classify(err)
+}
+
+func writeError(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case parse(err).code == "NoSuchKey":
+		return gozarr.ErrNotFound
+	}
+	return classify(err)
+}
