@@ -44,7 +44,7 @@ type Spec struct {
 	// Chunks carry a checksum: gzip's own, zstd's own in v2, and otherwise crc32c. Only
 	// "none", and blosc in v2, have none.
 	Compression string
-	// NoChecksum leaves out the checksum of zstd or blosc chunks.
+	// NoChecksum leaves out the crc32c after zstd or blosc in v3.
 	NoChecksum bool
 	// Codecs is the whole chain for a chunk, in v3 form, in place of Compression. In v2
 	// it is translated. Sharding is added around it if Shards is set.

@@ -86,7 +86,8 @@ func (s Spec) compressors() ([]metadata.Codec, error) {
 	}
 	switch name {
 	case "zstd":
-		return slices.Insert(checksum, 0, codecf(name, `{"level":%d,"checksum":%t}`, level, !s.NoChecksum && s.Format == 2)), nil
+		// In v2 the member is dropped, as other readers need, and frames carry a checksum.
+		return slices.Insert(checksum, 0, codecf(name, `{"level":%d,"checksum":false}`, level)), nil
 	case "gzip":
 		return []metadata.Codec{codecf(name, `{"level":%d}`, level)}, nil
 	case "blosc":

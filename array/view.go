@@ -12,7 +12,6 @@ import (
 	"github.com/gozarr/gozarr/chunkgrid"
 	"github.com/gozarr/gozarr/codec"
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/shapes"
 	"github.com/gozarr/gozarr/keyencoding"
 	"github.com/gozarr/gozarr/metadata"
@@ -68,7 +67,7 @@ func newView(path string, m *metadata.Array, previous *view) (*view, error) {
 	}
 	v.encoding = &encoding{signature: signature, typ: m.Type(), fill: m.Fill(), objectShape: m.Grid().Chunks}
 	if path != "" {
-		v.prefix = node.Key(path, "")
+		v.prefix = path + "/"
 	}
 	if v.keys, err = keyencoding.New(m.KeyEncoding()); err != nil {
 		return nil, err

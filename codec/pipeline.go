@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/dtype"
@@ -48,6 +47,11 @@ func (s *stage[C]) wrap(err error) error {
 // decoded chunk (the inner chunk, if sharded); zero means [DefaultMaxChunkBytes].
 func NewPipeline(codecs []metadata.Codec, in Spec) (*Pipeline, error) {
 	if !in.Type.Known() {
+		for _, c := range codecs { // A v2 object array's type depends on its codec, such as pickle.
+			if _, _, err := find(c.Name, in.Format); err != nil {
+				return nil, fmt.Errorf("%w, with data type %s", err, in.Type)
+			}
+		}
 		return nil, fmt.Errorf("%w data type %s", gozarr.ErrUnsupported, in.Type)
 	}
 	if in.MaxBytes == 0 {
@@ -85,16 +89,9 @@ func NewPipeline(codecs []metadata.Codec, in Spec) (*Pipeline, error) {
 }
 
 func (p *Pipeline) add(c metadata.Codec, in Spec) (Spec, error) {
-	name := c.Name
-	factory, ok := lookup(name)
-	if in.Format == 2 {
-		name = strings.TrimPrefix(name, "numcodecs.")
-		if !ok {
-			factory, ok = lookup(name)
-		}
-	}
-	if !ok {
-		return in, fmt.Errorf("%w codec %q", gozarr.ErrUnsupported, name)
+	factory, name, err := find(c.Name, in.Format)
+	if err != nil {
+		return in, err
 	}
 	config := c.Config
 	if len(config) == 0 {

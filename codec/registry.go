@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/gozarr/gozarr"
@@ -30,12 +31,18 @@ func Names() []string {
 	return slices.Sorted(maps.Keys(names))
 }
 
-func lookup(name string) (Factory, bool) {
+// find returns a codec's factory, and its name as the document has it.
+func find(name string, format int) (Factory, string, error) {
 	factory, ok := registry.Load(name)
-	if !ok {
-		return nil, false
+	if format == 2 {
+		if name = strings.TrimPrefix(name, "numcodecs."); !ok {
+			factory, ok = registry.Load(name)
+		}
 	}
-	return factory.(Factory), true
+	if !ok {
+		return nil, name, fmt.Errorf("%w codec %q", gozarr.ErrUnsupported, name)
+	}
+	return factory.(Factory), name, nil
 }
 
 // parseConfig decodes a codec's configuration, ignoring members it does not know.

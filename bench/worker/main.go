@@ -1,0 +1,105 @@
+// Command worker is gozarr's side of the benchmark. It takes the arguments of peers.py,
+// runs one workload through the public API with default options, and prints a result.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log"
+	"math"
+	"os"
+	"runtime/debug"
+	"runtime/pprof"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gozarr/gozarr/array"
+	"github.com/gozarr/gozarr/bench/internal/workload"
+	"github.com/gozarr/gozarr/blobstore"
+	_ "github.com/gozarr/gozarr/blobstore/s3"
+	"github.com/gozarr/gozarr/dtype"
+)
+
+var ctx = context.Background()
+
+func main() {
+	log.SetFlags(0)
+	var result workload.Result
+	switch args := os.Args[1:]; {
+	case len(args) == 3 && args[0] == "default-layout":
+		copyToDefaultLayout(args[1], args[2])
+	case len(args) == 3 && args[0] == "scaling":
+		result = scaling(args[1], args[2])
+	case len(args) == 7 && args[0] == "run":
+		result = job{args[2], args[3], args[4], selections(args[2], args[5]), must(strconv.Atoi(args[6]))}.run(args[1])
+	default:
+		log.Fatal("the benchmark starts this program: go run ./bench")
+	}
+	check(json.NewEncoder(os.Stdout).Encode(result))
+}
+
+type job struct {
+	kind, source, target string
+	selections           [][]array.Selector
+	repeats              int
+}
+
+func (j job) run(mode string) workload.Result {
+	st, a := open(j.source, false)
+	defer st.Close()
+	switch {
+	case mode == "limit":
+		return j.limit(a)
+	case a.Type() == dtype.Uint16:
+		return measure[uint16](j)
+	case a.Type() == dtype.String:
+		return measure[string](j)
+	}
+	return measure[float32](j)
+}
+
+func open(location string, sync bool) (*blobstore.Store, *array.Array) {
+	if !sync && !strings.Contains(location, "://") {
+		location = "file://" + location + "?sync=false"
+	}
+	st := must(blobstore.Open(ctx, location))
+	return st, must(array.Open(ctx, st, ""))
+}
+
+// best returns the shortest time of some passes, each after its own untimed preparation.
+// Memory goes back to the system first, so that every result is freshly allocated, as NumPy's are.
+func best(repeats int, prepare, pass func()) workload.Result {
+	if path := os.Getenv("GOZARR_BENCH_PROFILE"); path != "" {
+		check(pprof.StartCPUProfile(must(os.Create(path))))
+		defer pprof.StopCPUProfile()
+	}
+	seconds := math.Inf(1)
+	for range repeats {
+		prepare()
+		debug.FreeOSMemory()
+		start := time.Now()
+		pass()
+		seconds = min(seconds, time.Since(start).Seconds())
+	}
+	return workload.Result{Seconds: seconds, PeakBytes: peakBytes(), Passes: repeats + 1}
+}
+
+func peakBytes() int64 {
+	_, line, _ := strings.Cut(string(must(os.ReadFile("/proc/self/status"))), "VmHWM:")
+	var kib int64
+	must(fmt.Sscan(line, &kib))
+	return kib << 10
+}
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
