@@ -89,15 +89,19 @@ func is[E error](err error) bool {
 }
 
 var (
-	userPattern  = regexp.MustCompile(`(://)[^\s"/?]*@`)
-	queryPattern = regexp.MustCompile(`(/[^\s"?]*)\?(\\"|[^\s"])*`)
+	userPattern        = regexp.MustCompile(`(://)[^\s"/?]*@`)
+	quotedQueryPattern = regexp.MustCompile(`("[^\s"?]*)\?(\\.|[^"\\])*`)
+	queryPattern       = regexp.MustCompile(`(/[^\s"?]*)\?\S*`)
 )
 
 // Redact cuts the user and the query from each URL in an error's text. The result answers
 // errors.Is, but does not unwrap to anything that could print them.
 func Redact(err error) error {
 	text := err.Error()
-	clean := queryPattern.ReplaceAllString(userPattern.ReplaceAllString(text, "$1"), "$1")
+	clean := text
+	for _, secret := range []*regexp.Regexp{userPattern, quotedQueryPattern, queryPattern} {
+		clean = secret.ReplaceAllString(clean, "$1")
+	}
 	if clean == text {
 		return err
 	}
