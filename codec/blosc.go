@@ -36,6 +36,9 @@ func bloscFactory(v3 bool) Factory {
 		if v3 && shuffle != blosc.NoShuffle {
 			s.require("typesize")
 		}
+		if v3 && shuffle == blosc.NoShuffle && string(s.unread["typesize"]) == "0" {
+			s.take("typesize") // The specification has it ignored, and writers leave it 0.
+		}
 		elementSize := 1
 		if in.Exact && !in.Type.Variable() {
 			elementSize = in.Type.Size()

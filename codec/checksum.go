@@ -58,15 +58,15 @@ func newJenkins(raw json.RawMessage, in Spec) (Codec, error) {
 	if err != nil {
 		return nil, err
 	}
-	seed := uint32(s.integer("initval", 0, 0, math.MaxUint32))
-	if s.problem != nil {
-		return nil, s.problem
+	seed, err := s.needed("initval", 0, 0, math.MaxUint32)
+	if err != nil {
+		return nil, err
 	}
 	// numcodecs takes a prefix as a Python buffer, which it cannot write as JSON or read back.
 	if prefix := s.take("prefix"); prefix != nil {
 		return nil, fmt.Errorf("%w prefix %s", gozarr.ErrUnsupported, prefix)
 	}
-	return &checksumCodec{in: in, problem: s.finish(), sum: func(b []byte) uint32 { return checksum.Lookup3(b, seed) }}, nil
+	return &checksumCodec{in: in, problem: s.finish(), sum: func(b []byte) uint32 { return checksum.Lookup3(b, uint32(seed)) }}, nil
 }
 
 func (c *checksumCodec) Encoded() Spec {

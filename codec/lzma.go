@@ -41,6 +41,8 @@ func newLZMA(raw json.RawMessage, in Spec) (Codec, error) {
 		s.complain("format 0 is only for reading")
 	case o.Format != lzma.XZ && check > 0:
 		s.complain("only format 1 has a check")
+	case filters != nil && o.Format != lzma.Raw:
+		s.complain("numcodecs reads a chain of filters only in format 3")
 	case filters != nil && preset != nil:
 		s.complain("both preset and filters are given")
 	}

@@ -1,7 +1,6 @@
 package codec
 
 import (
-	"bytes"
 	"encoding/json"
 	"maps"
 	"math"
@@ -37,7 +36,7 @@ func (s *settings) complain(format string, args ...any) {
 func (s *settings) take(name string) json.RawMessage {
 	raw := s.unread[name]
 	delete(s.unread, name)
-	if bytes.Equal(raw, []byte("null")) {
+	if settingAbsent(raw) {
 		return nil
 	}
 	return raw
@@ -46,7 +45,7 @@ func (s *settings) take(name string) json.RawMessage {
 // require notes members that a specification demands. Call it before reading them.
 func (s *settings) require(names ...string) {
 	for _, name := range names {
-		if raw := s.unread[name]; raw == nil || bytes.Equal(raw, []byte("null")) {
+		if settingAbsent(s.unread[name]) {
 			s.complain("%s is missing", name)
 		}
 	}
@@ -61,17 +60,35 @@ func (s *settings) integer(name string, fallback, least, most int) int {
 		return n
 	}
 	s.complain("%s is %s, want an integer from %d to %d", name, raw, least, most)
-	f, err := strconv.ParseFloat(strings.Trim(string(raw), `"`), 64)
-	if err != nil || math.IsNaN(f) {
+	n, ok := looseInteger(raw)
+	if !ok {
 		return fallback
 	}
-	return int(min(max(f, float64(least)), float64(most)))
+	return min(max(n, least), most)
 }
 
-func (s *settings) boolean(name string) bool {
+// needed is like integer, for a member that decoding depends on.
+func (s *settings) needed(name string, fallback, least, most int) (int, error) {
+	raw := s.unread[name]
+	value := s.integer(name, fallback, least, most)
+	if n, ok := looseInteger(raw); !settingAbsent(raw) && (!ok || n != value) {
+		return 0, s.problem
+	}
+	return value, nil
+}
+
+// looseInteger also reads a whole number that has a fraction or quotes.
+func looseInteger(raw json.RawMessage) (int, bool) {
+	f, err := strconv.ParseFloat(strings.Trim(string(raw), `"`), 64)
+	return int(f), err == nil && f == math.Trunc(f) && math.Abs(f) < 1<<53
+}
+
+func settingAbsent(raw json.RawMessage) bool { return raw == nil || string(raw) == "null" }
+
+func (s *settings) boolean(name string, fallback bool) bool {
 	raw := s.take(name)
 	if raw == nil {
-		return false
+		return fallback
 	}
 	if text := string(raw); text != "true" && text != "false" {
 		s.complain("%s is %s, want true or false", name, raw)

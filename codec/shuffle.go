@@ -2,9 +2,11 @@ package codec
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"slices"
 
+	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/shuffle"
 )
@@ -30,10 +32,14 @@ func newShuffle(raw json.RawMessage, in Spec) (Codec, error) {
 	if in.Format == 3 && !in.Type.Variable() {
 		size = in.Type.Size()
 	}
-	size = max(1, s.integer("elementsize", size, math.MinInt32, math.MaxInt32))
-	if s.problem != nil {
-		return nil, s.problem
+	if size, err = s.needed("elementsize", size, math.MinInt32, math.MaxInt32); err != nil {
+		return nil, err
 	}
+	if size == 0 && in.Format == 2 && in.Type.Size() > 1 {
+		return nil, fmt.Errorf("%w: elementsize 0 has two meanings; set it to %d if netCDF wrote the array, or to 1 if numcodecs did",
+			gozarr.ErrUnsupported, in.Type.Size())
+	}
+	size = max(size, 1)
 	if in.Exact && in.MaxBytes%size != 0 {
 		s.complain("elementsize %d does not divide a chunk's %d bytes", size, in.MaxBytes)
 	}

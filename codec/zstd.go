@@ -24,7 +24,8 @@ func zstdFactory(required ...string) Factory {
 			return nil, err
 		}
 		s.require(required...)
-		level, checksum := s.integer("level", 0, zstd.MinLevel, zstd.MaxLevel), s.boolean("checksum")
+		// Some v2 readers refuse the checksum member, and none needs it, so there it is the default.
+		level, checksum := s.integer("level", 0, zstd.MinLevel, zstd.MaxLevel), s.boolean("checksum", in.Format == 2)
 		return &zstdCodec{compressor{in, s.finish()}, level, checksum}, nil
 	}
 }

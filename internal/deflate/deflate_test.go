@@ -109,6 +109,44 @@ func TestStandardLibraryReadsOurs(t *testing.T) {
 	}
 }
 
+func TestShortEncoder(t *testing.T) {
+	rng := rand.New(rand.NewPCG(4, 4))
+	for i := range 150 {
+		plain := bytestest.Sample(rng, bytestest.Scaled(rng, 18)-1)
+		got, err := io.ReadAll(stdflate.NewReader(bytes.NewReader(appendShort(nil, plain))))
+		if err != nil || !bytes.Equal(got, plain) {
+			t.Fatalf("case %d: %d bytes decode to %d, %v", i, len(plain), len(got), err)
+		}
+	}
+}
+
+func TestCodesKeepToTheirLimit(t *testing.T) {
+	fibonacci := []int{1, 1}
+	for i := 2; i < 19; i++ {
+		fibonacci = append(fibonacci, fibonacci[i-1]+fibonacci[i-2])
+	}
+	for _, limit := range []uint8{7, maxCodeLength} {
+		var h huffmanWriter
+		h.build(fibonacci, limit)
+		if slices.Max(h.lengths[:]) > limit || !new(code).init(h.lengths[:]) {
+			t.Errorf("limit %d: lengths %v", limit, h.lengths[:len(fibonacci)])
+		}
+	}
+}
+
+func TestCountersCompressAsWithZlib(t *testing.T) {
+	var plain []byte
+	for i := range uint32(100_000) {
+		plain = le.AppendUint32(plain, i)
+	}
+	const zlibSize = 138363 // Python's zlib.compress at level 5
+	for level := 1; level <= MaxLevel; level++ {
+		if b, err := AppendZlib(nil, plain, level); err != nil || len(b) > zlibSize*11/10 {
+			t.Errorf("level %d: %d bytes, %v", level, len(b), err)
+		}
+	}
+}
+
 func FuzzInflate(f *testing.F) {
 	rng := rand.New(rand.NewPCG(3, 3))
 	for range 12 {

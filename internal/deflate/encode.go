@@ -8,6 +8,7 @@ import (
 	"github.com/klauspost/compress/flate"
 
 	"github.com/gozarr/gozarr/internal/checksum"
+	"github.com/gozarr/gozarr/internal/pool"
 )
 
 // MaxLevel is the slowest level. Level 0 stores its input.
@@ -42,7 +43,35 @@ func (c *compressor) Write(p []byte) (int, error) {
 
 var compressors [MaxLevel + 1]sync.Pool
 
+// libraryLevels has, for each of zlib's levels, the library's that compresses as well.
+var libraryLevels = [MaxLevel + 1]int{0, 4, 4, 5, 6, 6, 7, 7, 8, 9}
+
+// appendRaw appends a DEFLATE stream. Where the library gains little, a sample shows
+// whether the three-byte matches that it never makes would gain more.
 func appendRaw(dst, src []byte, level int) ([]byte, error) {
+	out, err := appendLibrary(dst, src, libraryLevels[level])
+	size := len(out) - len(dst)
+	if err != nil || level == 0 || 2*size < len(src) {
+		return out, err
+	}
+	room := pool.Get(pool.CompressedRoom(len(src)))
+	defer pool.Put(room)
+	const sampleSize = 16 << 10
+	sample := src[max(0, len(src)-sampleSize)/2:][:min(len(src), sampleSize)]
+	short := appendShort(room[:0], sample)
+	if len(sample) < len(src) {
+		if len(short)*len(src) > size*len(sample)/20*19 {
+			return out, nil
+		}
+		short = appendShort(room[:0], src)
+	}
+	if len(short) < size {
+		return append(out[:len(dst)], short...), nil
+	}
+	return out, nil
+}
+
+func appendLibrary(dst, src []byte, level int) ([]byte, error) {
 	c, ok := compressors[level].Get().(*compressor)
 	if !ok {
 		w, err := flate.NewWriter(nil, level)

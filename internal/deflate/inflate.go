@@ -13,7 +13,12 @@ const (
 	endOfBlock      = 256
 	lengthSymbols   = 286
 	distanceSymbols = 30
+
+	storedBlock, fixedBlock, dynamicBlock = 0, 1, 2
 )
+
+// headerOrder is that of the lengths of the code that a block's other codes are written in.
+var headerOrder = [...]int{16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15}
 
 var (
 	errCode     = errors.New("invalid Huffman code")
@@ -102,13 +107,12 @@ func (f *inflater) symbol(c *code) int {
 func (f *inflater) alignToByte() { f.in, f.bits, f.count = f.in-int(f.count/8), 0, 0 }
 
 func (f *inflater) block(run func(*inflater)) error {
-	const stored, fixed, dynamic = 0, 1, 2
 	switch f.take(2) {
-	case stored:
+	case storedBlock:
 		return f.copyStored()
-	case fixed:
+	case fixedBlock:
 		f.blockCodes = fixedCodes()
-	case dynamic:
+	case dynamicBlock:
 		if err := f.readCodes(); err != nil {
 			return err
 		}
@@ -148,9 +152,8 @@ func (f *inflater) readCodes() error {
 	if literals > lengthSymbols || distances > distanceSymbols {
 		return errCode
 	}
-	var headerLengths [19]uint8
-	order := [...]int{16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15}
-	for _, symbol := range order[:headers] {
+	var headerLengths [len(headerOrder)]uint8
+	for _, symbol := range headerOrder[:headers] {
 		headerLengths[symbol] = uint8(f.take(3))
 	}
 	var header code
