@@ -2,6 +2,7 @@ package dtype
 
 import (
 	"bytes"
+	"errors"
 	"reflect"
 
 	"github.com/gozarr/gozarr/internal/unsafecast"
@@ -61,7 +62,7 @@ func ValueOf[T any](t Type, v T) (Value, error) {
 	}
 	b := NewBuffer(t, nil)
 	if err := binding.Encode(b, []T{v}); err != nil {
-		return Value{}, err
+		return Value{}, withoutIndex(err)
 	}
 	return b.At(0), nil
 }
@@ -81,7 +82,7 @@ func constantValue[T any](t Type, v T, bindErr error) (Value, error) {
 	}
 	b := NewBuffer(t, nil)
 	if err := Convert(b, Buffer{Type: from, Bytes: unsafecast.Bytes([]T{v})}); err != nil {
-		return Value{}, err
+		return Value{}, withoutIndex(err)
 	}
 	return b.At(0), nil
 }
@@ -91,10 +92,13 @@ func As[T any](v Value) (T, error) {
 	var out [1]T
 	binding, err := Bind[T](v.t)
 	if err == nil {
-		err = binding.Decode(out[:], v.buffer())
+		err = withoutIndex(binding.Decode(out[:], v.buffer()))
 	}
 	return out[0], err
 }
+
+// withoutIndex undoes elementError, for a single element.
+func withoutIndex(err error) error { return errors.Unwrap(err) }
 
 // buffer returns a read-only buffer that holds v.
 func (v Value) buffer() Buffer {
