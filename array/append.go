@@ -29,12 +29,20 @@ func Append[T any](ctx context.Context, a *Array, axis int, values []T) (start i
 	if err != nil {
 		return -1, a.wrap("append to", err)
 	}
-	return a.AppendBuffer(ctx, axis, src)
+	src.Shape = nil
+	return a.append(ctx, axis, src)
 }
 
 // AppendBuffer is [Append] for callers that learn the data type at run time. If the
 // buffer's Shape has the array's rank, its other axes must match the array's.
 func (a *Array) AppendBuffer(ctx context.Context, axis int, src dtype.Buffer) (start int, err error) {
+	if err := src.Validate(); err != nil {
+		return -1, a.wrap("append to", err)
+	}
+	return a.append(ctx, axis, src)
+}
+
+func (a *Array) append(ctx context.Context, axis int, src dtype.Buffer) (start int, err error) {
 	v, added, err := a.reserve(ctx, axis, func(m *metadata.Array, axis int) (int, error) {
 		if src.Type != m.Type() {
 			return 0, fmt.Errorf("%w: a buffer of %s for an array of %s", gozarr.ErrType, src.Type, m.Type())
@@ -46,9 +54,11 @@ func (a *Array) AppendBuffer(ctx context.Context, axis int, src dtype.Buffer) (s
 		} else if shape[axis] = 0; len(src.Shape) == len(shape) {
 			shape[axis] = src.Shape[axis]
 		}
-		if shapes.Count(shape) != src.Len() || len(src.Shape) == len(shape) && !slices.Equal(src.Shape, shape) {
-			return 0, fmt.Errorf("%w: %d elements (shape %v) do not fit along axis %d of shape %v",
-				gozarr.ErrBounds, src.Len(), src.Shape, axis, m.Shape())
+		if shapes.Count(shape) != src.Len() {
+			return 0, fmt.Errorf("%w: %d elements do not fit along axis %d of shape %v", gozarr.ErrBounds, src.Len(), axis, m.Shape())
+		}
+		if len(src.Shape) == len(shape) && !slices.Equal(src.Shape, shape) {
+			return 0, fmt.Errorf("%w: shape %v does not fit along axis %d of shape %v", gozarr.ErrBounds, src.Shape, axis, m.Shape())
 		}
 		return shape[axis], nil
 	})

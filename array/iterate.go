@@ -11,6 +11,8 @@ import (
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/sched"
 	"github.com/gozarr/gozarr/internal/shapes"
+	"github.com/gozarr/gozarr/internal/strided"
+	"github.com/gozarr/gozarr/internal/unsafecast"
 )
 
 // A Chunk is the part of a selection that lies in one chunk.
@@ -36,11 +38,23 @@ func Chunks[T any](ctx context.Context, a *Array, sel ...Selector) iter.Seq2[Chu
 		if err != nil {
 			return nil, err
 		}
-		return byChunk(ctx, a, v, p, func(ctx context.Context, b box) (Chunk[T], error) {
-			block, err := readBlock(ctx, a, v, binding, b.picks)
-			return Chunk[T]{b.start, block}, err
+		return byChunk(ctx, a, v, p, func(b BufferAt) (Chunk[T], error) {
+			data, err := valuesOf(binding, b.Buffer)
+			return Chunk[T]{b.Start, Block[T]{data, b.Shape}}, err
 		})
 	})
+}
+
+// valuesOf takes over a buffer that this package allocated, in place if it can.
+func valuesOf[T any](binding dtype.Binding[T], b dtype.Buffer) ([]T, error) {
+	if _, direct := binding.View(nil); !direct {
+		values := make([]T, b.Len())
+		return values, binding.Decode(values, b)
+	}
+	if b.Type.Variable() {
+		return unsafecast.Slice[T](b.Items), nil
+	}
+	return unsafecast.Slice[T](b.Bytes), nil
 }
 
 // Blocks is [Chunks] for callers that learn the data type at run time.
@@ -50,54 +64,126 @@ func (a *Array) Blocks(ctx context.Context, sel ...Selector) iter.Seq2[BufferAt,
 		if err != nil {
 			return nil, err
 		}
-		return byChunk(ctx, a, v, p, func(ctx context.Context, b box) (BufferAt, error) {
-			buffer, err := a.readBuffer(ctx, v, b.picks)
-			return BufferAt{b.start, buffer}, err
-		})
+		return byChunk(ctx, a, v, p, func(b BufferAt) (BufferAt, error) { return b, nil })
 	})
 }
 
-// A box is a part of a selection, and where it starts in the selection's result.
+// A box is a part of a selection, and where it starts along each pick of the whole.
 type box struct {
 	picks picks
 	start []int
 }
 
-func byChunk[T any](ctx context.Context, a *Array, v *view, p picks, read func(context.Context, box) (T, error)) (iter.Seq2[T, error], error) {
-	if slices.ContainsFunc(p, func(pick Pick) bool { return pick.List != nil }) {
-		return nil, fmt.Errorf("%w: iterating by chunk takes ranges and integers, not lists, masks or points", gozarr.ErrInvalid)
-	}
-	grid, size := v.grid, 0
-	if v.chunks != nil && v.sharded {
-		var err error
-		if grid, err = chunkgrid.Regular(v.shape, v.chunks); err != nil {
-			return nil, err
-		}
-	}
-	sel, _ := p.spans()
-	parts := grid.Split(sel)
-	var part chunkgrid.Part
-	if parts.Len() > 0 {
-		parts.Load(0, &part)
-		size = shapes.Mul(shapes.Count(part.Shape), expectedWidth(v.typ))
-	}
-	boxes := func(yield func(box) bool) {
+// split yields the parts of a box that lie in each chunk of a grid.
+func (b box) split(grid *chunkgrid.Grid) iter.Seq[box] {
+	return func(yield func(box) bool) {
+		sel, _ := b.picks.spans()
+		parts := grid.Split(sel)
+		var part chunkgrid.Part
 		for i := range parts.Len() {
 			parts.Load(i, &part)
-			b := box{picks: make(picks, len(p)), start: make([]int, 0, len(p))}
-			for axis := range p {
+			inner := box{make(picks, len(sel)), slices.Clone(b.start)}
+			for axis := range sel {
 				span := &part.Selection[axis]
 				from := min(span.Place(0), span.Place(span.Len()-1))
-				if b.picks[axis] = p[axis].Slice(from, from+span.Len()); !p[axis].Dropped {
-					b.start = append(b.start, from)
-				}
+				inner.picks[axis] = b.picks[axis].Slice(from, from+span.Len())
+				inner.start[axis] += from
 			}
-			if !yield(b) {
+			if !yield(inner) {
 				return
 			}
 		}
 	}
-	return sched.Ahead(ctx, boxes, a.readAhead(size), func(ctx context.Context, b box, _ int) (T, error) { return read(ctx, b) }), nil
+}
+
+// at pairs a box's elements with their start in the result, which has no dropped axis.
+func (b box) at(elements dtype.Buffer) BufferAt {
+	start := make([]int, 0, len(b.start))
+	for axis, pick := range b.picks {
+		if !pick.Dropped {
+			start = append(start, b.start[axis])
+		}
+	}
+	return BufferAt{start, elements}
+}
+
+func byChunk[T any](ctx context.Context, a *Array, v *view, p picks, convert func(BufferAt) (T, error)) (iter.Seq2[T, error], error) {
+	if slices.ContainsFunc(p, func(pick Pick) bool { return pick.List != nil }) {
+		return nil, fmt.Errorf("%w: iterating by chunk takes ranges and integers, not lists, masks or points", gozarr.ErrInvalid)
+	}
+	chunks, groups, group := v.grid, v.grid, v.extents(make([]int, len(p)))
+	if v.sharded {
+		group = a.groupOfChunks(v)
+		chunks, _ = chunkgrid.Regular(v.shape, v.chunks) // The pipeline has checked these lengths.
+		groups, _ = chunkgrid.Regular(v.shape, group)
+	}
+	read := func(ctx context.Context, b box, _ int) (items []T, err error) {
+		elements, err := a.readBuffer(ctx, v, b.picks)
+		if err != nil {
+			return nil, err
+		}
+		for inner := range b.split(chunks) {
+			item, err := convert(inner.at(inner.cutFrom(b, elements)))
+			if err != nil {
+				return nil, err
+			}
+			items = append(items, item)
+		}
+		return items, nil
+	}
+	depth := a.readAhead(shapes.Mul(shapes.Count(group), expectedWidth(v.typ)))
+	return flatten(sched.Ahead(ctx, box{p, make([]int, len(p))}.split(groups), depth, read), slices.Values), nil
+}
+
+// groupOfChunks returns the shape of the inner chunks that are read together, so that on a
+// remote store neighbours share a request. Taking later axes first keeps them in C order.
+func (a *Array) groupOfChunks(v *view) []int {
+	group := slices.Clone(v.chunks)
+	if !a.store.Remote() {
+		return group
+	}
+	room := remoteRanges.Max / 4 / shapes.Mul(shapes.Count(group), expectedWidth(v.typ))
+	for axis := len(group) - 1; axis >= 0 && room > 1; axis-- {
+		count := max(shapes.CeilDiv(v.shape[axis], group[axis]), 1)
+		group[axis] *= min(count, room)
+		room /= count
+	}
+	return group
+}
+
+// cutFrom returns a box's elements, given those of a box around it.
+func (b box) cutFrom(outer box, elements dtype.Buffer) dtype.Buffer {
+	if b.picks.count() == elements.Len() {
+		return elements
+	}
+	_, outerStrides := outer.picks.spans()
+	sel, strides := b.picks.spans()
+	for axis, pick := range b.picks {
+		sel[axis] = chunkgrid.Strided(b.start[axis]-outer.start[axis], 1, pick.Len)
+	}
+	var plan strided.Plan
+	plan.Reset(sel, outerStrides, strides, strided.Unit(elements.Type))
+	part := dtype.NewBuffer(elements.Type, b.picks.shape())
+	plan.Scatter(part, elements)
+	return part
+}
+
+// flatten yields the items of each group in turn.
+func flatten[Group, Item any](groups iter.Seq2[Group, error], items func(Group) iter.Seq[Item]) iter.Seq2[Item, error] {
+	return func(yield func(Item, error) bool) {
+		for group, err := range groups {
+			if err != nil {
+				var none Item
+				yield(none, err)
+				return
+			}
+			for item := range items(group) {
+				if !yield(item, nil) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // readAhead returns how many results of a size to work on beyond the caller's.
@@ -108,53 +194,4 @@ func (a *Array) readAhead(size int) int {
 		busy = min(limits.Requests, a.store.MaxRequests())
 	}
 	return max(min(busy, limits.Bytes/2/max(size, 1)), 1)
-}
-
-// Batches yields the array in order, in blocks of so many rows of its first axis; the
-// last may be shorter. It reads ahead, in whole chunks, so a batch need not line up with
-// them. The caller may keep what it is given. An error ends the sequence.
-func Batches[T any](ctx context.Context, a *Array, rows int) iter.Seq2[Block[T], error] {
-	return iterate(a, func(v *view) (iter.Seq2[Block[T], error], error) {
-		binding, all, err := prepare[T](a, v, []Selector{All()})
-		if err != nil {
-			return nil, err
-		}
-		if rows <= 0 {
-			return nil, fmt.Errorf("%w: batches of %d rows", gozarr.ErrInvalid, rows)
-		}
-		// A stretch is whole batches, and enough chunks that few are decoded for two stretches.
-		rowBytes := max(shapes.Mul(all[1:].count(), expectedWidth(v.typ)), 1)
-		_, chunkRows := v.chunkAround(0, 0)
-		wanted := chunkRows
-		if chunkRows%rows != 0 && rows%chunkRows != 0 {
-			wanted = shapes.Mul(chunkRows, 4)
-		}
-		stretch := shapes.Mul(max(min(max(wanted, defaultPieceBytes/4/rowBytes), maxPieceBytes/rowBytes)/rows, 1), rows)
-		stretches := func(yield func(picks) bool) {
-			for from := 0; from < all[0].Len; from = shapes.Add(from, stretch) {
-				p := slices.Clone(all)
-				if p[0] = all[0].Slice(from, from+min(stretch, all[0].Len-from)); !yield(p) {
-					return
-				}
-			}
-		}
-		blocks := sched.Ahead(ctx, stretches, a.readAhead(shapes.Mul(stretch, rowBytes)), func(ctx context.Context, p picks, _ int) (Block[T], error) {
-			return readBlock(ctx, a, v, binding, p)
-		})
-		return func(yield func(Block[T], error) bool) {
-			for block, err := range blocks {
-				if err != nil {
-					yield(Block[T]{}, err)
-					return
-				}
-				each := shapes.Count(block.Shape[1:])
-				for from, to := 0, 0; from < block.Shape[0]; from = to {
-					to = from + min(rows, block.Shape[0]-from)
-					if !yield(Block[T]{block.Data[from*each : to*each : to*each], append([]int{to - from}, block.Shape[1:]...)}, nil) {
-						return
-					}
-				}
-			}
-		}, nil
-	})
 }

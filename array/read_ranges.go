@@ -16,7 +16,7 @@ import (
 // remote store it costs as much as transferring a few hundred KiB.
 var (
 	localRanges  = strided.Windowing{Max: 128 << 10, Gap: 4 << 10, Direct: 32 << 10}
-	remoteRanges = strided.Windowing{Max: 16 << 20, Gap: 256 << 10, Direct: 16 << 20}
+	remoteRanges = strided.Windowing{Max: 8 << 20, Gap: 256 << 10, Direct: 8 << 20}
 )
 
 // maxRereads is how often a ranged read starts over because its object was replaced,

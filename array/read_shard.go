@@ -57,8 +57,9 @@ type innerFetch struct {
 func (t *transfer) fetchInner(ctx context.Context, l *layout, key string, slots []int, use func(context.Context, int, []byte) error) error {
 	f := innerFetch{t, l, key, slots, use}
 	cached := t.v.indexes.get(key)
-	// One request in place of two, where most of a modest shard is wanted.
-	if t.a.store.Remote() && cached == nil && 2*len(slots) > l.Shard().Slots() && l.size <= 4*remoteRanges.Max {
+	// One request in place of two, where most of a small shard is wanted. A large one
+	// comes sooner in parallel ranges, whose true sizes the budget can count.
+	if t.a.store.Remote() && cached == nil && 2*len(slots) > l.Shard().Slots() && l.size <= remoteRanges.Max {
 		return f.whole(ctx)
 	}
 	for range maxRereads {

@@ -49,6 +49,11 @@ func TestRequestCounts(t *testing.T) {
 	c.expect(t, "a cold row", 2, 0, 0, func() { equal(t, "row", readAll(t, a, array.At(3)), sequence(13, 4)) })
 	c.expect(t, "a warm row", 1, 0, 0, func() { equal(t, "row", readAll(t, a, array.At(50)), sequence(201, 4)) })
 	c.expect(t, "neighbouring chunks", 1, 0, 0, func() { equal(t, "rows", readAll(t, a, array.Range(10, 30)), sequence(41, 80)) })
+	c.expect(t, "iterating over them", 1, 0, 0, func() {
+		for _, err := range array.Chunks[int32](ctx, a, array.Range(10, 30)) {
+			must(t, err)
+		}
+	})
 	c.expect(t, "a cold absent row", 1, 0, 0, func() { equal(t, "row", readAll(t, a, array.At(90)), make([]int32, 4)) })
 	c.expect(t, "a warm absent row", 0, 1, 0, func() { equal(t, "row", readAll(t, a, array.At(90)), make([]int32, 4)) })
 	c.expect(t, "growing", 1, 0, 1, func() { must(t, a.Resize(ctx, []int{1 << 50, 4})) })

@@ -26,7 +26,10 @@ func Write[T any](ctx context.Context, a *Array, values []T, sel ...Selector) er
 // buffer's Shape is ignored.
 func (a *Array) WriteBuffer(ctx context.Context, src dtype.Buffer, sel ...Selector) error {
 	return a.wrap("write", a.writeWith(ctx, sel, func(v *view, p picks) (dtype.Buffer, error) {
-		return src, checkBuffer(src, v.typ, p)
+		if err := checkBuffer(src, v.typ, p); err != nil {
+			return src, err
+		}
+		return src, src.Validate()
 	}))
 }
 
@@ -44,6 +47,9 @@ func bufferOf[T any](t dtype.Type, values []T) (dtype.Buffer, error) {
 		return dtype.Buffer{}, err
 	}
 	if direct, ok := binding.View(values); ok {
+		if t.Variable() { // Bad text is refused before any chunk is written or row reserved.
+			return direct, direct.Validate()
+		}
 		return direct, nil
 	}
 	b := dtype.NewBuffer(t, []int{len(values)})

@@ -34,17 +34,13 @@ func newPlainBytes(raw json.RawMessage, in Spec) (Codec, error) {
 	case "big":
 		c.out.Order = dtype.BigEndian
 	case "":
-		c.orderless = in.Format == 3 && hasByteOrder(in.Type)
+		c.orderless = in.Format == 3 && in.Type.HasByteOrder()
 	default:
 		return nil, invalidf("endian is %q, want little or big", config.Endian)
 	}
 	c.out.Serialized, c.out.MaxBytes, c.out.Exact = true, in.decodedBytes(), true
 	c.normalize = in.Type.Normalizer(c.out.Order)
 	return c, nil
-}
-
-func hasByteOrder(t dtype.Type) bool {
-	return t.Normalizer(dtype.BigEndian) != nil && t.Normalizer(dtype.LittleEndian) == nil
 }
 
 func (c *plainBytes) Encoded() Spec { return c.out }
