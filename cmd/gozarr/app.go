@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"runtime"
-	"strings"
 	"sync"
 	"syscall"
 
@@ -69,6 +68,13 @@ func (a *app) notef(format string, args ...any) {
 	a.bar.Hide(func() { fmt.Fprintln(a.stderr, line) })
 }
 
+// reportf tells someone who is watching what was done. Scripts hear nothing.
+func (a *app) reportf(format string, args ...any) {
+	if a.bar.Close(); a.interactive {
+		a.notef(format, args...)
+	}
+}
+
 // printJSON writes one document to stdout, like printf.
 func (a *app) printJSON(v any) error {
 	var document bytes.Buffer
@@ -84,17 +90,13 @@ func (a *app) printJSON(v any) error {
 
 // printFields writes names and values in two columns, leaving out empty values.
 func (a *app) printFields(fields ...[2]string) {
-	width := 0
+	var rows [][]string
 	for _, f := range fields {
 		if f[1] != "" {
-			width = max(width, len(f[0]))
+			rows = append(rows, f[:])
 		}
 	}
-	for _, f := range fields {
-		if f[1] != "" {
-			a.printf("%s%s  %s\n", f[0], strings.Repeat(" ", width-len(f[0])), render.Escape(f[1]))
-		}
-	}
+	a.printf("%s", render.Table(rows))
 }
 
 // errPipeClosed stops a command whose reader has seen enough, which is no failure.

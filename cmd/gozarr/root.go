@@ -27,6 +27,17 @@ success, 1 on failure and 2 on wrong usage.`,
 	root.AddCommand(
 		newCatCommand(a),
 		newCompletionCommand(a),
+		newCopyCommand(a),
+		newAttrsCommand(a),
+		newConsolidateCommand(a),
+		newDiffCommand(a),
+		newImportCommand(a),
+		newInfoCommand(a),
+		newMigrateCommand(a),
+		newPlotCommand(a),
+		newStatsCommand(a),
+		newTreeCommand(a),
+		newVerifyCommand(a),
 		newVersionCommand(a),
 	)
 	root.SetIn(a.stdin)

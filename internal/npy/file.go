@@ -35,7 +35,7 @@ func NewFile(r io.ReaderAt, size int64) (*File, error) {
 	case have < want:
 		return nil, fmt.Errorf("%w: the file is truncated: it has %d bytes of data, and its header promises %d", gozarr.ErrCorrupt, have, want)
 	case have > want:
-		return nil, fmt.Errorf("%w: the file has %d bytes after its array, which may be further arrays", gozarr.ErrCorrupt, have-want)
+		return nil, fmt.Errorf("%w: the file goes on after its array, perhaps with further arrays", gozarr.ErrCorrupt)
 	}
 	return &File{*h, io.NewSectionReader(r, int64(h.start), size-int64(h.start))}, nil
 }

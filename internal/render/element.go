@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/binary"
+	"encoding/json"
 	"math"
 	"strconv"
 
@@ -15,8 +16,8 @@ import (
 // An appender appends one element of a buffer in some notation.
 type appender func(dst []byte, b dtype.Buffer, i int) []byte
 
-// elementBytes returns an element's memory, which must only be read.
-func elementBytes(b dtype.Buffer, i int) []byte {
+// Element returns an element's memory, which must only be read.
+func Element(b dtype.Buffer, i int) []byte {
 	if b.Type.Variable() {
 		return unsafecast.StringBytes(b.Items[i])
 	}
@@ -46,7 +47,7 @@ func textOf(b dtype.Buffer, i int) string {
 	case dtype.KindString:
 		return b.Items[i]
 	case dtype.KindFixedBytes:
-		return string(bytes.TrimRight(elementBytes(b, i), "\x00"))
+		return string(bytes.TrimRight(Element(b, i), "\x00"))
 	}
 	return string(b.AppendText(nil, i))
 }
@@ -71,19 +72,19 @@ func AppendJSON(dst []byte, b dtype.Buffer, i int) []byte {
 		}
 		return dst
 	case dtype.KindComplex, dtype.KindVarArray:
-		parts := dtype.Buffer{Type: t.Elem(), Bytes: elementBytes(b, i)}
+		parts := dtype.Buffer{Type: t.Elem(), Bytes: Element(b, i)}
 		return appendJSONList(dst, parts, []int{parts.Len()})
 	case dtype.KindTimeDelta:
 		if ticks, ok := ticksOf(b, i); ok {
 			return strconv.AppendInt(dst, ticks, 10)
 		}
 	case dtype.KindBytes, dtype.KindRaw:
-		return append(base64.StdEncoding.AppendEncode(append(dst, '"'), elementBytes(b, i)), '"')
+		return append(base64.StdEncoding.AppendEncode(append(dst, '"'), Element(b, i)), '"')
 	case dtype.KindStruct:
 		separator := byte('{')
 		for _, f := range t.Fields() {
 			dst = append(appendJSONString(append(dst, separator), f.Name), ':')
-			dst, separator = appendJSONList(dst, Field(elementBytes(b, i), f), f.Shape), ','
+			dst, separator = appendJSONList(dst, Field(Element(b, i), f), f.Shape), ','
 		}
 		return append(dst, '}')
 	}
@@ -92,7 +93,7 @@ func AppendJSON(dst []byte, b dtype.Buffer, i int) []byte {
 
 // ticksOf reports false for NaT.
 func ticksOf(b dtype.Buffer, i int) (int64, bool) {
-	ticks := int64(binary.LittleEndian.Uint64(elementBytes(b, i)))
+	ticks := int64(binary.LittleEndian.Uint64(Element(b, i)))
 	return ticks, ticks != math.MinInt64
 }
 
@@ -120,7 +121,7 @@ func csvAppender(clean func(string) string) appender {
 		case dtype.KindString, dtype.KindFixedString, dtype.KindFixedBytes:
 			return appendCSVString(dst, clean(textOf(b, i)))
 		case dtype.KindBytes, dtype.KindRaw:
-			return appendCSVString(dst, base64.StdEncoding.EncodeToString(elementBytes(b, i)))
+			return appendCSVString(dst, base64.StdEncoding.EncodeToString(Element(b, i)))
 		case dtype.KindVarArray:
 			return appendCSVString(dst, string(AppendJSON(nil, b, i)))
 		case dtype.KindTimeDelta:
@@ -130,7 +131,7 @@ func csvAppender(clean func(string) string) appender {
 		case dtype.KindStruct:
 			separator := ""
 			for _, f := range b.Type.Fields() {
-				values := Field(elementBytes(b, i), f)
+				values := Field(Element(b, i), f)
 				for j := range values.Len() {
 					dst, separator = cell(append(dst, separator...), values, j), ","
 				}
@@ -140,4 +141,20 @@ func csvAppender(clean func(string) string) appender {
 		return b.AppendText(dst, i)
 	}
 	return cell
+}
+
+// Value returns one value as [AppendText] prints it.
+func Value(v dtype.Value) string {
+	if kind := v.Type().Kind(); kind == dtype.KindString || kind == dtype.KindFixedString {
+		return strconv.Quote(v.String())
+	}
+	return Escape(v.String())
+}
+
+// ValueJSON returns one value of a fixed size as [AppendJSON] prints it, or null for the zero Value.
+func ValueJSON(v dtype.Value) json.RawMessage {
+	if !v.Type().Known() {
+		return json.RawMessage("null")
+	}
+	return AppendJSON(nil, dtype.Buffer{Type: v.Type(), Bytes: v.Bytes()}, 0)
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/gozarr/gozarr/internal/jsondoc"
 )
 
 // commanding reports whether a terminal may act on r instead of showing it: the C0
@@ -95,4 +97,13 @@ func looksLikeFormula(s string) bool {
 	s = strings.TrimLeftFunc(s, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsGraphic(r) })
 	first, _ := utf8.DecodeRuneInString(s)
 	return strings.ContainsRune("=+-@＝＋－＠", first)
+}
+
+// Readable returns a JSON value on one line, with the escapes of a top-level string
+// undone where its characters can be shown.
+func Readable(value []byte) string {
+	if text, ok := jsondoc.Value(value).Text(); ok {
+		return string(appendJSONString(nil, text))
+	}
+	return string(EscapeJSON(value))
 }

@@ -54,3 +54,28 @@ func Shorten(s string, width int) string {
 	}
 	return s
 }
+
+// Table aligns escaped cells in columns. The last cell of a row may overhang.
+func Table(rows [][]string) string {
+	var widths []int
+	for _, row := range rows {
+		for i, cell := range row[:len(row)-1] {
+			if i == len(widths) {
+				widths = append(widths, 0)
+			}
+			widths[i] = max(widths[i], Width(Escape(cell)))
+		}
+	}
+	var out strings.Builder
+	for _, row := range rows {
+		var line strings.Builder
+		for i, cell := range row {
+			cell = Escape(cell)
+			if line.WriteString(cell); i < len(row)-1 {
+				line.WriteString(strings.Repeat(" ", widths[i]-Width(cell)+2))
+			}
+		}
+		out.WriteString(strings.TrimRight(line.String(), " ") + "\n")
+	}
+	return out.String()
+}

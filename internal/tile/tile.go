@@ -246,3 +246,12 @@ func (p Plan) Read(ctx context.Context, others ...View) iter.Seq2[Tile, error] {
 		return tile, nil
 	})
 }
+
+// Position returns where in the view an element of the tile lies.
+func (t Tile) Position(element int) []int {
+	position := make([]int, len(t.Shape))
+	for axis, length := range slices.Backward(t.Shape) {
+		position[axis], element = t.Start[axis]+element%length, element/length
+	}
+	return position
+}

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/dataset"
+	"github.com/gozarr/gozarr/group"
+	"github.com/gozarr/gozarr/internal/inspect"
+	"github.com/gozarr/gozarr/internal/render"
+	"github.com/gozarr/gozarr/metadata"
+)
+
+func newConsolidateCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "consolidate URL",
+		Short: "Copy a hierarchy's metadata into its root",
+		Long: `Copy the metadata of every node beneath a group into the group's own, so that the
+hierarchy opens at once and can be browsed over HTTP. Run it again after adding,
+resizing or changing a node. On a dataset it first finishes an interrupted commit.`,
+		Example: "  gozarr consolidate era5.zarr",
+		Args:    exactArgs("URL"),
+	}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = a.onStore(func(ctx context.Context, st *blobstore.Store) error {
+		g, err := group.Open(ctx, st, "")
+		switch {
+		case err != nil:
+		case inspect.IsDataset(metadata.Node{Group: g.Metadata()}):
+			err = dataset.Consolidate(ctx, st, "")
+		default:
+			err = g.Consolidate(ctx)
+		}
+		if err == nil {
+			err = g.Refresh(ctx)
+		}
+		if err != nil {
+			return err
+		}
+		paths := []string{}
+		if copied := g.Metadata().Consolidated(); copied != nil {
+			paths = append(paths, copied.Paths()...)
+		}
+		if *asJSON {
+			return a.printJSON(map[string][]string{"consolidated": paths})
+		}
+		a.notef("consolidated the metadata of %s", render.Count(len(paths), "node"))
+		return nil
+	})
+	return cmd
+}

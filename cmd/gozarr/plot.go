@@ -1,0 +1,119 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"image/png"
+	"math"
+	"net/url"
+	"os"
+	"path"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/inspect"
+	"github.com/gozarr/gozarr/internal/plot"
+	"github.com/gozarr/gozarr/internal/progress"
+	"github.com/gozarr/gozarr/internal/render"
+)
+
+func newPlotCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "plot URL",
+		Short: "Draw one or two dimensions as a PNG",
+		Long: `Draw one dimension as a line, or two as a heat map with a colour bar. Axes of length
+1 do not count. Where values share a pixel, a heat map shows their mean and a line
+their whole range. NaN and infinities leave gaps.
+
+Every selected value is read; a step in --select skips some.`,
+		Example: `  gozarr plot era5.zarr/t2m --select 0 -o map.png
+  gozarr plot era5.zarr/t2m --select ':, 120, 40' > series.png
+  gozarr plot era5.zarr/t2m --select '-1, ::-1' --min 250 --max 310 -o map.png --overwrite`,
+		Args: exactArgs("URL"),
+	}
+	sel := selectFlag(cmd, "the part to draw")
+	var low, high limit
+	flags := cmd.Flags()
+	output := flags.StringP("output", "o", "", "the `file` to write (default: stdout)")
+	overwrite := flags.Bool("overwrite", false, "replace the file if it exists")
+	title := flags.String("title", "", "the `text` above the picture (default: the array's name and the selection)")
+	flags.Var(&low, "min", "the low end of the value scale (default: the least shown)")
+	flags.Var(&high, "max", "the high end of the value scale (default: the greatest shown)")
+
+	cmd.RunE = a.onStore(func(ctx context.Context, st *blobstore.Store) error {
+		toStdout := *output == "" || *output == "-"
+		switch _, err := os.Lstat(*output); {
+		case toStdout && a.columns > 0:
+			return usagef("a PNG is binary; give -o FILE, or redirect it")
+		case low.value != nil && high.value != nil && *low.value >= *high.value:
+			return usagef("--min must be less than --max")
+		case !toStdout && err == nil && !*overwrite:
+			return advise(fmt.Errorf("%s %w", *output, gozarr.ErrExists), "--overwrite replaces it")
+		}
+		view, err := sel.open(ctx, st)
+		if err != nil {
+			return err
+		}
+		bar := a.startProgress("reading", view.Bytes(), progress.Bytes)
+		figure, err := inspect.Plot(ctx, view, bar.Add)
+		if bar.Close(); err != nil {
+			return err
+		}
+		if !flags.Changed("title") {
+			*title = defaultTitle(st, sel)
+		}
+		picture, err := figure.Draw(plot.Style{
+			Title: render.Escape(*title), ValueLabel: inspect.ValueLabel(view.Array.Attributes()), Min: low.value, Max: high.value,
+		})
+		if err != nil {
+			return err
+		}
+		if toStdout {
+			return png.Encode(a.stdout, picture)
+		}
+		var encoded bytes.Buffer
+		if err := png.Encode(&encoded, picture); err != nil {
+			return err
+		}
+		return os.WriteFile(*output, encoded.Bytes(), 0o666)
+	})
+	return cmd
+}
+
+// defaultTitle takes the last two parts of the address, of which one is often just "0".
+func defaultTitle(st *blobstore.Store, sel *selection) string {
+	title := st.URL()
+	if u, err := url.Parse(title); err == nil {
+		title = path.Join(path.Base(path.Dir(u.Path)), path.Base(u.Path))
+	}
+	if sel.text != "" {
+		title += " [" + sel.text + "]"
+	}
+	return title
+}
+
+// limit is a flag value that is a finite number, or nil if not given.
+type limit struct{ value *float64 }
+
+func (l *limit) Type() string { return "number" }
+
+func (l *limit) String() string {
+	if l.value == nil {
+		return ""
+	}
+	return fmt.Sprint(*l.value)
+}
+
+func (l *limit) Set(text string) error {
+	v, err := strconv.ParseFloat(text, 64)
+	if err != nil || math.IsNaN(v) || math.IsInf(v, 0) {
+		return errors.New("want a finite number")
+	}
+	l.value = &v
+	return nil
+}

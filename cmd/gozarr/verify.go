@@ -1,0 +1,102 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/inspect"
+	"github.com/gozarr/gozarr/internal/progress"
+	"github.com/gozarr/gozarr/internal/render"
+)
+
+func newVerifyCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "verify URL",
+		Short: "Decode everything, and report what is damaged",
+		Long: `Decode every chunk of an array or a hierarchy, and report:
+
+  corrupt      a damaged chunk, shard or metadata document
+  unreadable   one that the store would not give
+  unsupported  an array whose codec or type is unknown, so that it is unchecked
+  stale        a node whose consolidated copy is out of date
+  missing      a chunk that is not stored, as is normal where all is the fill value
+  stray        an object that belongs to no node
+
+The last two fail the command only with --strict. In a dataset a missing chunk
+always does, and so do columns out of step and unfinished commits or updates.`,
+		Example: "  gozarr verify era5.zarr\n  gozarr verify s3://bucket/era5.zarr/t2m --strict --json",
+		Args:    exactArgs("URL"),
+	}
+	strict := cmd.Flags().Bool("strict", false, "fail on missing chunks and stray objects too")
+	maxMissing := cmd.Flags().Uint32("max-missing", 20, "missing chunks to name for each array; the rest are counted")
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = a.onStore(func(ctx context.Context, st *blobstore.Store) error {
+		h, err := inspect.Load(ctx, st, true)
+		if err != nil {
+			return err
+		}
+		findings := []inspect.Finding{}
+		opts := inspect.VerifyOptions{Strict: *strict, MaxMissing: int(*maxMissing), Report: a.printFinding}
+		if *asJSON {
+			opts.Report = func(f inspect.Finding) { findings = append(findings, f) }
+		}
+		if a.interactive {
+			total, err := h.CountObjects(ctx)
+			if err != nil {
+				return err
+			}
+			bar := a.startProgress("verifying", total, progress.Items)
+			opts.Progress = func() { bar.Add(1) }
+		}
+		result, err := h.Verify(ctx, opts)
+		if a.bar.Close(); err != nil {
+			return err
+		}
+		if *asJSON {
+			slices.SortStableFunc(findings, func(f, g inspect.Finding) int { return strings.Compare(f.Key, g.Key) })
+			err = a.printJSON(struct {
+				inspect.Verified
+				Findings []inspect.Finding `json:"findings"`
+			}{result, findings})
+		} else {
+			a.printVerified(result)
+		}
+		if !result.OK {
+			return cmp.Or(err, errReported)
+		}
+		return err
+	})
+	return cmd
+}
+
+func (a *app) printFinding(f inspect.Finding) {
+	line := cmp.Or(f.Key, "/")
+	if f.Detail != "" {
+		line += ": " + strings.TrimPrefix(f.Detail, f.Kind+": ")
+	}
+	a.printf("%-11s  %s\n", f.Kind, render.Escape(line))
+}
+
+func (a *app) printVerified(result inspect.Verified) {
+	if !result.Listed {
+		a.notef("the store cannot be listed, so stray objects and stale metadata were not looked for")
+	}
+	verdict := "FAILED"
+	if result.OK {
+		verdict = "ok"
+	}
+	a.printf("%s: checked %s in %s", verdict, render.Count(result.Objects, "object"), render.Count(result.Arrays, "array"))
+	separator := "; "
+	for _, kind := range slices.Sorted(maps.Keys(result.Counts)) {
+		a.printf("%s%s %s", separator, humanize.BigComma(result.Counts[kind]), kind)
+		separator = ", "
+	}
+	a.printf("\n")
+}
