@@ -17,6 +17,8 @@ type index struct {
 	root   string
 	copies *metadata.Consolidated
 	paths  []string // relative to root and sorted, with the implied ones
+	// after gives the place in paths that follows each, where a group's members start.
+	after map[string]int
 	// implied are the groups that hold listed nodes but are not listed themselves.
 	implied map[string]bool
 	empty   *metadata.Group
@@ -28,18 +30,20 @@ func (g *Group) indexOf(meta *metadata.Group) *index {
 	if meta.Consolidated() == nil || g.config.withoutConsolidated {
 		return nil
 	}
-	x := &index{root: g.path, copies: meta.Consolidated(), implied: map[string]bool{}}
+	x := &index{root: g.path, copies: meta.Consolidated(), after: map[string]int{"": 0}, implied: map[string]bool{}}
 	x.empty, _ = metadata.NewGroup(meta.Format(), metadata.Attributes{}) // The format is a valid one.
-	seen := map[string]bool{"": true}
+	add := func(path string) {
+		x.paths = append(x.paths, path)
+		x.after[path] = len(x.paths)
+	}
 	for _, path := range x.copies.Paths() {
 		for _, parent := range node.Ancestors(path) {
-			if !seen[parent] {
-				seen[parent], x.implied[parent] = true, true
-				x.paths = append(x.paths, parent)
+			if _, listed := x.after[parent]; !listed {
+				x.implied[parent] = true
+				add(parent)
 			}
 		}
-		seen[path] = true
-		x.paths = append(x.paths, path)
+		add(path)
 	}
 	return x
 }
@@ -70,12 +74,14 @@ func (x *index) node(relative string) (metadata.Node, error) {
 
 // members yields the nodes in a group, or if deep all those beneath it.
 func (x *index) members(dir string, deep bool, yield func(Member) bool) {
-	prefix := node.Relative(x.root, dir)
-	if prefix != "" {
-		prefix += "/"
-	}
-	for _, path := range x.paths {
-		if relative, ok := strings.CutPrefix(path, prefix); ok && (deep || !strings.Contains(relative, "/")) {
+	dir = node.Relative(x.root, dir)
+	prefix := node.Key(dir, "")
+	for _, path := range x.paths[x.after[dir]:] {
+		relative, ok := strings.CutPrefix(path, prefix)
+		if !ok {
+			return
+		}
+		if deep || !strings.Contains(relative, "/") {
 			n, err := x.node(path)
 			if !yield(Member{Path: relative, Node: n, Err: err}) {
 				return

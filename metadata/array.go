@@ -169,9 +169,6 @@ func (m *Array) parseFill() (err error) {
 	if len(fill) != len(stored) {
 		m.doc = m.doc.With("fill_value", fill)
 	}
-	if items, _ := fill.List(); len(items) == 1 && m.dataType.Numeric() {
-		fill = items[0] // as netCDF 4.8 wrote it
-	}
 	switch {
 	case !m.dataType.Known():
 	case fill.IsNull():

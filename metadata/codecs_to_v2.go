@@ -162,10 +162,8 @@ func withV2Settings(e extension, elements dtype.Type) extension {
 	numpy, _ := compacted(elements.NumPy(dtype.LittleEndian))
 	switch e.name {
 	case "zstd":
-		// Older readers do not know the setting.
-		if string(e.config.Get("checksum")) != "true" {
-			e.config = e.config.Without("checksum")
-		}
+		// TensorStore refuses the setting in v2, and each frame says whether it has a checksum.
+		e.config = e.config.Without("checksum")
 		return e.withDefault("level", jsondoc.Int(0))
 	case "blosc":
 		shuffle := e.config.Get("shuffle")

@@ -33,7 +33,7 @@ func (l v2Layout) v3Chain(elements dtype.Type, rank int) (chain []extension, err
 	switch {
 	case len(codecs) > 0 && (codecs[0].name == "vlen-utf8" || codecs[0].name == "vlen-bytes"):
 		chain, codecs = append(chain, extension{name: codecs[0].name}), codecs[1:]
-	case len(codecs) > 0 && !big && l.order == "C" && (codecs[0].name == "vlen-array" || slices.Contains(elementCompressors, codecs[0].name)):
+	case len(codecs) > 0 && !big && l.order == "C" && slices.Contains(elementCompressors, codecs[0].name):
 		chain, codecs = append(chain, codecs[0].fromNumcodecs()), codecs[1:]
 	default:
 		chain, itemSize = append(chain, named("bytes", "endian", endian)), elements.Size()

@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/internal/jsondoc"
@@ -32,8 +33,8 @@ type entry struct {
 func NewConsolidated(nodes map[string]Node) (*Consolidated, error) {
 	c := &Consolidated{entries: make(map[string]entry, len(nodes))}
 	for p, n := range nodes {
-		if cleaned, ok := memberPath(p); !ok || cleaned != p || p == "" {
-			return nil, invalid(fmt.Errorf("%q is no path beneath a group", p))
+		if cleaned, ok := memberPath(p); !ok || cleaned != p || p == "" || !utf8.ValidString(p) {
+			return nil, invalid(fmt.Errorf("%q is no clean UTF-8 path beneath a group", p))
 		}
 		if (n.Array == nil) == (n.Group == nil) {
 			return nil, invalid(fmt.Errorf("node %q must be either an array or a group", p))

@@ -39,6 +39,7 @@ func TestToFormatBothWays(t *testing.T) {
 func TestToFormatSettlesLenientSettings(t *testing.T) {
 	for doc, want := range map[string]string{
 		v2(`"dtype":"|u1","compressor":{"id":"blosc","shuffle":-1,"clevel":"12"}`):                                                       `bytes{"endian":"little"} blosc{"cname":"lz4","clevel":9,"blocksize":0,"shuffle":"bitshuffle","typesize":1}`,
+		v3(`"codecs":["bytes",{"name":"zstd","configuration":{"level":1,"checksum":true}}]`):                                             `bytes{} numcodecs.zstd{"level":1}`,
 		v2(`"compressor":{"id":"gzip","level":-1}`):                                                                                      `bytes{"endian":"little"} gzip{"level":6}`,
 		v2(`"compressor":{"id":"zstd","level":100}`):                                                                                     `bytes{"endian":"little"} zstd{"level":22,"checksum":false}`,
 		v3(`"codecs":["numcodecs.delta","bytes","numcodecs.shuffle"]`):                                                                   `bytes{} numcodecs.delta{"dtype":"<i2"} numcodecs.shuffle{"elementsize":2}`,

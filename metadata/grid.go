@@ -34,9 +34,10 @@ func (g Grid) clone() Grid {
 	return g
 }
 
-// listed also takes a lone number or string, which is how R writes a list of one.
+// listed returns a list with at most an item for each dimension. It also takes a
+// lone number or string, which is how R writes a list of one.
 func listed(v jsondoc.Value) ([]jsondoc.Value, bool) {
-	if len(v) == 0 || v.IsNull() || v[0] == '{' {
+	if v.IsNull() || v[0] == '{' || v.Len() > maxDimensions {
 		return nil, false
 	}
 	if items, ok := v.List(); ok {
@@ -46,12 +47,12 @@ func listed(v jsondoc.Value) ([]jsondoc.Value, bool) {
 }
 
 func parseLengths(field string, v jsondoc.Value) ([]int, error) {
+	if n := v.Len(); n > maxDimensions {
+		return nil, fmt.Errorf("%w: %s has %d dimensions, and the limit is %d", gozarr.ErrTooLarge, field, n, maxDimensions)
+	}
 	items, ok := listed(v)
 	if !ok {
 		return nil, wrongField(field, "a list of integers", v)
-	}
-	if len(items) > maxDimensions {
-		return nil, fmt.Errorf("%w: %s has %d dimensions, and the limit is %d", gozarr.ErrTooLarge, field, len(items), maxDimensions)
 	}
 	lengths := make([]int, len(items))
 	for i, item := range items {

@@ -120,6 +120,7 @@ var refusals = []struct {
 	{v3(fmt.Sprintf(rectilinear, `[4,[[20,0]]]`)), gozarr.ErrCorrupt, "chunk_shapes[1]"},
 	{v3(fmt.Sprintf(rectilinear, `[4,[[4611686018427387904,4]]]`)), gozarr.ErrCorrupt, "more than"},
 	{v2(`"chunks":[0,5]`), gozarr.ErrCorrupt, ".zarray: corrupt: chunks[0]"},
+	{v2(`"compressor":{"id":null,"level":1}`), gozarr.ErrCorrupt, "compressor"},
 	{v2(`"order":"K"`), gozarr.ErrCorrupt, "order"},
 	{v2(`"dimension_separator":"-"`), gozarr.ErrCorrupt, "dimension_separator"},
 	{v2(`"compressor":"zlib"`), gozarr.ErrCorrupt, "compressor"},

@@ -85,7 +85,7 @@ func parseV2Codecs(doc jsondoc.Object) (codecs []extension, err error) {
 		}
 		o, _ := v.Object()
 		id, _ := o.Get("id").Text()
-		if id == "raw" || string(o.Get("id")) == "null" || string(v) == `{"type":"raw"}` {
+		if id == "raw" || string(v) == `{"id":null}` || string(v) == `{"type":"raw"}` {
 			continue // how N5's writers and others spell "no compressor"
 		}
 		if id == "" {

@@ -65,6 +65,9 @@ func FuzzParse(f *testing.F) {
 		if again, _ := Parse(formatted); err != nil || !bytes.Equal(again, v) {
 			t.Fatalf("formatted as %s, %v", formatted, err)
 		}
+		if list, _ := want.([]any); v.Len() != len(list) {
+			t.Fatalf("counted %d elements", v.Len())
+		}
 		if err := v.Unmarshal(new(any)); err != nil {
 			t.Fatal(err)
 		}

@@ -63,6 +63,14 @@ func (v Value) Int() (int, bool) {
 	return int(f), true
 }
 
+// Len counts the elements of an array without allocating, and is 0 for anything else.
+func (v Value) Len() (n int) {
+	for at := 1; at < len(v)-1 && v[0] == '['; at = v.endOfValue(at) + 1 {
+		n++
+	}
+	return n
+}
+
 // List returns the elements of an array.
 func (v Value) List() ([]Value, bool) {
 	if len(v) == 0 || v[0] != '[' {

@@ -45,15 +45,6 @@ func load(ctx context.Context, st *blobstore.Store, path string, v2Names ...stri
 	return n, err
 }
 
-// LoadV2 reads a node's v2 documents, whether or not a zarr.json hides them.
-func LoadV2(ctx context.Context, st *blobstore.Store, path string) (metadata.Node, error) {
-	n, err := parseV2(path, fetch(ctx, st, path, Zarray, Zgroup, Zattrs))
-	if err == nil && n == (metadata.Node{}) {
-		err = notFound(st, path)
-	}
-	return n, err
-}
-
 func notFound(st *blobstore.Store, p string) error {
 	where := st.Sub(p).URL()
 	if where == "" {

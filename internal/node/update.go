@@ -2,6 +2,7 @@ package node
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 
@@ -56,9 +57,9 @@ func UpdateGroup(ctx context.Context, st *blobstore.Store, path string, format i
 			c = old.Consolidated()
 		}
 		// Read within the swap, so that the last of racing updates copies the last attributes.
-		fresh, err := LoadV2(ctx, st, path)
+		fresh, err := parseV2(path, fetch(ctx, st, path, Zgroup, Zattrs))
 		if fresh.Group == nil {
-			return nil, err
+			return nil, cmp.Or(err, notFound(st, path))
 		}
 		return fresh.Group.WithConsolidated(c), nil
 	})
