@@ -26,47 +26,55 @@ func newBuffers(limit int) *buffers {
 	return &buffers{limit: limit, gate: semaphore.NewWeighted(int64(limit)), idle: map[int][][]byte{}}
 }
 
-// get waits for n bytes of arbitrary content. n is within the limit.
-func (b *buffers) get(ctx context.Context, n int) ([]byte, error) {
+// A loan is memory that a block may use until it calls release, which can be repeated.
+type loan struct {
+	buffer  []byte // of arbitrary content; nil if the block allocates for itself
+	release func()
+}
+
+// borrow waits for a buffer of n bytes. n is within the limit.
+func (b *buffers) borrow(ctx context.Context, n int) (loan, error) {
 	if err := b.gate.Acquire(ctx, int64(n)); err != nil {
-		return nil, err
+		return loan{}, err
 	}
+	buffer := b.take(n)
+	return loan{buffer, sync.OnceFunc(func() {
+		b.mu.Lock()
+		b.idle[n] = append(b.idle[n], buffer)
+		b.mu.Unlock()
+		b.gate.Release(int64(n))
+	})}, nil
+}
+
+func (b *buffers) take(n int) []byte {
 	b.mu.Lock()
+	defer b.mu.Unlock()
 	if idle := b.idle[n]; len(idle) > 0 {
-		defer b.mu.Unlock()
 		last := len(idle) - 1
 		buffer := idle[last]
 		idle[last], b.idle[n] = nil, idle[:last]
-		return buffer, nil
+		return buffer
 	}
 	b.hold(n)
-	b.mu.Unlock()
 	buffer := make([]byte, n)
 	pool.AdviseHuge(buffer)
-	return buffer, nil
-}
-
-func (b *buffers) put(buffer []byte) {
-	b.mu.Lock()
-	b.idle[len(buffer)] = append(b.idle[len(buffer)], buffer)
-	b.mu.Unlock()
-	b.gate.Release(int64(len(buffer)))
+	return buffer
 }
 
 // reserve waits for room for n bytes that the caller allocates.
-func (b *buffers) reserve(ctx context.Context, n int) (release func(), err error) {
+func (b *buffers) reserve(ctx context.Context, n int) (loan, error) {
 	if err := b.gate.Acquire(ctx, int64(n)); err != nil {
-		return nil, err
+		return loan{}, err
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.hold(n)
-	return func() {
+	return loan{release: sync.OnceFunc(func() {
 		b.mu.Lock()
 		b.held -= n
 		b.mu.Unlock()
 		b.gate.Release(int64(n))
-	}, nil
+	})}, nil
 }
 
 // hold counts n more bytes, and drops the idle buffers if they are in the way.

@@ -48,7 +48,7 @@ type stageRecord struct {
 // Join returns a started job, in another process for one, from its [Job.ID]. It does no I/O.
 func (p *Plan) Join(src, dst *blobstore.Store, id string, opts ...Option) (*Job, error) {
 	if len(p.nodes) == 0 {
-		return nil, fmt.Errorf("%w: the plan is empty", gozarr.ErrInvalid)
+		return nil, errEmptyPlan
 	}
 	run, err := staging.Join(dst, id)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
@@ -50,23 +51,27 @@ func (j *Job) newMover(p *pass, dst *blobstore.Store) (m *mover, err error) {
 	return m, err
 }
 
-func (m *mover) move(ctx context.Context, block int) error {
+// borrow waits for the memory that a block needs.
+func (m *mover) borrow(ctx context.Context) (loan, error) {
+	switch p, buffers := m.pass, m.job.buffers; {
+	case p.node.Undecoded:
+		return buffers.borrow(ctx, min(storedBound(p.objectBytes), buffers.limit))
+	case p.in.Type().Variable():
+		return buffers.reserve(ctx, p.blockBytes())
+	default:
+		return buffers.borrow(ctx, p.blockBytes())
+	}
+}
+
+// move copies a block, and releases its memory.
+func (m *mover) move(ctx context.Context, block int, memory loan) error {
+	defer memory.release()
 	if m.pass.node.Undecoded {
-		coords := m.pass.firstObject(block)
-		for _, from := range m.pass.node.sourceKeys(coords) {
-			if found, err := m.copyObject(ctx, from, node.Key(m.pass.node.Path, m.pass.out.ChunkKey(coords))); found || err != nil {
-				return err
-			}
-		}
-		return nil
+		return m.copyObject(ctx, m.pass.firstObject(block), memory)
 	}
 	region := m.pass.region(block)
-	values, release, err := m.borrow(ctx, region.Shape)
+	values, err := m.read(ctx, region, memory.buffer)
 	if err != nil {
-		return err
-	}
-	defer release()
-	if err := m.in.ReadBufferInto(ctx, values, region.Selectors()...); err != nil {
 		return err
 	}
 	// An intermediate array that was cleaned up meanwhile has just read as the fill value.
@@ -79,6 +84,27 @@ func (m *mover) move(ctx context.Context, block int) error {
 		return err
 	}
 	return m.out.WriteBuffer(ctx, values, region.Selectors()...)
+}
+
+func (m *mover) read(ctx context.Context, region array.Region, buffer []byte) (dtype.Buffer, error) {
+	t := m.pass.in.Type()
+	if !t.Variable() {
+		values := dtype.Buffer{Type: t, Shape: region.Shape, Bytes: buffer[:shapes.Count(region.Shape)*t.Size()]}
+		return values, m.in.ReadBufferInto(ctx, values, region.Selectors()...)
+	}
+	// An element as it is read keeps its whole chunk in memory, so each is copied out.
+	values := dtype.NewBuffer(t, region.Shape)
+	for part, err := range m.in.Blocks(ctx, region.Selectors()...) {
+		if err != nil {
+			return values, err
+		}
+		corner, index := ravel(part.Start, region.Shape), make([]int, len(part.Shape))
+		for _, item := range part.Items {
+			values.Items[corner+ravel(index, region.Shape)] = strings.Clone(item)
+			shapes.Next(index, part.Shape)
+		}
+	}
+	return values, nil
 }
 
 // needsStoring is false for a block that can stay missing, as all blocks start.
@@ -94,54 +120,46 @@ func (m *mover) needsStoring(ctx context.Context, region array.Region, values dt
 	return m.job.anyStored(ctx, p, region)
 }
 
-func (m *mover) borrow(ctx context.Context, shape []int) (values dtype.Buffer, release func(), err error) {
-	t, buffers := m.pass.in.Type(), m.job.buffers
-	if t.Variable() {
-		if release, err = buffers.reserve(ctx, m.pass.blockBytes()); err != nil {
-			return values, nil, err
-		}
-		return dtype.NewBuffer(t, shape), release, nil
-	}
-	buffer, err := buffers.get(ctx, m.pass.blockBytes())
-	if err != nil {
-		return values, nil, err
-	}
-	return dtype.Buffer{Type: t, Shape: shape, Bytes: buffer[:shapes.Count(shape)*t.Size()]}, func() { buffers.put(buffer) }, nil
-}
-
 // copyObject copies one stored object, if there is one. Memory is taken before the request
 // is made, on a guess at the size, so that no request waits for memory.
-func (m *mover) copyObject(ctx context.Context, from, to string) (found bool, err error) {
-	memory := m.job.plan.memory
-	room := min(storedBound(m.pass.objectBytes), memory.Blocks)
-	if found, err = m.copyWithin(ctx, from, to, room); !errors.Is(err, gozarr.ErrTooLarge) {
-		return found, err
+func (m *mover) copyObject(ctx context.Context, coords []int, memory loan) error {
+	p := m.pass
+	for _, from := range p.node.sourceKeys(coords) {
+		data, err := m.fetch(ctx, from, memory.buffer)
+		if errors.Is(err, gozarr.ErrTooLarge) {
+			memory.release()
+			if memory, err = m.borrowFor(ctx, from, len(memory.buffer)); err != nil {
+				return err
+			}
+			defer memory.release()
+			data, err = m.fetch(ctx, from, memory.buffer)
+		}
+		if err == nil {
+			return m.dst.Put(ctx, node.Key(p.node.Path, p.out.ChunkKey(coords)), data)
+		} else if !errors.Is(err, gozarr.ErrNotFound) {
+			return err
+		}
 	}
-	info, err := m.job.src.Stat(ctx, from)
-	if err != nil {
-		return false, err
-	}
-	if size := int(info.Size); size > memory.Blocks {
-		return false, fmt.Errorf("%s: %w", from, tooLittleMemory(memory.Max, need{block: size}.least()))
-	}
-	// Doubling gives few sizes, so that buffers are used again.
-	for room < int(info.Size) {
-		room = shapes.Mul(room, 2)
-	}
-	return m.copyWithin(ctx, from, to, min(room, memory.Blocks))
+	return nil
 }
 
-func (m *mover) copyWithin(ctx context.Context, from, to string, room int) (found bool, err error) {
-	buffer, err := m.job.buffers.get(ctx, room)
+func (m *mover) fetch(ctx context.Context, key string, buffer []byte) ([]byte, error) {
+	return m.job.src.GetInto(ctx, key, int64(len(buffer)), func(n int) []byte { return slices.Grow(buffer[:0], n)[:n] })
+}
+
+// borrowFor waits for the memory for an object that is larger than was guessed.
+func (m *mover) borrowFor(ctx context.Context, key string, guess int) (loan, error) {
+	info, err := m.job.src.Stat(ctx, key)
 	if err != nil {
-		return false, err
+		return loan{}, err
 	}
-	defer m.job.buffers.put(buffer)
-	data, err := m.job.src.GetInto(ctx, from, int64(room), func(n int) []byte { return slices.Grow(buffer[:0], n)[:n] })
-	if errors.Is(err, gozarr.ErrNotFound) {
-		return false, nil
-	} else if err != nil {
-		return false, err
+	size, memory := int(info.Size), m.job.plan.memory
+	if size > memory.Blocks {
+		return loan{}, fmt.Errorf("%s: %w", key, tooLittleMemory(memory.Max, need{block: size}.least()))
 	}
-	return true, m.dst.Put(ctx, to, data)
+	// Doubling gives few sizes, so that buffers are used again.
+	for guess < size {
+		guess = shapes.Mul(guess, 2)
+	}
+	return m.job.buffers.borrow(ctx, min(guess, memory.Blocks))
 }

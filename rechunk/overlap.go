@@ -14,10 +14,10 @@ import (
 
 // checkApart refuses a destination inside the source, or the reverse. Any node of the source
 // may be a symbolic link to somewhere else, so each is looked at.
-func (p *Plan) checkApart(src, dst *blobstore.Store) error {
+func (p *Plan) checkApart(src, dst *blobstore.Store, overwrite bool) error {
 	for _, n := range p.nodes {
 		from, to := src.Sub(n.Path).URL(), dst.URL()
-		switch inside, around := holds(from, to), holds(to, from); {
+		switch inside, around := holds(from, to, overwrite), holds(to, from, overwrite); {
 		case src == dst || inside && around:
 			return fmt.Errorf("%w: the source %s is the destination", gozarr.ErrInvalid, from)
 		case inside:
@@ -33,7 +33,7 @@ func (p *Plan) checkApart(src, dst *blobstore.Store) error {
 }
 
 // holds reports whether one store's address is the other's, or lies above it.
-func holds(outerURL, innerURL string) bool {
+func holds(outerURL, innerURL string, overwrite bool) bool {
 	outer, outerErr := url.Parse(outerURL)
 	inner, innerErr := url.Parse(innerURL)
 	if outerErr != nil || innerErr != nil || outer.Scheme == "" || outer.Scheme != inner.Scheme || outer.Host != inner.Host {
@@ -42,8 +42,9 @@ func holds(outerURL, innerURL string) bool {
 	if outer.Scheme == "file" && holdsOnDisk(localPath(outer), localPath(inner)) {
 		return true
 	}
-	// Buckets of one name on two servers are two buckets.
-	if a, b := outer.Query().Get("endpoint"), inner.Query().Get("endpoint"); a != "" && b != "" && strings.TrimRight(a, "/") != strings.TrimRight(b, "/") {
+	// Buckets of one name on two servers are two buckets. But a server can have two addresses,
+	// so nothing is deleted on the strength of that.
+	if outer.Query().Get("endpoint") != inner.Query().Get("endpoint") && !overwrite {
 		return false
 	}
 	return strings.HasPrefix(strings.TrimRight(inner.Path, "/")+"/", strings.TrimRight(outer.Path, "/")+"/")

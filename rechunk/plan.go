@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/internal/shapes"
 	"github.com/gozarr/gozarr/metadata"
@@ -22,6 +23,8 @@ type Plan struct {
 	nodes  []*plannedNode // sorted by path, so the root is first
 	stages [][]*pass
 }
+
+var errEmptyPlan = fmt.Errorf("%w: the plan is empty; make one with NewPlan", gozarr.ErrInvalid)
 
 // A plannedNode is one array or group of a copy.
 type plannedNode struct {

@@ -126,9 +126,14 @@ func (s *shareRun) startTask(ctx context.Context, p *pass, answersFor, blocks st
 			if err := s.job.slots.Acquire(ctx, 1); err != nil {
 				return err
 			}
+			memory, err := mover.borrow(ctx)
+			if err != nil {
+				s.job.slots.Release(1)
+				return err
+			}
 			s.group.Go(func() error {
 				defer s.job.slots.Release(1)
-				if err := mover.move(ctx, block); err != nil || pending.Add(-1) > 0 {
+				if err := mover.move(ctx, block, memory); err != nil || pending.Add(-1) > 0 {
 					return p.node.wrap(err)
 				}
 				if err := commit(ctx); err != nil {

@@ -56,7 +56,10 @@ func (p *Plan) Start(ctx context.Context, src, dst *blobstore.Store, opts ...Opt
 
 // inspect makes every check of the two stores, and returns the claim that this copy needs.
 func (p *Plan) inspect(ctx context.Context, src, dst *blobstore.Store, o options) (want staging.Claim, state staging.State, err error) {
-	if err := p.checkApart(src, dst); err != nil {
+	if len(p.nodes) == 0 {
+		return want, state, errEmptyPlan
+	}
+	if err := p.checkApart(src, dst, o.overwrite); err != nil {
 		return want, state, err
 	}
 	if state, err = staging.Inspect(ctx, dst); err != nil {

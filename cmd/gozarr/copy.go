@@ -1,0 +1,149 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/progress"
+	"github.com/gozarr/gozarr/internal/render"
+	"github.com/gozarr/gozarr/rechunk"
+)
+
+func newCopyCommand(a *app) *cobra.Command {
+	c := copying{app: a}
+	cmd := &cobra.Command{
+		Use:   "copy SRC DST",
+		Short: "Copy an array or a group, changing its chunks, codec or format",
+		Long: `Copy an array or a whole group between any two stores, within a memory budget.
+
+What is not given is taken from the source. Lengths by position (64,64) apply to
+every array with as many dimensions; lengths by name (time=100,lat=16) apply to
+every dimension with that name; -1 is a whole dimension.
+
+The copy opens only once it is complete. If it is interrupted, run the same command
+again, without --overwrite, to resume it.`,
+		Example: `  gozarr copy era5.zarr s3://bucket/era5.zarr
+  gozarr copy maps.zarr series.zarr --chunks time=-1,lat=16,lon=16 --max-memory 256MiB
+  gozarr copy v2.zarr v3.zip --zarr-format 3 --chunks 64,64 --shards 512,512 --dry-run
+  gozarr copy maps.zarr series.zarr --chunks -1,16,16 --stage 0 --share 2/8`,
+		Args: exactArgs("SRC", "DST"),
+		RunE: func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args[0], args[1]) },
+	}
+	c.register(cmd)
+	return cmd
+}
+
+// copying is one run of the copy command.
+type copying struct {
+	*app
+	copyFlags
+}
+
+func (c *copying) run(ctx context.Context, srcURL, dstURL string) error {
+	if err := c.check(dstURL); err != nil {
+		return err
+	}
+	src, err := c.openStore(ctx, srcURL)
+	if err != nil {
+		return err
+	}
+	defer src.Close()
+	plan, err := rechunk.NewPlan(ctx, src, c.spec())
+	if err != nil {
+		return err
+	}
+	if stages := len(plan.Stages()); c.stage.number >= stages {
+		return usagef("--stage %d: the plan has %s, counted from 0", c.stage.number, render.Count(stages, "stage"))
+	}
+	dst, finish, err := c.openDestination(ctx, dstURL, c.overwrite)
+	if err != nil {
+		return err
+	}
+	var opts []rechunk.Option
+	if c.overwrite {
+		opts = append(opts, rechunk.WithOverwrite())
+	}
+	if c.dryRun {
+		defer dst.Discard()
+		err = plan.Check(ctx, src, dst, opts...)
+	} else {
+		defer limitHeap(plan.MaxMemory())()
+		err = finish(c.carryOut(ctx, plan, src, dst, opts))
+	}
+	if err != nil {
+		return err
+	}
+	c.bar.Close()
+	if *c.json {
+		return c.printJSON(describePlan(plan))
+	}
+	if c.dryRun {
+		c.printPlan(describePlan(plan))
+	}
+	return nil
+}
+
+// limitHeap makes the collector keep garbage within a budget, and returns how to undo that.
+func limitHeap(budget int) (undo func()) {
+	// The program has needs of its own, and a limit close to them would keep the collector running.
+	const own, least = 32 << 20, 96 << 20
+	previous := debug.SetMemoryLimit(-1)
+	if int64(budget) < previous-own {
+		debug.SetMemoryLimit(min(max(int64(budget)+own, least), previous))
+	}
+	return func() { debug.SetMemoryLimit(previous) }
+}
+
+func (c *copying) carryOut(ctx context.Context, plan *rechunk.Plan, src, dst *blobstore.Store, opts []rechunk.Option) error {
+	stages := len(plan.Stages())
+	job, err := plan.Start(ctx, src, dst, append(opts, rechunk.WithProgress(c.showProgress(stages)))...)
+	if err != nil {
+		return err
+	}
+	switch c.stage.name {
+	case stageStart:
+	case stageFinish:
+		err = job.Finish(ctx)
+	case "":
+		for stage := 0; stage < stages && err == nil; stage++ {
+			err = job.RunShare(ctx, stage, 0, 1)
+		}
+		if err == nil {
+			err = job.Finish(ctx)
+		}
+	default:
+		err = job.RunShare(ctx, c.stage.number, c.share.index, max(c.share.count, 1))
+	}
+	switch {
+	case isArchive(dst.URL()):
+		return advise(err, "no archive was written")
+	case c.overwrite:
+		return advise(err, "the copy is unfinished: run the command again without --overwrite to resume it")
+	}
+	return advise(err, "the copy is unfinished: run the command again to resume it")
+}
+
+// showProgress gives each stage a bar, whose rate leaves out what an earlier run did.
+func (c *copying) showProgress(stages int) func(rechunk.Progress) {
+	shown := -1
+	var bar *progress.Bar
+	return func(p rechunk.Progress) {
+		if p.Stage == shown {
+			bar.Set(int64(p.Done))
+			return
+		}
+		label := "copying"
+		if shown = p.Stage; stages > 1 {
+			label = fmt.Sprintf("stage %d (%d of %d)", p.Stage, p.Stage+1, stages)
+		}
+		if p.Done > 0 {
+			c.notef("resuming stage %d: %s of %s was copied before", p.Stage, render.Size(int64(p.Done)), render.Size(int64(p.Total)))
+		}
+		bar = c.startProgress(label, int64(p.Total), progress.Bytes)
+		bar.Skip(int64(p.Done))
+	}
+}

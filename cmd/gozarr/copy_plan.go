@@ -1,0 +1,91 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/gozarr/gozarr/internal/render"
+	"github.com/gozarr/gozarr/metadata"
+	"github.com/gozarr/gozarr/rechunk"
+)
+
+type planReport struct {
+	MaxMemory int           `json:"max_memory"`
+	Stages    []stageReport `json:"stages"`
+}
+
+type stageReport struct {
+	Tasks  int          `json:"tasks"`
+	Arrays []passReport `json:"arrays"`
+}
+
+type passReport struct {
+	Path         string `json:"path"`
+	Shape        []int  `json:"shape"`
+	From         string `json:"from"`
+	To           string `json:"to"`
+	Intermediate bool   `json:"intermediate"`
+	Undecoded    bool   `json:"undecoded"`
+	Block        []int  `json:"block"`
+	Tasks        int    `json:"tasks"`
+	Bytes        int    `json:"bytes"`
+	BytesRead    int    `json:"bytes_read"`
+}
+
+func describePlan(plan *rechunk.Plan) planReport {
+	report := planReport{MaxMemory: plan.MaxMemory()}
+	for _, stage := range plan.Stages() {
+		passes := []passReport{}
+		for _, p := range stage.Passes {
+			passes = append(passes, passReport{
+				Path: p.Path, Shape: p.From.Shape(), From: summarizeLayout(p.From), To: summarizeLayout(p.To),
+				Intermediate: p.Intermediate, Undecoded: p.Undecoded,
+				Block: p.Block, Tasks: p.Tasks, Bytes: p.Bytes, BytesRead: p.BytesRead,
+			})
+		}
+		report.Stages = append(report.Stages, stageReport{stage.Tasks, passes})
+	}
+	return report
+}
+
+func (a *app) printPlan(report planReport) {
+	a.printf("%s within %s of memory\n", render.Count(len(report.Stages), "stage"), render.Size(int64(report.MaxMemory)))
+	for i, stage := range report.Stages {
+		a.printf("\nstage %d: %s\n", i, render.Count(stage.Tasks, "task"))
+		for _, p := range stage.Arrays {
+			a.printf("  %s  %s, %s\n", render.Escape(cmp.Or(p.Path, "/")), render.Shape(p.Shape), render.Size(int64(p.Bytes)))
+			how := fmt.Sprintf("in blocks of %s, reading %s", render.Shape(p.Block), render.Size(int64(p.BytesRead)))
+			if p.Undecoded {
+				how = "as stored, without decoding"
+			}
+			if p.Intermediate {
+				p.To += "; temporary"
+			}
+			a.printf("    from  %s\n    to    %s\n    how   %s\n", render.Escape(p.From), render.Escape(p.To), how)
+		}
+	}
+}
+
+// summarizeLayout describes how an array is stored, in one line.
+func summarizeLayout(m *metadata.Array) string {
+	cells := "a rectilinear grid"
+	if m.Grid().Edges == nil {
+		cells = render.Shape(m.Grid().Chunks)
+	}
+	var names []string
+	for chain := m.Codecs(); len(chain) > 0; {
+		var shard struct {
+			ChunkShape []int            `json:"chunk_shape"`
+			Codecs     []metadata.Codec `json:"codecs"`
+		}
+		first := chain[0]
+		if chain = chain[1:]; first.Name == "sharding_indexed" && json.Unmarshal(first.Config, &shard) == nil {
+			cells, chain = render.Shape(shard.ChunkShape)+" in shards "+cells, append(shard.Codecs, chain...)
+		} else {
+			names = append(names, strings.TrimPrefix(first.Name, "numcodecs."))
+		}
+	}
+	return fmt.Sprintf("v%d, chunks %s, %s", m.Format(), cells, strings.Join(names, " + "))
+}
