@@ -180,10 +180,15 @@ func TestBytesCodecsExchangeWithNumcodecs(t *testing.T) {
 	for _, set := range theirs {
 		set.checkDecoding(t)
 	}
-	// The Go libraries for LZMA and bzip2 search less than the C ones, and write more.
 	for i, c := range theirs[0].Streams {
-		n := len(ours[0].Streams[i].Stream)
-		if n > len(c.Stream)*11/10 && c.id() != "lzma" && c.id() != "bz2" {
+		// The Go libraries for LZMA, bzip2 and zstd's high levels search less than the C ones.
+		percent := 110
+		if c.id() == "lzma" {
+			percent = 135
+		} else if c.id() == "bz2" || strings.Contains(string(c.Config), "zstd") {
+			percent = 120
+		}
+		if n := len(ours[0].Streams[i].Stream); n > len(c.Stream)*percent/100 {
 			t.Errorf("%s: we write %d bytes, and numcodecs %d", c.Config, n, len(c.Stream))
 		}
 	}

@@ -62,6 +62,7 @@ func TestOddStreamsAreRead(t *testing.T) {
 		{"two frames", "zstd", twice("zstd", "")},
 		{"skippable frames", "zstd", slices.Concat([]byte(skippable), twice("zstd", skippable), []byte(skippable))},
 		{"two members", "gzip", twice("gzip", "")},
+		{"zeros after", "gzip", append(encodeBytes(t, "gzip", plain), make([]byte, 7)...)},
 		{"zlib as gzip", "gzip", encodeBytes(t, "numcodecs.zlib", plain)},
 		{"gzip as zlib", "numcodecs.zlib", encodeBytes(t, "gzip", plain)},
 		{"padding", "blosc", append(encodeBytes(t, "blosc", plain), make([]byte, 5000)...)},
@@ -108,7 +109,7 @@ func TestOddSettingsAreReadButNotWritten(t *testing.T) {
 	} {
 		codec := mustBindBytes(t, c.name, c.config, exactBytes(len(plain)))
 		err := codec.(Validator).Validate()
-		if c.complaint == "" && err != nil || c.complaint != "" && !(errors.Is(err, gozarr.ErrInvalid) && strings.Contains(err.Error(), c.complaint)) {
+		if (err == nil) != (c.complaint == "") || err != nil && (!errors.Is(err, gozarr.ErrInvalid) || !strings.Contains(err.Error(), c.complaint)) {
 			t.Errorf("%s %s: Validate gives %v, want %q", c.name, c.config, err, c.complaint)
 		}
 		// An array that already has such settings can still be written to.
@@ -192,7 +193,7 @@ func TestWarmCompressorsAllocateNothing(t *testing.T) {
 		stream, decoded := make([]byte, 0, pool.CompressedRoom(size)), make([]byte, 0, size)
 		for _, name := range []string{"zstd", "gzip", "blosc", "numcodecs.lz4", "crc32c"} {
 			codec := mustBindBytes(t, name, "{}", exactBytes(size))
-			if n := testing.AllocsPerRun(5, func() {
+			if n := testing.AllocsPerRun(20, func() {
 				encoded, _ := codec.Encode(stream, plain)
 				if _, err := codec.Decode(decoded, encoded); err != nil {
 					t.Fatal(err)

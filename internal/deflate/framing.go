@@ -87,8 +87,9 @@ func DecodeZlib(dst, src []byte) (int, error) {
 	return n, checkEnd(rest[4:])
 }
 
+// checkEnd allows zeros, which writers of fixed-size records leave.
 func checkEnd(rest []byte) error {
-	if len(rest) > 0 {
+	if len(bytes.TrimLeft(rest, "\x00")) > 0 {
 		return fmt.Errorf("%d stray bytes follow the stream", len(rest))
 	}
 	return nil

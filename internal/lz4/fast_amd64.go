@@ -11,9 +11,9 @@ const (
 	outputMargin = 80
 
 	// A block ends with at least this many literals.
-	lastLiterals = 5
+	lastLiterals = 5 //nolint:unused // The assembly uses it.
 	// The encoder looks for no match in the last bytes of its input.
-	searchMargin = 40
+	searchMargin = 40 //nolint:unused // The assembly uses it.
 	// That loss is negligible from this length on.
 	minFastInput = 4 << 10
 

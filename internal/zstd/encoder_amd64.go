@@ -18,7 +18,8 @@ import (
 // The default level has an encoder of its own. It searches as libzstd does at that
 // level, with one table of eight-byte strings and one of shorter ones, but compares
 // 32 bytes at a time and keeps part of each hash beside its position, so that a
-// failed lookup does not touch the window.
+// failed lookup does not touch the window. Its window is four times as long, and it
+// gives up short matches where they do not pay.
 const (
 	// windowLog is the largest that RFC 8878 asks every decoder to support.
 	windowLog = 23

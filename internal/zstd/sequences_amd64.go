@@ -9,6 +9,8 @@ import (
 )
 
 // A sequence is some literals and then a match, as in RFC 8878, section 3.1.1.3.2.
+//
+//nolint:unused // The assembly uses the fields.
 type sequence struct {
 	literals uint32
 	length   uint32 // less minLength

@@ -1,5 +1,6 @@
 // Package zstd reads and writes Zstandard frames that are wholly in memory, with
-// libzstd where cgo is on and it is the better choice, and otherwise in Go.
+// libzstd where cgo is on and otherwise with klauspost/compress. On amd64 the default
+// level has an encoder of its own, which is faster where matches are long.
 package zstd
 
 import (
@@ -41,11 +42,8 @@ func Append(dst, src []byte, level int, checksum bool) ([]byte, error) {
 	return appendLibrary(dst, src, level, checksum)
 }
 
-// Each pooled coder has one state, so that callers never wait for each other.
-var (
-	goDecoders sync.Pool
-	goEncoders [zstd.SpeedUltraCompression + 1][2]sync.Pool
-)
+// Each pooled decoder has one state, so that callers never wait for each other.
+var goDecoders sync.Pool
 
 func decodeGo(dst, src []byte) (int, error) {
 	d, ok := goDecoders.Get().(*zstd.Decoder)
@@ -71,23 +69,4 @@ func decodeGo(dst, src []byte) (int, error) {
 		copy(dst, out)
 	}
 	return len(out), nil
-}
-
-func appendGo(dst, src []byte, level int, checksum bool) ([]byte, error) {
-	preset := zstd.EncoderLevelFromZstd(level)
-	encoders := &goEncoders[preset][0]
-	if checksum {
-		encoders = &goEncoders[preset][1]
-	}
-	e, ok := encoders.Get().(*zstd.Encoder)
-	if !ok {
-		var err error
-		e, err = zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderLevel(preset), zstd.WithEncoderCRC(checksum),
-			zstd.WithZeroFrames(true), zstd.WithSingleSegment(true), zstd.WithAllLitEntropyCompression(level > 0))
-		if err != nil {
-			return nil, err
-		}
-	}
-	defer encoders.Put(e)
-	return e.EncodeAll(src, dst), nil
 }
