@@ -1,6 +1,7 @@
 package blobstore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,12 +38,23 @@ func (d *driven) create(ctx context.Context, key string, data []byte) error {
 	if errors.Is(err, gozarr.ErrConflict) {
 		return gozarr.ErrExists
 	}
-	return err
+	if !errors.Is(err, gozarr.ErrUnsupported) || !d.config.singleWriter {
+		return err
+	}
+	if _, err = d.stat(ctx, key); errors.Is(err, gozarr.ErrNotFound) {
+		return d.put(ctx, key, data)
+	}
+	return cmp.Or(err, gozarr.ErrExists)
+}
+
+// needsSingleWriter refuses a change that the store cannot make safely.
+func needsSingleWriter(cause error) error {
+	return fmt.Errorf("%w, so another writer's change could be lost; if nothing else writes here, use blobstore.WithSingleWriter or ?single_writer=true", cause)
 }
 
 func (d *driven) update(ctx context.Context, key string, limit int64, f updateFunc) error {
 	if !d.traits.ConditionalWrites && !d.config.singleWriter {
-		return fmt.Errorf("%w: the store has no compare-and-swap, so changing part of an object could lose another writer's change; if nothing else writes here, use blobstore.WithSingleWriter", gozarr.ErrUnsupported)
+		return needsSingleWriter(fmt.Errorf("%w: the store has no compare-and-swap", gozarr.ErrUnsupported))
 	}
 	var last state
 	for lost, stuck := 0, 0; ; lost++ {
@@ -82,7 +94,7 @@ func (d *driven) tryUpdate(ctx context.Context, key string, limit int64, f updat
 	case d.config.singleWriter:
 		return base, false, d.put(ctx, key, change.Data)
 	case base.exists && base.version == "":
-		return base, false, fmt.Errorf("%w: the store gave no version to compare and swap; if nothing else writes here, use blobstore.WithSingleWriter", gozarr.ErrUnsupported)
+		return base, false, needsSingleWriter(fmt.Errorf("%w: the store gave no version to compare", gozarr.ErrUnsupported))
 	}
 	change.Delete = change.Delete && d.traits.ConditionalDeletes
 	err = d.swap(ctx, key, base, change)
@@ -110,6 +122,9 @@ func (d *driven) swap(ctx context.Context, key string, base state, change Change
 		if refused && doubt == nil {
 			return gozarr.ErrConflict
 		}
+		if errors.Is(err, gozarr.ErrUnsupported) && doubt == nil {
+			return needsSingleWriter(fmt.Errorf("the conditional write was refused: %w", err))
+		}
 		if transient, ok := errors.AsType[*TransientError](err); ok && !transient.NotApplied {
 			doubt = transient.Err
 		} else if ctx.Err() != nil {
@@ -126,9 +141,10 @@ func (d *driven) swap(ctx context.Context, key string, base state, change Change
 				return unknownIf(doubt, err)
 			case change.Delete && !now.exists, !change.Delete && now.includes(tag):
 				return nil
-			case now != base && now.follows(base):
+			case now.follows(base) && now.version != base.version:
 				return gozarr.ErrConflict
-			case now != base, refused:
+			// Where a version is a hash of the content it can return, and the write may still land.
+			case now != base && !now.follows(base), refused:
 				return unknownIf(doubt, errors.New("the object has changed, and does not show by whom"))
 			}
 		}

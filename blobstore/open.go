@@ -75,6 +75,11 @@ func parseAddress(address string, c *config) (path string, u *url.URL, err error
 		if err := c.takeParameters(query); err != nil {
 			return "", nil, err
 		}
+		// gocloud's URLs give the prefix as a parameter.
+		if prefix := strings.Trim(query.Get("prefix"), "/"); prefix != "" {
+			u.Path = "/" + prefix + u.Path
+		}
+		query.Del("prefix")
 		u.RawQuery = query.Encode()
 	}
 	return "", u, nil
@@ -82,6 +87,8 @@ func parseAddress(address string, c *config) (path string, u *url.URL, err error
 
 // takeParameters moves the parameters that stand for options from query to c.
 func (c *config) takeParameters(query url.Values) error {
+	// A URL, which may come from outside, does not lift the program's own WithReadOnly.
+	defer func(readOnly bool) { c.readOnly = c.readOnly || readOnly }(c.readOnly)
 	return errors.Join(
 		wire.TakeFlag(query, "read_only", &c.readOnly),
 		wire.TakeFlag(query, "single_writer", &c.singleWriter),

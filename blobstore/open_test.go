@@ -95,7 +95,7 @@ func TestReadOnlyAndClosed(t *testing.T) {
 	if !open(t, url).Durable() || open(t, url+"?sync=false").Durable() || open(t, url).Remote() {
 		t.Error("wrong traits for a local folder")
 	}
-	for _, s := range []*blobstore.Store{open(t, url+"?read_only=true"), blobstore.NewMemory(blobstore.WithReadOnly()).Sub("a")} {
+	for _, s := range []*blobstore.Store{open(t, url+"?read_only=true"), open(t, "mem://?read_only=false", blobstore.WithReadOnly()).Sub("a")} {
 		for _, err := range []error{s.Put(ctx, "k", nil), s.Create(ctx, "k", nil), s.Delete(ctx, "k"), s.DeleteAll(ctx, ""), s.Update(ctx, "k", 1, appending("x"))} {
 			wantError(t, err, gozarr.ErrReadOnly, "")
 		}

@@ -173,7 +173,9 @@ func (d *driver) deleteBatch(ctx context.Context, keys []string) error {
 
 func (d *driver) List(ctx context.Context, opts blobstore.ListOptions) ([]blobstore.Entry, string, error) {
 	// An account with a hierarchical namespace lists its folders as empty blobs, marked in their metadata.
-	listing := &container.ListBlobsHierarchyOptions{Prefix: new(d.prefix + opts.Prefix), Include: container.ListBlobsInclude{Metadata: !opts.Shallow}}
+	listing := &container.ListBlobsHierarchyOptions{
+		Prefix: new(d.prefix + opts.Prefix), MaxResults: new(int32(1000)), Include: container.ListBlobsInclude{Metadata: !opts.Shallow},
+	}
 	if opts.Token != "" {
 		listing.Marker = &opts.Token
 	}

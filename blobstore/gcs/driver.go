@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"cloud.google.com/go/auth"
@@ -33,6 +34,7 @@ type driver struct {
 
 	// A bucket must be emptied before it is deleted, so once it has been seen, a 404 is about the key.
 	bucketSeen atomic.Bool
+	started    atomic.Bool
 	checking   chan struct{} // held while the bucket is looked for
 }
 
@@ -63,8 +65,12 @@ func (d *driver) Read(ctx context.Context, key string, r blobstore.Range) (blobs
 		length = -1
 	}
 	// An object marked as gzip would otherwise be inflated, with its range ignored.
-	reader, err := d.object(key).ReadCompressed(true).NewRangeReader(ctx, r.Offset, length)
-	if err = d.outcome(ctx, err); err != nil {
+	var reader *storage.Reader
+	err := d.aboutKey(ctx, func() (err error) {
+		reader, err = d.object(key).ReadCompressed(true).NewRangeReader(ctx, r.Offset, length)
+		return err
+	})
+	if err != nil {
 		return blobstore.Object{}, err
 	}
 	object := blobstore.Object{
@@ -80,8 +86,12 @@ func (d *driver) Read(ctx context.Context, key string, r blobstore.Range) (blobs
 }
 
 func (d *driver) Stat(ctx context.Context, key string) (blobstore.Object, error) {
-	attrs, err := d.object(key).Attrs(ctx)
-	if err = d.outcome(ctx, err); err != nil {
+	var attrs *storage.ObjectAttrs
+	err := d.aboutKey(ctx, func() (err error) {
+		attrs, err = d.object(key).Attrs(ctx)
+		return err
+	})
+	if err != nil {
 		return blobstore.Object{}, err
 	}
 	return blobstore.Object{Info: blobstore.Info{Size: attrs.Size, Version: version(attrs.Generation)}, Tag: attrs.Metadata[wire.TagName]}, nil
@@ -121,7 +131,7 @@ func (d *driver) Write(ctx context.Context, key string, data []byte, opts blobst
 }
 
 func (d *driver) Delete(ctx context.Context, key, _ string) error {
-	return d.outcome(ctx, d.object(key).Delete(ctx))
+	return d.aboutKey(ctx, func() error { return d.object(key).Delete(ctx) })
 }
 
 func (d *driver) List(ctx context.Context, opts blobstore.ListOptions) ([]blobstore.Entry, string, error) {
@@ -132,24 +142,35 @@ func (d *driver) List(ctx context.Context, opts blobstore.ListOptions) ([]blobst
 	if err := query.SetAttrSelection([]string{"Name", "Size"}); err != nil {
 		return nil, "", err
 	}
-	var objects []*storage.ObjectAttrs
-	next, err := iterator.NewPager(d.bucket.Objects(ctx, query), 1000, opts.Token).NextPage(&objects)
-	if err != nil {
-		return nil, "", classify(err)
+	objects := d.bucket.Objects(ctx, query)
+	paging := objects.PageInfo()
+	paging.MaxSize, paging.Token = 1000, opts.Token
+	var page []blobstore.Entry
+	for len(page) == 0 || paging.Remaining() > 0 {
+		o, err := objects.Next()
+		if err == iterator.Done {
+			break
+		}
+		if err != nil {
+			return nil, "", classify(err)
+		}
+		page = append(page, blobstore.Entry{Key: strings.TrimPrefix(o.Name+o.Prefix, d.prefix), Size: o.Size, Dir: o.Prefix != ""})
 	}
 	d.bucketSeen.Store(true)
-	page := make([]blobstore.Entry, len(objects))
-	for i, o := range objects {
-		page[i] = blobstore.Entry{Key: strings.TrimPrefix(o.Name+o.Prefix, d.prefix), Size: o.Size, Dir: o.Prefix != ""}
-	}
-	return page, next, nil
+	return page, paging.Token, nil
 }
 
 func (d *driver) Close() error { return d.close() }
 
-// outcome returns the error for a request about one key. The SDK gives the same error for a
-// missing key and a missing bucket.
-func (d *driver) outcome(ctx context.Context, err error) error {
+// aboutKey runs a request about one key. The SDK gives the same error for a missing key and
+// a missing bucket, so the bucket is looked for too: beside the first request, to save a round trip.
+func (d *driver) aboutKey(ctx context.Context, request func() error) error {
+	if !d.bucketSeen.Load() && !d.started.Swap(true) {
+		var lookup sync.WaitGroup
+		lookup.Go(func() { _ = d.checkBucket(ctx) })
+		defer lookup.Wait()
+	}
+	err := request()
 	if err == nil {
 		d.bucketSeen.Store(true)
 		return nil

@@ -62,6 +62,8 @@ func classify(err error) error {
 	switch {
 	case f.code == "RequestTimeout", f.code == "ConditionalRequestConflict", f.code == "OperationAborted":
 		return &wire.Transient{Err: answer, NotApplied: true}
+	case f.code == "NotImplemented":
+		return wire.Status(http.StatusNotImplemented, nil, f.message) // Some servers send it as 400.
 	case f.code == "" && f.status == http.StatusNotFound:
 		return &wire.Transient{Err: answer} // The body, which says what is missing, was lost.
 	}

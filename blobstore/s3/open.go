@@ -135,7 +135,11 @@ func newDriver(bucket *blob.Bucket, settings blobstore.Settings, configure func(
 		bucket: *upload.Bucket, prefix: strings.TrimSuffix(*upload.Key, probe), forbiddenAsMissing: settings.ForbiddenAsMissing,
 		encryption: types.ServerSideEncryption(upload.ServerSideEncryption), kmsKey: upload.SSEKMSKeyID,
 	}
-	d.url = (&url.URL{Scheme: s3blob.Scheme, Host: d.bucket, Path: strings.TrimSuffix("/"+d.prefix, "/")}).String()
+	address := url.URL{Scheme: s3blob.Scheme, Host: d.bucket, Path: strings.TrimSuffix("/"+d.prefix, "/")}
+	if endpoint, err := url.Parse(aws.ToString(client.Options().BaseEndpoint)); err == nil && endpoint.Host != "" {
+		address.RawQuery = url.Values{"endpoint": {endpoint.Scheme + "://" + endpoint.Host + endpoint.Path}}.Encode()
+	}
+	d.url = address.String()
 	d.client.Store(s3.New(client.Options(), configure, func(o *s3.Options) {
 		o.Region = cmp.Or(o.Region, "us-east-1")
 		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0

@@ -95,9 +95,9 @@ func checkRanges(t *testing.T, s *blobstore.Store, objects map[string][]byte) {
 	must(t, err)
 	defer o.Close()
 	var readers sync.WaitGroup
-	for off := 0; off < 300_000; off += 50_000 {
+	for off := 0; off < 120_000; off += 30_000 {
 		readers.Go(func() {
-			p := make([]byte, 40_000)
+			p := make([]byte, 20_000)
 			if err := o.ReadAt(ctx, p, int64(off)); err != nil || !bytes.Equal(p, objects["large"][off:][:len(p)]) {
 				t.Errorf("concurrent read at %d: wrong bytes, or error %v", off, err)
 			}

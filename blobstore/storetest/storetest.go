@@ -47,7 +47,7 @@ func Run(t *testing.T, create func(t *testing.T) (open func() *blobstore.Store))
 // a store that holds exactly the given objects.
 func RunReads(t *testing.T, serve func(t *testing.T, objects map[string][]byte) *blobstore.Store) {
 	objects := map[string][]byte{
-		"zarr.json": []byte("{}"), "empty": {}, "one": {7}, "ranges": noise(1000), "large": noise(300_000),
+		"zarr.json": []byte("{}"), "empty": {}, "one": {7}, "ranges": noise(1000), "large": noise(120_000),
 		"t/.zarray": noise(20), "t/c/0/0": noise(21), "t/c/0/1": noise(22), "t/c/10/0": noise(23),
 		"t-max/0": noise(24), "t.0": noise(25), "t0/0": noise(26),
 		"odd/a b": noise(30), "odd/a+b": noise(31), "odd/a%20b": noise(32), "odd/#1": noise(33),

@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,6 +43,19 @@ func (f *Folder) eachEntry(ctx context.Context, dir string, visit func(key strin
 			return err
 		}
 	}
+}
+
+// eachEntryListedFirst lets visit change the folder, which can make a streamed listing skip entries.
+func (f *Folder) eachEntryListedFirst(ctx context.Context, dir string, visit func(key string, entry fs.DirEntry) error) error {
+	var entries []fs.DirEntry
+	err := f.eachEntry(ctx, dir, func(_ string, entry fs.DirEntry) error {
+		entries = append(entries, entry)
+		return nil
+	})
+	for ; err == nil && len(entries) > 0; entries = entries[1:] {
+		err = cmp.Or(visit(path.Join(dir, entries[0].Name()), entries[0]), ctx.Err())
+	}
+	return err
 }
 
 // Walk visits the objects beneath dir or, if shallow, its objects and folders. It follows
@@ -96,7 +110,7 @@ func (f *Folder) DeleteAll(ctx context.Context, dir string) (deleted int64, err 
 	var step func(key string, entry fs.DirEntry) error
 	step = func(key string, entry fs.DirEntry) error {
 		if entry.IsDir() {
-			err := f.eachEntry(ctx, key, step)
+			err := f.eachEntryListedFirst(ctx, key, step)
 			_ = removeFolder(f.path(key)) // It stays if a writer has just added to it.
 			return err
 		}
@@ -115,7 +129,7 @@ func (f *Folder) DeleteAll(ctx context.Context, dir string) (deleted int64, err 
 		deleted++
 		return lock.unlink()
 	}
-	if err := f.eachEntry(ctx, dir, step); err != nil {
+	if err := f.eachEntryListedFirst(ctx, dir, step); err != nil {
 		return deleted, err
 	}
 	return deleted, f.changed(f.prune(dir))

@@ -26,8 +26,8 @@ func Extent(contentRange string, contentLength int64) (offset, size int64, err e
 	from, to, _ := strings.Cut(span, "-")
 	first, last := count(from), count(to)
 	size = count(total)
-	if size == 0 && contentLength <= 0 {
-		return 0, 0, nil // An empty object has no valid range, so servers improvise.
+	if size == 0 && contentLength < 0 || size >= 0 && contentLength == 0 {
+		return size, size, nil // A range at the very end has no valid form, so servers improvise.
 	}
 	if !isBytes || first < 0 || last < first || total != "*" && size <= last || contentLength >= 0 && contentLength-1 != last-first {
 		return 0, 0, fmt.Errorf("the response's Content-Range %q is invalid, or does not fit its length of %d", contentRange, contentLength)
