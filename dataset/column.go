@@ -9,6 +9,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/node"
 )
 
 // Ragged, in a column's shape, marks an axis whose length differs between rows.
@@ -155,7 +156,7 @@ func (cs columns) validateColumn(c Column) error {
 	switch {
 	case c.Name == "" || strings.ContainsFunc(c.Name, unusable) || c.Name[0] == '.' || strings.HasPrefix(c.Name, "__"):
 		return fmt.Errorf(`a name is letters, digits, "_", "-" and ".", and does not start with "." or "__"`)
-	case strings.EqualFold(c.Name, documentName) || c.Name == rowDimension:
+	case strings.EqualFold(c.Name, node.ZarrJSON) || c.Name == rowDimension:
 		return fmt.Errorf("the name is reserved")
 	case c.Type == dtype.Type{}:
 		return fmt.Errorf("it has no data type")

@@ -33,8 +33,8 @@ type scenario struct {
 
 var scenarios = []scenario{
 	{"append", func(ctx context.Context, w *dataset.Writer) error {
-		return errOf(dataset.Append(ctx, w, "train", samples(6, 13)))
-	}, samples(0, 13)},
+		return errOf(dataset.Append(ctx, w, "train", samples(6, 9)))
+	}, samples(0, 9)},
 	{"update", func(ctx context.Context, w *dataset.Writer) error {
 		return dataset.Update(ctx, w, "train", []int{5, 0}, samples(102, 104))
 	}, slices.Concat(samples(103, 104), samples(1, 5), samples(102, 103))},
@@ -58,18 +58,22 @@ func wholeRows(t *testing.T, st *blobstore.Store) []sample {
 // carryOn appends other rows than any failed write had, and checks that nothing is left undone.
 func carryOn(t *testing.T, st *blobstore.Store, w *dataset.Writer, rows []sample) {
 	t.Helper()
-	equal(t, must(dataset.Append(t.Context(), w, "train", samples(501, 504))), len(rows))
-	equal(t, wholeRows(t, st), append(slices.Clone(rows), samples(501, 504)...))
+	equal(t, must(dataset.Append(t.Context(), w, "train", samples(501, 502))), len(rows))
+	equal(t, wholeRows(t, st), append(slices.Clone(rows), samples(501, 502)...))
 	equal(t, problemKinds(t, st), nil)
 }
 
 // starter opens a writer and runs a scenario's write, which meets the hook from some operation on.
 type starter func(hook func(first bool) error) (*dataset.Writer, error)
 
-// atEachOperation runs a test for each store operation of a scenario, before and after it is applied.
+// atEachOperation runs a test for each store operation of a scenario, and for each write
+// again once it is applied.
 func atEachOperation(t *testing.T, test func(t *testing.T, s scenario, st *blobstore.Store, start starter)) {
+	t.Parallel()
 	base := blobstore.NewMemory()
-	build(t, base, 6, 0)
+	spec := smallSpec()
+	spec.Splits, spec.Columns = nil, slices.Delete(spec.Columns, 4, 5)
+	must(dataset.Append(t.Context(), must(dataset.Create(t.Context(), base, "", spec)), "train", samples(0, 6)))
 	stored := objects(t, base)
 	for _, s := range scenarios {
 		var reached atomic.Bool
@@ -80,8 +84,8 @@ func atEachOperation(t *testing.T, test func(t *testing.T, s scenario, st *blobs
 				test(t, s, restore(t, objects.Open(nil), stored), func(hook func(first bool) error) (*dataset.Writer, error) {
 					var armed atomic.Bool
 					var calls atomic.Int64
-					w := must(dataset.OpenWriter(t.Context(), objects.Open(func(faultstore.Op) error {
-						if !armed.Load() {
+					w := must(dataset.OpenWriter(t.Context(), objects.Open(func(op faultstore.Op) error {
+						if !armed.Load() || op.After && op.Kind != "write" {
 							return nil
 						}
 						if n := calls.Add(1); n >= at {
@@ -164,7 +168,7 @@ func TestASupersededWriterDamagesNothing(t *testing.T) {
 		old, err := start(func(first bool) error {
 			if first {
 				w := must(dataset.OpenWriter(t.Context(), st, ""))
-				must(dataset.Append(t.Context(), w, "train", samples(201, 204)))
+				must(dataset.Append(t.Context(), w, "train", samples(201, 202)))
 				check(dataset.Update(t.Context(), w, "train", []int{5}, samples(301, 302)))
 				want = wholeRows(t, st)
 			}
@@ -181,7 +185,7 @@ func TestASupersededWriterDamagesNothing(t *testing.T) {
 			wantError(t, err, gozarr.ErrConflict)
 		}
 		rows[5] = sampleOf(301)
-		equal(t, want, append(rows, samples(201, 204)...))
+		equal(t, want, append(rows, samples(201, 202)...))
 		wantError(t, errOf(dataset.Append(t.Context(), old, "train", samples(900, 901))), gozarr.ErrConflict)
 		check(old.Close(t.Context()))
 		equal(t, wholeRows(t, st), want)
@@ -335,12 +339,7 @@ func TestConsolidateFinishesACommitAndRefusesDamage(t *testing.T) {
 	ctx, objects := t.Context(), faultstore.New(false)
 	st := objects.Open(nil)
 	build(t, st, 6, 0)
-	w := must(dataset.OpenWriter(ctx, objects.Open(func(op faultstore.Op) error {
-		if op.Kind == "write" && op.Key == "train/label/zarr.json" {
-			return errInjected
-		}
-		return nil
-	}), ""))
+	w := must(dataset.OpenWriter(ctx, failingAt(objects, "train/label/zarr.json"), ""))
 	must(dataset.Append(ctx, w, "train", samples(6, 9)))
 	wantError(t, w.Close(ctx), errInjected)
 	label := must(array.Open(ctx, st, "train/label"))

@@ -15,7 +15,6 @@ import (
 )
 
 const (
-	documentName = "zarr.json"
 	rowDimension = "row"
 
 	// committedAttribute repeats an array's length. Other programs resize an array
@@ -30,7 +29,8 @@ const (
 	rowChunkBytes    = 4 << 10
 	valuesChunkBytes = 16 << 10
 	shardBytes       = 16 << 20
-	maxShardChunks   = 4096 // an index of 64 KiB
+	maxShardChunks   = 4096    // an index of 64 KiB
+	maxShardRows     = 1 << 16 // so that a narrow column's index is not most of a small dataset
 	blockBytes       = 4 << 20
 	maxBlockRows     = 256
 
@@ -168,7 +168,11 @@ func (p part) newArray(layout Layout, blockRows int) (*metadata.Array, error) {
 		chunk = min(chunk, 1<<bits.TrailingZeros(uint(layout.Shard)))
 	}
 	chunk = cmp.Or(layout.Chunk, chunk)
-	shard := cmp.Or(layout.Shard, chunk*min(powerOfTwoBelow(shardBytes/shapes.Mul(chunk, entry)), maxShardChunks))
+	chunks := min(powerOfTwoBelow(shardBytes/shapes.Mul(chunk, entry)), maxShardChunks)
+	if p.role != valuesRole {
+		chunks = min(chunks, powerOfTwoBelow(maxShardRows/chunk))
+	}
+	shard := cmp.Or(layout.Shard, chunk*chunks)
 	return array.Spec{
 		Shape:          p.shape,
 		Type:           p.dataType,

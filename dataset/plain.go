@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/dataset/split"
 	"github.com/gozarr/gozarr/group"
+	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -59,6 +59,9 @@ func (h *home) openPlain(ctx context.Context) (*snapshot, error) {
 		}
 	}
 	m := s.manifest
+	if len(m.Splits) == 0 && h.plainArrays != nil {
+		return nil, fmt.Errorf("arrays %q: %w", h.plainArrays, gozarr.ErrNotFound)
+	}
 	if len(m.Splits) == 0 {
 		return nil, fmt.Errorf("%w: the group has no manifest, and no arrays to be its columns", gozarr.ErrInvalid)
 	}
@@ -104,7 +107,7 @@ func (s *snapshot) addPlainSplit(name string, g plainGroup) error {
 			return fmt.Errorf("%w: the arrays do not share a first axis that can be rows: %q has %d and %q has %d; WithArrays chooses among them",
 				gozarr.ErrInvalid, names[0], rows, column, m.Shape()[0])
 		}
-		a, err := array.FromMetadata(s.store, strings.TrimPrefix(g.path+"/"+column, "/"), m, s.arrayOptions...)
+		a, err := array.FromMetadata(s.store, node.Key(g.path, column), m, s.arrayOptions...)
 		if err != nil {
 			return err
 		}

@@ -8,10 +8,10 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/jsondoc"
+	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/metadata"
 )
-
-const maxDocumentBytes = 256 << 20
 
 // consolidatedNodes returns a root's consolidated metadata, in a map that the caller may change.
 func consolidatedNodes(root *metadata.Group) (map[string]metadata.Node, error) {
@@ -110,7 +110,7 @@ func (s *snapshot) publish(ctx context.Context, parts []part) error {
 // updateDocument changes or creates a node's own zarr.json. The zero Node stands for a
 // missing document in f's argument, and for no change in its result.
 func (h *home) updateDocument(ctx context.Context, path string, f func(metadata.Node) (metadata.Node, error)) error {
-	return h.store.Update(ctx, h.key(path+"/"+documentName), maxDocumentBytes, func(old []byte, exists bool) (_ blobstore.Change, err error) {
+	return h.store.Update(ctx, h.key(node.Key(path, node.ZarrJSON)), jsondoc.MaxBytes, func(old []byte, exists bool) (_ blobstore.Change, err error) {
 		var n metadata.Node
 		if exists {
 			if n, err = metadata.ParseV3(slices.Clone(old)); err != nil {

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -8,11 +9,13 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/jsondoc"
 	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/metadata"
 )
@@ -37,6 +40,8 @@ type Writer struct {
 	home  *home
 	links *linkOpener
 	id    string
+
+	lastRoot atomic.Pointer[seenRoot]
 
 	mu      sync.Mutex
 	claims  int
@@ -268,26 +273,41 @@ func (w *Writer) outcome(ctx context.Context, id string, version int, failure er
 // reads the object's version, checks that this is still the writer, and then swaps. A new
 // writer changes the token first and the object later, so one of the two stops an old one.
 func (w *Writer) guarded(path string, length int) (*array.Array, error) {
-	h, token := w.home, w.token()
-	m := w.current.arrays[path].Metadata()
+	h, m := w.home, w.current.arrays[path].Metadata()
 	m, err := m.WithShape(withFirst(length, m.Shape()[1:]))
 	if err != nil {
 		return nil, err
 	}
-	guard := func(ctx context.Context) error {
-		data, err := h.store.Get(ctx, h.key(documentName), maxDocumentBytes)
-		if err != nil {
-			return err
-		}
+	return array.FromMetadata(h.store, h.key(path), m, append(slices.Clip(h.arrayOptions), array.WithFillChunksKept(), array.WithWriteGuard(w.guard))...)
+}
+
+// guard runs concurrently, but only during a write, when the token does not change.
+func (w *Writer) guard(ctx context.Context) error {
+	data, err := w.home.store.Get(ctx, w.home.key(node.ZarrJSON), jsondoc.MaxBytes)
+	if err != nil {
+		return err
+	}
+	last := w.lastRoot.Load()
+	if last == nil || !bytes.Equal(last.data, data) {
 		n, err := metadata.ParseV3(data)
 		if err != nil {
 			return err
 		}
-		found, err := manifestOf(n.Group)
-		if err == nil && found.Writer != token {
-			return errSuperseded
+		m, err := manifestOf(n.Group)
+		if err != nil {
+			return err
 		}
-		return err
+		last = &seenRoot{data, m.Writer}
+		w.lastRoot.Store(last)
 	}
-	return array.FromMetadata(h.store, h.key(path), m, append(slices.Clip(h.arrayOptions), array.WithFillChunksKept(), array.WithWriteGuard(guard))...)
+	if last.writer != w.token() {
+		return errSuperseded
+	}
+	return nil
+}
+
+// seenRoot saves the guard from parsing the same document for every object.
+type seenRoot struct {
+	data   []byte
+	writer string
 }
