@@ -66,14 +66,19 @@ func (c *converter) numbers(to Type, dst []byte, from Type, src []byte, n int) i
 		return c.reals(toPart, dst, fromPart, src, 2*n) / 2
 	case toPart.Known():
 		size := toPart.Size()
-		zero, hasZero := toPart.d.float.Encode(0)
-		if !hasZero {
+		if _, hasZero := toPart.d.float.Encode(0); !hasZero {
 			return 0
 		}
 		n = c.reals(toPart, c.parts[:n*size], from, src, n)
-		for i := range n {
-			copy(dst[2*i*size:], c.parts[i*size:][:size])
-			storeBits(dst[(2*i+1)*size:][:size], zero)
+		switch parts := c.parts[:n*size]; size {
+		case 1:
+			addZeroParts[uint8](dst, parts)
+		case 2:
+			addZeroParts[uint16](dst, parts)
+		case 4:
+			addZeroParts[uint32](dst, parts)
+		default:
+			addZeroParts[uint64](dst, parts)
 		}
 		return n
 	case fromPart.Known():
@@ -88,6 +93,14 @@ func (c *converter) numbers(to Type, dst []byte, from Type, src []byte, n int) i
 		return c.reals(to, dst, fromPart, c.parts[:n*size], n)
 	}
 	return c.reals(to, dst, from, src, n)
+}
+
+// addZeroParts makes complex numbers of real ones that are as wide as T.
+func addZeroParts[T machineNumber](dst, reals []byte) {
+	pairs := unsafecast.Slice[[2]T](dst)
+	for i, x := range unsafecast.Slice[T](reals) {
+		pairs[i] = [2]T{x, 0}
+	}
 }
 
 func (c *converter) reals(to Type, dst []byte, from Type, src []byte, n int) int {

@@ -79,7 +79,7 @@ func TestTypesThatAVersionLacks(t *testing.T) {
 			t.Errorf("%s in v3: %s, %v", name, raw, err)
 		}
 	}
-	for _, typ := range []dtype.Type{dtype.BFloat16, dtype.ComplexOf(dtype.Float16), {}} {
+	for _, typ := range []dtype.Type{dtype.BFloat16, dtype.ComplexOf(dtype.Float16), dtype.Uint2, {}} {
 		if raw, err := typ.NumPy(dtype.BigEndian); !errors.Is(err, gozarr.ErrUnsupported) {
 			t.Errorf("big-endian %s in v2: %s, %v", typ, raw, err)
 		}

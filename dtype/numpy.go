@@ -3,6 +3,7 @@ package dtype
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -144,8 +145,8 @@ func (p *numPyParser) parseField(entry []json.RawMessage, depth int) (f Field, e
 }
 
 // NumPy returns the type as the dtype of a Zarr v2 array. Variable-length types are
-// "|O". Small floats and integers that NumPy lacks go by their v3 names, as in
-// TensorStore, and only little-endian; their complex forms give ErrUnsupported.
+// "|O". A small float or integer that NumPy lacks goes by its v3 name if TensorStore
+// reads that, and only little-endian. Any other type gives ErrUnsupported.
 func (t Type) NumPy(o ByteOrder) (json.RawMessage, error) { return t.numPy(&orderCursor{order: o}) }
 
 func (t Type) numPy(orders *orderCursor) (json.RawMessage, error) {
@@ -178,13 +179,20 @@ func (t Type) numPy(orders *orderCursor) (json.RawMessage, error) {
 		return quote(mark + d.name), nil
 	case KindRaw:
 		return quote("|V" + strconv.Itoa(d.size)), nil
-	case KindInt, KindUint, KindFloat:
-		if mark == ">" {
-			return nil, unsupportedf("big-endian %s in Zarr v2", t)
-		}
-		return quote(d.name), nil
 	}
-	return nil, unsupportedf("data type %s in Zarr v2", t)
+	switch {
+	case !slices.Contains(namedInV2, t):
+		return nil, unsupportedf("data type %s in Zarr v2", t)
+	case mark == ">":
+		return nil, unsupportedf("big-endian %s in Zarr v2", t)
+	}
+	return quote(d.name), nil
+}
+
+// namedInV2 is the types that NumPy lacks and TensorStore writes by their v3 names.
+var namedInV2 = []Type{
+	Int2, Int4, BFloat16, Float4E2M1FN, Float8E3M4, Float8E4M3FN,
+	Float8E4M3FNUZ, Float8E4M3B11FNUZ, Float8E5M2, Float8E5M2FNUZ,
 }
 
 func (t Type) numPyFields(orders *orderCursor) (json.RawMessage, error) {

@@ -15,7 +15,8 @@ import (
 
 // String returns v much as NumPy prints it: True, 0.1, nan, (1+2j), 2024-02-29T12:00,
 // NaT, 5 days, b'bytes', (1, 'text') for a struct and [1 2] for a list. A float has
-// the fewest digits that identify it in its type. The zero Value is "None".
+// the fewest digits that identify it in its type, or all of them if it has 8 bits or
+// fewer. The zero Value is "None".
 func (v Value) String() string {
 	switch {
 	case v.t.Known():

@@ -50,9 +50,7 @@ def small_float(name: str) -> dict[str, Any]:
         "name": name,
         "decoded": digest(values),
         "rounded": digest(rounded),
-        "shortest": digest([float(str(x)) for x in patterns.view(kind)])
-        if name == "float16"
-        else "",
+        "shortest": digest([float(str(x)) for x in patterns.view(kind)]) if name == "float16" else "",
         "overflowIn": top,
         "overflowOut": str(float(np.float32(top).astype(kind))),
     }
@@ -108,10 +106,7 @@ def main() -> None:
         "floats": [small_float(n) for n in SMALL_FLOATS],
         "elements": elements(),
     }
-    parts = [
-        f'"{name}": [\n' + ",\n".join(json.dumps(c) for c in cases) + "\n]"
-        for name, cases in sections.items()
-    ]
+    parts = [f'"{name}": [\n' + ",\n".join(json.dumps(c) for c in cases) + "\n]" for name, cases in sections.items()]
     Path(__file__).with_name("vectors.json").write_text("{" + ",\n".join(parts) + "}\n")
 
 

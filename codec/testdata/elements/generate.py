@@ -129,9 +129,7 @@ def filters() -> list[tuple[Any, Case]]:
         ("<u2", "<f4", 0.5, 7),
     ]:
         array = uniform(1000, 1025, kind)
-        cases.append(
-            typed("fixedscaleoffset", array, astype, offset=offset, scale=scale)
-        )
+        cases.append(typed("fixedscaleoffset", array, astype, offset=offset, scale=scale))
     cases.append(typed("fixedscaleoffset", ticks + 2**60, "<i4", offset=2**60, scale=1))
     for kind, astype, digits in [
         ("<f8", "<f8", 3),
@@ -182,9 +180,7 @@ def main() -> None:
             continue  # Nor does it give a byte order to a type that a filter widens.
         if ">" not in json.dumps(config) and i % 2 == 0 and array.dtype.kind in "fiub":
             cases.append(v3(array, config))
-    scaled, scale = typed(
-        "fixedscaleoffset", uniform(0, 9, "f8"), "<i4", offset=1, scale=9
-    )
+    scaled, scale = typed("fixedscaleoffset", uniform(0, 9, "f8"), "<i4", offset=1, scale=9)
     delta = {"id": "delta", "dtype": "<i4", "astype": "<i2"}
     cases += [v2(scaled, scale, delta), v3(scaled, scale, delta)]
     cases.append(v3(scaled, {"id": "fixedscaleoffset", "offset": 1, "scale": 9}))
