@@ -105,8 +105,15 @@ func parseTextFill(t Type, text string, quoted bool) ([]byte, error) {
 }
 
 func (p fillParser) parseComplex(part Type, raw []byte) ([]byte, error) {
-	if raw[0] == '[' {
+	switch raw[0] {
+	case '[':
 		return p.parseList(part, raw, 2)
+	case '{': // Zarr.jl
+		pair, err := Struct(Field{Name: "re", Type: part}, Field{Name: "im", Type: part})
+		if err != nil {
+			return nil, err
+		}
+		return p.parseFields(pair, raw)
 	}
 	return p.parse(part, raw)
 }

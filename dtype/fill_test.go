@@ -30,6 +30,7 @@ var fills = []struct{ typ, fill, want string }{
 	{"float8_e8m0fnu", `"NaN"`, "ff"}, {"float8_e8m0fnu", `0`, "00"}, {"float8_e4m3fnuz", `"Infinity"`, refused},
 	{"float4_e2m1fn", `"NaN"`, refused}, {"float4_e2m1fn", `"Aw=="`, "03"}, {"float6_e2m3fn", `"0xff"`, "3f"},
 	{"complex64", `[NaN, -Infinity]`, "0000c07f000080ff"}, {"complex64", `1`, "0000803f00000000"}, {"complex64", `[1]`, refused},
+	{"complex64", `{"im":2.0,"re":1.0}`, "0000803f00000040"}, {"complex64", `{"re":1.0}`, refused},
 	{"complex_float16", `[1, "0x7e01"]`, "003c017e"},
 	{"M8[s]", `"NaT"`, "0000000000000080"}, {"M8[D]", `"1970-01-03"`, "0200000000000000"}, {"M8[D]", `"1970-01-03T01"`, refused},
 	{"U2", `0`, "0000000000000000"}, {"U1", `"ab"`, refused}, {"string", `0`, ""}, {"string", `"0"`, "30"},

@@ -43,15 +43,19 @@ func parseName(name string) (t Type, big bool, err error) {
 	return parseTypeString(name)
 }
 
+// aliases holds the names that some writers use in place of the registered ones.
+var aliases = map[string]Type{
+	"variable_length_bytes": Bytes, "variable_length_utf8": String, // zarr-python
+	"binary":     Bytes,                               // early zarrs
+	"complexf32": Complex64, "complexf64": Complex128, // Zarr.jl
+}
+
 func parseV3Name(name string) (Type, error) {
 	if t, ok := predefined[name]; ok {
 		return t, nil
 	}
-	switch name {
-	case "variable_length_bytes":
-		return Bytes, nil
-	case "variable_length_utf8":
-		return String, nil
+	if t, ok := aliases[name]; ok {
+		return t, nil
 	}
 	if part, ok := strings.CutPrefix(name, "complex_"); ok {
 		return ComplexOf(predefined[part]), nil

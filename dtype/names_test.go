@@ -15,6 +15,7 @@ import (
 var spellings = map[string]string{
 	"<u1": "uint8", ">b1": "bool", "=i4": "int32", "f8": "float64", "|a3": "S3", "r24": "r24",
 	"complex_float32": "complex64", "complex_float8_e5m2": "complex_float8_e5m2", "int4": "int4",
+	"binary": "bytes", "complexf32": "complex64", "complexf64": "complex128",
 	"variable_length_bytes": "bytes", "<M8[1s]": "datetime64[s]", "m8[μs]": "timedelta64[us]",
 	"vlen-array[>i2]": "vlen-array[int16]", `{"name":"float64"}`: "float64", `{"name":"<U2"}`: "U2",
 	`{"name":"numpy.datetime64","configuration":{"unit":"D"}}`:                          "datetime64[D]",
