@@ -10,6 +10,7 @@
 package conformance
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/gozarr/gozarr/blobstore"
@@ -20,13 +21,16 @@ import (
 // kinds of selection, and at writing whole chunks or parts. Each is a subtest, and they
 // run in parallel. They are embedded, so nothing else need be installed.
 //
-// newStore returns an empty, writable store, and may be called several times. A store
-// that cannot compare and swap needs [blobstore.WithSingleWriter]: no two subtests touch
-// the same key. Run leaves its objects in the store and does not close it.
+// newStore returns an empty, writable store, and is called some dozens of times. A
+// store that cannot compare and swap needs [blobstore.WithSingleWriter]: no two subtests
+// touch the same key. Run leaves its objects in the store and does not close it.
 func Run(t *testing.T, newStore func(t *testing.T) *blobstore.Store) {
 	t.Helper()
 	run(t, newStore, false)
 }
+
+// fixturesPerStore keeps stores small, since emulators scan a whole bucket for one key.
+const fixturesPerStore = 50
 
 // A trial is one fixture on one store.
 type trial struct {
@@ -38,12 +42,14 @@ type trial struct {
 func run(t *testing.T, newStore func(t *testing.T) *blobstore.Store, exhaustive bool) {
 	part := func(name string, fixtures []*fixture, check func(trial, *testing.T)) {
 		t.Run(name, func(t *testing.T) {
-			st := newStore(t)
-			for _, f := range fixtures {
-				t.Run(f.Name, func(t *testing.T) {
-					t.Parallel()
-					check(trial{f, st, exhaustive}, t)
-				})
+			for batch := range slices.Chunk(fixtures, fixturesPerStore) {
+				st := newStore(t)
+				for _, f := range batch {
+					t.Run(f.Name, func(t *testing.T) {
+						t.Parallel()
+						check(trial{f, st, exhaustive}, t)
+					})
+				}
 			}
 		})
 	}

@@ -4,6 +4,7 @@ Each is put together here from NumPy and numcodecs output.
 """
 
 import base64
+import bz2
 import gzip
 import json
 import struct
@@ -82,6 +83,8 @@ def documents() -> Iterator[Oddity]:
         "v2-filters-absent": v2(filters=DROP),
         "v2-compressor-absent": v2(compressor=DROP),
         "v2-n5-raw-compressor": v2(compressor={"type": "raw"}),
+        "v2-separator-empty": v2(dimension_separator={}),
+        "v2-filters-empty-object": v2(filters={}),
         "v2-separator-null": v2(dimension_separator=None),
         "v2-attributes-bare-nan": v2() | {".zattrs": b'{"a": NaN, "b": [-Infinity], "c": "NaN"}'},
         "v2-attributes-null": v2() | {".zattrs": b"null"},
@@ -122,6 +125,9 @@ def fills() -> Iterator[Oddity]:
         ("bare-infinity", "<f4", "float32", float("-inf"), -np.inf),
         ("quoted-infinity", "<f2", "float16", "Infinity", np.inf),
         ("in-a-list", "<i4", None, [-32767], -32767),
+        ("empty-object", "<f4", None, {}, 0),
+        ("empty-list", "<i4", None, [], 0),
+        ("of-zarr-jl", "<c8", "complexf32", {"re": 1.5, "im": -2.0}, 1.5 - 2j),
         ("bit-pattern", "<f4", "float32", "0x7fc00123", payload),
         ("number-on-complex", "<c8", None, 0, 0),
         ("zero-on-text", "<U3", None, 0, ""),
@@ -141,6 +147,8 @@ def fills() -> Iterator[Oddity]:
     words = STORED.astype(str).astype(object)
     files = v2(encoded("vlen-utf8", words), dtype="|O", filters=[{"id": "vlen-utf8"}])
     yield Oddity("v2-fill-zero-on-string", files, with_fill(words, ""))
+    files = v3(encoded("vlen-utf8", words), data_type="binary", fill_value=[], codecs=[{"name": "vlen-bytes"}])
+    yield Oddity("v3-type-binary", files, with_fill(words, ""))
 
 
 def names() -> Iterator[Oddity]:
@@ -191,6 +199,10 @@ def streams() -> Iterator[Oddity]:
         ("gzip-holding-zlib", "gzip", zlib.compress(DATA), {"level": 1}),
         ("gzip-default-level", "gzip", member, {"level": -1}),
         ("gzip-level-in-quotes", "gzip", member, {"level": "4"}),
+        ("gzip-zero-padding", "gzip", member + bytes(9), {"level": 1}),
+        ("zlib-zero-padding", "zlib", zlib.compress(DATA) + bytes(9), {"level": 1}),
+        ("zlib-holding-gzip", "zlib", member, {"level": 1}),
+        ("bz2-several-streams", "bz2", bz2.compress(head, 1) + bz2.compress(tail, 1), {"level": 1}),
         ("gzip-extra-setting", "gzip", member, {"level": 5, "useZlib": False}),
         ("blosc-no-settings", "blosc", blosc, {}),
         ("blosc-automatic-shuffle", "blosc", blosc, {"cname": "lz4", "clevel": 5, "shuffle": -1}),
@@ -207,6 +219,20 @@ def streams() -> Iterator[Oddity]:
     yield Oddity("v3-shard-without-index-location", v3(DATA + index, codecs=[sharding]), PLAIN)
     twice = with_fill(np.vstack([STORED[:3]] * 2), 0)
     yield Oddity("v3-shard-sharing-a-chunk", v3(DATA[:600] + index[:16] * 2, codecs=[sharding]), twice)
+
+
+def drafts() -> Iterator[Oddity]:
+    """Arrays written before v3 and its extensions had their final form."""
+    yield Oddity("v3-draft-no-codecs", v3(codecs=DROP), PLAIN)
+    yield Oddity("v3-draft-empty-codecs", v3(codecs=[]), PLAIN)
+    yield Oddity(
+        "v3-draft-no-serializer", v3(gzip.compress(DATA, mtime=0), codecs=[configured("gzip", level=1)]), PLAIN
+    )
+    index = encoded("crc32c", struct.pack("<4Q", 0, 600, 600, 600))
+    sharding = configured("sharding_indexed", chunk_shape=[3, 50], codecs=[])
+    yield Oddity("v3-draft-shard", v3(DATA + index, codecs=[sharding]), PLAIN)
+    checksum = {"name": "https://codec.zarrs.dev/bytes_to_bytes/fletcher32"}
+    yield Oddity("v3-zarrs-url", v3(encoded("fletcher32"), codecs=[LITTLE, checksum]), PLAIN)
 
 
 def netcdf_shuffles() -> Iterator[Oddity]:
@@ -252,5 +278,5 @@ def refusals() -> Iterator[Oddity]:
 
 
 def oddities() -> Iterator[Oddity]:
-    for group in (documents, fills, names, streams, netcdf_shuffles, shapes, refusals):
+    for group in (documents, fills, names, streams, drafts, netcdf_shuffles, shapes, refusals):
         yield from group()
