@@ -173,6 +173,25 @@ func TestOddZmetadata(t *testing.T) {
 	wantListing(t, g.Walk(ctx), tree)
 }
 
+func TestStaleComparesByMeaning(t *testing.T) {
+	ctx, st := t.Context(), blobstore.NewMemory()
+	zlib := func(settings string) string { return undeclared + `,"compressor":{"id":"zlib"` + settings + `}}` }
+	own := map[string]string{".zgroup": `{"zarr_format":2}`}
+	for _, name := range []string{"same", "level", "attribute", "damaged"} {
+		own[name+"/.zarray"], own[name+"/.zattrs"] = zlib(`,"level":1`), `{"a":[1.50,"é"],"b":NaN}`
+	}
+	put(t, st, own)
+	g := must(group.Open(ctx, st, ""))
+	check(t, g.Consolidate(ctx))
+	put(t, st, map[string]string{
+		"same/.zarray": zlib(""), "same/.zattrs": `{"b":NaN,"a":[1.5,"\u00e9"]}`, ".zattrs": `{"new":1}`,
+		"level/.zarray": zlib(`,"level":2`), "attribute/.zattrs": `{"a":[1.5,"é"]}`, "damaged/.zarray": "{",
+	})
+	if got, want := must(g.Stale(ctx)), []string{"", "attribute", "damaged", "level"}; !slices.Equal(got, want) {
+		t.Errorf("stale: %q, want %q", got, want)
+	}
+}
+
 func TestConsolidateRefusals(t *testing.T) {
 	ctx, st := t.Context(), blobstore.NewMemory()
 	g := populate(t, st, 3)

@@ -70,7 +70,13 @@ func (m *Array) SeparatorDeclared() bool { return m.separatorDeclared }
 func (m *Array) Fill() dtype.Value { return m.fill }
 
 // HasFill is false for a v2 array whose fill value is null or absent.
-func (m *Array) HasFill() bool { return m.format == 3 || !m.doc.Get("fill_value").IsNull() }
+func (m *Array) HasFill() bool { return m.format == 3 || !m.fillIsNull() }
+
+// fillIsNull also takes R's spellings of null, where they cannot be a value.
+func (m *Array) fillIsNull() bool {
+	v := m.doc.Get("fill_value")
+	return v.IsNull() || v.IsEmpty() && m.dataType.Numeric()
+}
 
 // Attributes returns the attributes. In v2 they include _ARRAY_DIMENSIONS.
 func (m *Array) Attributes() Attributes { return m.attributes }
@@ -171,7 +177,7 @@ func (m *Array) parseFill() (err error) {
 	}
 	switch {
 	case !m.dataType.Known():
-	case fill.IsNull():
+	case m.fillIsNull():
 		m.fill = m.dataType.Zero()
 	default:
 		if m.fill, err = m.dataType.ParseFill(fill.Raw(), m.format, m.order); err != nil {
@@ -183,7 +189,7 @@ func (m *Array) parseFill() (err error) {
 
 func parseSeparator(field string, v jsondoc.Value) (string, error) {
 	separator, _ := v.Text()
-	if separator != "." && separator != "/" && !v.IsNull() {
+	if separator != "." && separator != "/" && !v.IsEmpty() && string(v) != `""` {
 		return "", wrongField(field, `"/" or "."`, v)
 	}
 	return separator, nil

@@ -61,6 +61,10 @@ func TestNewArray(t *testing.T) {
 	base.Format = 2
 	wantJSON(t, stored(must(metadata.NewArray(base))), v2(`"fill_value":null`))
 
+	ragged := base
+	ragged.Type = dtype.VarArray(dtype.Int16)
+	wantJSON(t, stored(must(metadata.NewArray(ragged))), v2(`"dtype":"|O","fill_value":null,"filters":[{"id":"vlen-array","dtype":"<i2"}]`))
+
 	type spec = metadata.ArraySpec
 	for _, c := range []struct {
 		change func(*spec)

@@ -3,6 +3,8 @@ package metadata
 import (
 	"encoding/json"
 	"fmt"
+	"path"
+	"slices"
 	"strings"
 
 	"github.com/gozarr/gozarr/internal/jsondoc"
@@ -20,7 +22,8 @@ type Codec struct {
 }
 
 // ParseCodecs parses a v3 list of codecs, such as those inside a shard. A bare
-// name is a codec without configuration, and "endian" is the old name of "bytes".
+// name is a codec without configuration. Early names become today's: "endian" is
+// "bytes", and "zlib", "bz2", "lz4", "lzma" and "fletcher32" are those of numcodecs.
 func ParseCodecs(list json.RawMessage) ([]Codec, error) {
 	v, err := jsondoc.Parse(list)
 	if err != nil {
@@ -58,9 +61,16 @@ func parseCodec(v jsondoc.Value) (extension, error) {
 	return e.underCurrentName(), err
 }
 
+// underCurrentName replaces the names that v3's drafts and early writers used.
 func (e extension) underCurrentName() extension {
-	if e.name == "endian" {
+	if name := path.Base(e.name); strings.HasPrefix(e.name, "https://codec.zarrs.dev/") && slices.Contains([]string{"bitround", "bz2", "fletcher32"}, name) {
+		e.name = name
+	}
+	switch e.name {
+	case "endian":
 		e.name = "bytes"
+	case "zlib", "bz2", "lz4", "lzma", "fletcher32":
+		e.name = numcodecsPrefix + e.name
 	}
 	return e
 }
@@ -68,7 +78,7 @@ func (e extension) underCurrentName() extension {
 func parseChain(v jsondoc.Value) ([]extension, error) {
 	items, _ := v.List()
 	if len(items) == 0 {
-		return nil, wrongField("codecs", "a list of at least one codec", v)
+		return nil, wrongField("codecs", `a list with at least a serializer, such as {"name": "bytes", "configuration": {"endian": "little"}}`, v)
 	}
 	chain := make([]extension, len(items))
 	for i, item := range items {

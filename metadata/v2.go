@@ -43,7 +43,7 @@ func arrayFromV2(doc jsondoc.Object, attributes Attributes) (_ *Array, err error
 	switch order, _ := doc.Get("order").Text(); {
 	case strings.EqualFold(order, "F"):
 		m.chain = v2Layout{order: "F"}.transposition(len(m.shape))
-	case !strings.EqualFold(order, "C") && !doc.Get("order").IsNull():
+	case !strings.EqualFold(order, "C") && !doc.Get("order").IsEmpty():
 		return nil, wrongField("order", `"C" or "F"`, doc.Get("order"))
 	}
 	codecs, err := parseV2Codecs(doc)
