@@ -102,7 +102,9 @@ func (p *Pipeline) add(c metadata.Codec, in Spec) (Spec, error) {
 		return in, fmt.Errorf("codec %s: %w", name, err)
 	}
 	out := bound.Encoded()
-	out.nesting = in.nesting
+	if out.nesting = in.nesting; out.Fill.Type() != out.Type {
+		out.Fill = out.Type.Zero() // The codec changed the type and not the fill.
+	}
 	if codec, ok := bound.(BytesCodec); ok && in.Serialized {
 		p.bytes = append(p.bytes, stage[BytesCodec]{name, codec, in, out})
 		// Filters can widen elements, and a compressor adds a little.
