@@ -86,6 +86,17 @@ func TestStaleConsolidatedMetadataIsNotBelieved(t *testing.T) {
 	wantError(t, rechunk.Copy(t.Context(), src, blobstore.NewMemory(), rechunk.Spec{}), gozarr.ErrCorrupt, "later/added")
 }
 
+func TestConsolidatedMetadataAloneIsEnough(t *testing.T) {
+	src := blobstore.NewMemory()
+	createWeather(t, src, 2)
+	for _, key := range keys(t, src) {
+		if strings.Contains(key, ".z") && key != ".zmetadata" {
+			check(t, src.Delete(t.Context(), key))
+		}
+	}
+	wantWeather(t, copied(t, src, rechunk.Spec{}), nil)
+}
+
 func TestHTTPToZipToFolder(t *testing.T) {
 	for _, format := range []int{2, 3} {
 		dir := t.TempDir()

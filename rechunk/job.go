@@ -33,6 +33,9 @@ type Job struct {
 	buffers *buffers
 	slots   *semaphore.Weighted // blocks under way
 
+	verifying sync.Mutex
+	verified  bool
+
 	stages   []stageRecord
 	listings sync.Map // *pass to *listing
 }
@@ -45,7 +48,8 @@ type stageRecord struct {
 	complete bool
 }
 
-// Join returns a started job, in another process for one, from its [Job.ID]. It does no I/O.
+// Join returns a started job, in another process for one, from its [Job.ID]. It does no
+// I/O; the first use of the job checks that the plan and the source are the job's own.
 func (p *Plan) Join(src, dst *blobstore.Store, id string, opts ...Option) (*Job, error) {
 	if len(p.nodes) == 0 {
 		return nil, errEmptyPlan
@@ -87,6 +91,9 @@ func (j *Job) Finish(ctx context.Context) error {
 
 func (j *Job) publish(ctx context.Context) error {
 	if err := j.run.Check(ctx); err != nil {
+		return err
+	}
+	if err := j.verify(ctx); err != nil {
 		return err
 	}
 	if err := j.requireComplete(ctx, len(j.stages)-1); err != nil {

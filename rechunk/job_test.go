@@ -172,6 +172,20 @@ func TestOnlyTheSameCopyResumes(t *testing.T) {
 	wantContents(t, dst, contents(t, copied(t, twin, spec)))
 }
 
+func TestWorkerWithAnotherSourceOrPlanIsRefused(t *testing.T) {
+	src, spec := mapsToSeries(t)
+	dst := blobstore.NewMemory()
+	plan := must(rechunk.NewPlan(t.Context(), src, spec))
+	id := must(plan.Start(t.Context(), src, dst)).ID()
+	before := contents(t, dst)
+	unmounted := must(plan.Join(blobstore.NewMemory(), dst, id))
+	wantError(t, unmounted.RunShare(t.Context(), 0, 0, 1), gozarr.ErrInvalid, "does not hold the source")
+	other := must(must(rechunk.NewPlan(t.Context(), src, rechunk.Spec{})).Join(src, dst, id))
+	wantError(t, other.RunShare(t.Context(), 0, 0, 1), gozarr.ErrInvalid, "another plan")
+	wantError(t, other.Finish(t.Context()), gozarr.ErrInvalid, "another plan")
+	wantContents(t, dst, before)
+}
+
 func TestStagesKeepTheirOrder(t *testing.T) {
 	src, spec := mapsToSeries(t)
 	dst := blobstore.NewMemory()

@@ -111,7 +111,7 @@ func (n *plannedNode) planHops(m memory) {
 	if from == nil || shapes.Count(from.Shape()) == 0 {
 		return
 	}
-	r := router{shape: from.Shape(), itemBytes: n.ItemBytes, blockBytes: m.Blocks, chunkBytes: min(m.InFlight/4, maxIntermediateChunk)}
+	r := router{shape: from.Shape(), itemBytes: n.ItemBytes, blockBytes: m.Blocks, chunkBytes: min(m.InFlight/4, m.Blocks, maxIntermediateChunk)}
 	in, out := innermostChunks(from), largestObject(to.Grid())
 	if n.Undecoded || to.Grid().Edges != nil {
 		// A rectilinear grid is never new, so each object is made from its namesake.

@@ -70,6 +70,12 @@ func TestTheLeastMemoryNamedIsTheLeastThatWorks(t *testing.T) {
 	}
 }
 
+func TestOneLargeChunkLeavesLittleRoomForBlocks(t *testing.T) {
+	src := blobstore.NewMemory()
+	createCounting(t, src, "", array.Spec{Shape: []int{8, 2048}, Chunks: []int{1, 2048}})
+	wantValues(t, copied(t, src, rechunk.Spec{Chunks: at(8, 8), MaxMemory: 19 << 10}), "", counting([]int{8, 2048}))
+}
+
 func TestOccupiedDestinations(t *testing.T) {
 	src, spec := mapsToSeries(t)
 	want := contents(t, copied(t, src, spec))

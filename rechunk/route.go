@@ -24,7 +24,7 @@ type router struct {
 	itemBytes int
 	// blockBytes bounds the values that are held between a read and a write.
 	blockBytes int
-	// chunkBytes bounds the chunks of an intermediate array.
+	// chunkBytes bounds the chunks of an intermediate array, and is at most blockBytes.
 	chunkBytes int
 }
 

@@ -63,7 +63,7 @@ func TestRoutesFitAndBeatTheDirectOne(t *testing.T) {
 		}
 		in, out = smaller(in, r.shape), smaller(out, r.shape)
 		r.blockBytes = r.bytes(out) * (1 + random.IntN(50))
-		r.chunkBytes = max(r.itemBytes, r.blockBytes/8)
+		r.chunkBytes = max(r.itemBytes, r.blockBytes>>random.IntN(4))
 
 		hops := r.route(in, out)
 		if !slices.Equal(hops[len(hops)-1].out, out) || totalCost(hops) > r.hop(in, out).cost {

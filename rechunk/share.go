@@ -48,6 +48,9 @@ func (s *shareRun) run(ctx context.Context) error {
 	if err := s.job.run.Check(ctx); err != nil {
 		return err
 	}
+	if err := s.job.verify(ctx); err != nil {
+		return err
+	}
 	if s.stage > 0 {
 		if err := s.job.requireComplete(ctx, s.stage-1); err != nil {
 			return err

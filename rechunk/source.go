@@ -20,7 +20,7 @@ const datasetAttribute = "gozarr_dataset"
 // readSource returns every node of a store, sorted by path.
 //
 // Consolidated metadata may be stale, so it is believed only where there is nothing better:
-// on a store that cannot be listed, and in a dataset, whose commits are made there.
+// where listing fails or finds no node, and in a dataset, whose commits are made there.
 func readSource(ctx context.Context, src *blobstore.Store) ([]*plannedNode, error) {
 	w := walk{src: src}
 	root, err := node.LoadConsolidated(ctx, src, "")
@@ -64,7 +64,8 @@ func (w *walk) addGroup(ctx context.Context, path string, stored *metadata.Group
 		}
 	}
 	members, self, err := w.list(ctx, path)
-	if err != nil && stored != nil && stored.Consolidated() != nil && cannotList(ctx, w.src, path) {
+	nothingListed := err == nil && len(members) == 0 || errors.Is(err, gozarr.ErrUnsupported) || errors.Is(err, gozarr.ErrNotFound)
+	if nothingListed && stored != nil && stored.Consolidated() != nil {
 		return w.addConsolidated(path, stored, dataset)
 	} else if err != nil {
 		return err
@@ -107,11 +108,6 @@ func (w *walk) list(ctx context.Context, path string) (members []group.Member, s
 	return members, g.Metadata(), nil
 }
 
-func cannotList(ctx context.Context, st *blobstore.Store, path string) bool {
-	_, err := node.ListFolder(ctx, st, path)
-	return errors.Is(err, gozarr.ErrUnsupported)
-}
-
 func (w *walk) addConsolidated(root string, g *metadata.Group, dataset bool) error {
 	w.add(root, metadata.Node{Group: g}, dataset)
 	var datasets []string
@@ -120,13 +116,14 @@ func (w *walk) addConsolidated(root string, g *metadata.Group, dataset bool) err
 		if err != nil {
 			return fmt.Errorf("copy %q: %w", node.Key(root, path), err)
 		}
-		if n.Group != nil && isDataset(n.Group) {
+		isRoot := n.Group != nil && isDataset(n.Group)
+		if isRoot {
 			datasets = append(datasets, path+"/")
 		}
 		inDataset := slices.ContainsFunc(datasets, func(prefix string) bool { return strings.HasPrefix(path+"/", prefix) })
 		w.add(node.Key(root, path), n, dataset || inDataset)
 		// A dataset needs consolidated metadata of its own, which its parent's does not repeat.
-		if n.Group != nil && isDataset(n.Group) {
+		if isRoot {
 			w.nodes[len(w.nodes)-1].Consolidated = true
 		}
 	}

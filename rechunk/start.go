@@ -51,7 +51,36 @@ func (p *Plan) Start(ctx context.Context, src, dst *blobstore.Store, opts ...Opt
 		}
 		state.Claim = &claim
 	}
-	return p.Join(src, dst, state.Claim.Run, opts...)
+	job, err := p.Join(src, dst, state.Claim.Run, opts...)
+	if err == nil {
+		job.verified = true
+	}
+	return job, err
+}
+
+// verify makes sure, once, that a job was joined with the plan and the source that it was
+// started with. A source that a worker cannot see would otherwise read as the fill value.
+func (j *Job) verify(ctx context.Context) error {
+	j.verifying.Lock()
+	defer j.verifying.Unlock()
+	if j.verified {
+		return nil
+	}
+	started, err := j.run.Claim(ctx)
+	if err != nil {
+		return err
+	}
+	own, err := j.plan.claim(ctx, j.src)
+	switch {
+	case err != nil:
+		return err
+	case own.Plan != started.Plan:
+		return fmt.Errorf("%w: the job was started with another plan", gozarr.ErrInvalid)
+	case own.Sample != started.Sample:
+		return fmt.Errorf("%w: %s does not hold the source that the job was started with", gozarr.ErrInvalid, j.src.URL())
+	}
+	j.verified = true
+	return nil
 }
 
 // inspect makes every check of the two stores, and returns the claim that this copy needs.
@@ -127,13 +156,17 @@ func digest(data []byte) string {
 }
 
 // sampleSource digests the size and the tail, where checksums and shard indexes are, of a
-// few objects. That tells a source that was written anew under the same metadata from the
+// few chunks and documents. That tells a source that was written anew under the same metadata from the
 // one a copy began with. It cannot notice every changed chunk.
 func (p *Plan) sampleSource(ctx context.Context, src *blobstore.Store) (string, error) {
 	const arrays, tailBytes = 4, 4096
 	var keys []string
+	if root := p.nodes[0]; root.Consolidated && root.source.Format() == 2 {
+		keys = append(keys, node.Zmetadata) // which may be the only document
+	}
 	passes := p.stages[0]
 	for i := 0; i < len(passes); i += shapes.CeilDiv(len(passes), arrays) {
+		keys = append(keys, node.Key(passes[i].node.Path, map[int]string{2: node.Zarray, 3: node.ZarrJSON}[passes[i].in.Format()]))
 		for _, coords := range sampleObjects(passes[i].sourceGrid) {
 			keys = append(keys, passes[i].node.sourceKeys(coords)...)
 		}

@@ -179,6 +179,18 @@ func (r Run) folder() string { return runsKey + "/" + r.id }
 // Key returns the key of a piece of the run's scratch.
 func (r Run) Key(name string) string { return node.Key(r.folder(), name) }
 
+// Claim returns the claim that began the run. Pass an error on to [Run.Settle].
+func (r Run) Claim(ctx context.Context) (Claim, error) {
+	claim, err := readClaim(ctx, r.st)
+	if err != nil {
+		return Claim{}, err
+	}
+	if claim == nil || claim.Run != r.id {
+		return Claim{}, replacedError{r.st.URL()}
+	}
+	return *claim, nil
+}
+
 // Check returns nil while the run is live. Pass any other result on to [Run.Settle].
 func (r Run) Check(ctx context.Context) error {
 	if _, err := r.st.Stat(ctx, r.Key("live")); !errors.Is(err, gozarr.ErrNotFound) {
