@@ -86,8 +86,9 @@ func BenchmarkLocal(b *testing.B) {
 	})
 	must(b, s.Put(ctx, "c/0/0", buffer))
 	b.Run("read", func(b *testing.B) {
+		alloc := func(n int) []byte { return buffer[:n] }
 		for b.Loop() {
-			if _, err := s.GetInto(ctx, "c/0/0", noLimit, func(n int) []byte { return buffer[:n] }); err != nil {
+			if _, err := s.GetInto(ctx, "c/0/0", noLimit, alloc); err != nil {
 				b.Fatal(err)
 			}
 		}

@@ -19,13 +19,19 @@ import (
 )
 
 type driver struct {
-	client    atomic.Pointer[s3.Client] // replaced once the bucket's region is known
-	transport *http.Transport           // nil if the caller's client is used
+	client    atomic.Pointer[client] // replaced once the bucket's region is known
+	transport *http.Transport        // nil if the caller's client is used
 
 	url, bucket, prefix string
 	encryption          types.ServerSideEncryption
 	kmsKey              *string
 	forbiddenAsMissing  bool
+}
+
+// A client talks to the bucket in one region.
+type client struct {
+	*s3.Client
+	direct *directReader // nil if reads go through the SDK
 }
 
 // Traits leaves out conditional deletes, whose condition MinIO and others ignore.
@@ -41,8 +47,12 @@ func (d *driver) Read(ctx context.Context, key string, r blobstore.Range) (objec
 		input.Range = aws.String(wire.RangeHeader(r.Offset, r.Length))
 	}
 	var out *s3.GetObjectOutput
-	err = d.call(func(c *s3.Client) (err error) {
-		out, err = c.GetObject(ctx, input)
+	err = d.call(ctx, func(c *client) (err error) {
+		if c.direct != nil {
+			out, err = c.direct.get(ctx, input)
+		} else {
+			out, err = c.GetObject(ctx, input)
+		}
 		return err
 	})
 	if err != nil {
@@ -89,7 +99,7 @@ func (d *driver) List(ctx context.Context, opts blobstore.ListOptions) (page []b
 		input.ContinuationToken = &opts.Token
 	}
 	var out *s3.ListObjectsV2Output
-	err = d.call(func(c *s3.Client) (err error) {
+	err = d.call(ctx, func(c *client) (err error) {
 		out, err = c.ListObjectsV2(ctx, input)
 		return err
 	})

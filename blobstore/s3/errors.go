@@ -1,6 +1,7 @@
 package s3
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,24 +16,31 @@ import (
 	"github.com/gozarr/gozarr/blobstore/internal/wire"
 )
 
+// noIdentity is how the SDK, which has no type for it, starts an error from the credentials.
+const noIdentity = "get identity: "
+
 // call runs a request, and runs it again if the answer is that the bucket is in another region.
-func (d *driver) call(request func(*s3.Client) error) error {
-	client := d.client.Load()
-	err := request(client)
+func (d *driver) call(ctx context.Context, request func(*client) error) error {
+	tried := d.client.Load()
+	err := request(tried)
 	if err == nil {
 		return nil
 	}
-	if strings.Contains(err.Error(), "get identity: ") {
-		// The SDK has no type for this. What it wraps must not pass for the bucket's own answer.
+	if strings.Contains(err.Error(), noIdentity) {
+		// What it wraps must not pass for the bucket's own answer.
 		return fmt.Errorf("%w: no AWS credentials (for a public bucket, add ?anonymous=true): %v", fs.ErrPermission, wire.Redact(err))
 	}
 	f := parse(err)
 	region := f.header.Get("X-Amz-Bucket-Region")
 	misdirected := f.status/100 == 3 || f.status == http.StatusBadRequest
-	if !misdirected || region == "" || region == client.Options().Region {
+	if !misdirected || region == "" || region == tried.Options().Region {
 		return err
 	}
-	d.client.CompareAndSwap(client, s3.New(client.Options(), func(o *s3.Options) { o.Region = region }))
+	moved := &client{Client: s3.New(tried.Options(), func(o *s3.Options) { o.Region = region })}
+	if tried.direct != nil {
+		moved.direct = newDirectReader(ctx, moved.Options(), d.bucket)
+	}
+	d.client.CompareAndSwap(tried, moved)
 	return request(d.client.Load())
 }
 

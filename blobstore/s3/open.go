@@ -96,6 +96,9 @@ func open(ctx context.Context, u *url.URL, settings blobstore.Settings, credenti
 		return nil, err
 	}
 	d.url = u.String()
+	// Only here is it certain that the client has no middleware of the caller's.
+	c := d.client.Load()
+	c.direct = newDirectReader(ctx, c.Options(), d.bucket)
 	return d, nil
 }
 
@@ -117,7 +120,7 @@ func upgrade(bucket *blob.Bucket, settings blobstore.Settings) (blobstore.Driver
 // newDriver takes a bucket's client, name, prefix and encryption. Requests then go straight
 // to the client, since the portable layer hides versions, error codes and suffix ranges.
 func newDriver(bucket *blob.Bucket, settings blobstore.Settings, configure func(*s3.Options)) (*driver, error) {
-	var client *s3.Client
+	var given *s3.Client
 	var upload *transfermanager.UploadObjectInput
 	const probe = "k"
 	errSeen := errors.New("the request has been seen")
@@ -128,7 +131,7 @@ func newDriver(bucket *blob.Bucket, settings blobstore.Settings, configure func(
 			return errSeen
 		},
 	})
-	if !bucket.As(&client) || upload == nil {
+	if !bucket.As(&given) || upload == nil {
 		return nil, fmt.Errorf("inspect the S3 bucket: %w", err)
 	}
 	d := &driver{
@@ -136,11 +139,11 @@ func newDriver(bucket *blob.Bucket, settings blobstore.Settings, configure func(
 		encryption: types.ServerSideEncryption(upload.ServerSideEncryption), kmsKey: upload.SSEKMSKeyID,
 	}
 	address := url.URL{Scheme: s3blob.Scheme, Host: d.bucket, Path: strings.TrimSuffix("/"+d.prefix, "/")}
-	if endpoint, err := url.Parse(aws.ToString(client.Options().BaseEndpoint)); err == nil && endpoint.Host != "" {
+	if endpoint, err := url.Parse(aws.ToString(given.Options().BaseEndpoint)); err == nil && endpoint.Host != "" {
 		address.RawQuery = url.Values{"endpoint": {endpoint.Scheme + "://" + endpoint.Host + endpoint.Path}}.Encode()
 	}
 	d.url = address.String()
-	d.client.Store(s3.New(client.Options(), configure, func(o *s3.Options) {
+	d.client.Store(&client{Client: s3.New(given.Options(), configure, func(o *s3.Options) {
 		o.Region = cmp.Or(o.Region, "us-east-1")
 		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
 		o.Logger = logging.Nop{}
@@ -152,7 +155,7 @@ func newDriver(bucket *blob.Bucket, settings blobstore.Settings, configure func(
 			wire.SizePool(d.transport, settings.MaxRequests)
 			o.HTTPClient = &http.Client{Transport: d.transport, Timeout: buildable.GetTimeout(), CheckRedirect: refuseRedirect}
 		}
-	}))
+	})})
 	return d, nil
 }
 

@@ -37,9 +37,9 @@ func (d *driver) Write(ctx context.Context, key string, data []byte, opts blobst
 	} else if opts.IfVersion != "" {
 		input.IfMatch, limit = &opts.IfVersion, maxPut
 	}
-	return writeError(d.call(func(c *s3.Client) error {
+	return writeError(d.call(ctx, func(c *client) error {
 		if len(data) > limit {
-			return putInParts(ctx, c, &input, data)
+			return putInParts(ctx, c.Client, &input, data)
 		}
 		payload := wire.Lend(data)
 		defer payload.Revoke()
@@ -103,7 +103,7 @@ func withContentMD5(o *s3.Options) {
 }
 
 func (d *driver) Delete(ctx context.Context, key, _ string) error {
-	return writeError(d.call(func(c *s3.Client) error {
+	return writeError(d.call(ctx, func(c *client) error {
 		_, err := c.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &d.bucket, Key: d.name(key)})
 		return err
 	}))
@@ -116,7 +116,7 @@ func (d *driver) DeleteMany(ctx context.Context, keys []string) error {
 	}
 	input := &s3.DeleteObjectsInput{Bucket: &d.bucket, Delete: &types.Delete{Objects: objects, Quiet: aws.Bool(true)}}
 	var out *s3.DeleteObjectsOutput
-	err := d.call(func(c *s3.Client) (err error) {
+	err := d.call(ctx, func(c *client) (err error) {
 		out, err = c.DeleteObjects(ctx, input, withContentMD5)
 		return err
 	})

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -244,7 +245,11 @@ func TestConnectionsAreKept(t *testing.T) {
 	each(t, mocks, func(t *testing.T, start server) {
 		var connections atomic.Int64
 		arrived, leave := make(chan struct{}), make(chan struct{})
-		server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if !strings.HasSuffix(r.URL.Path, "/k") {
+				_, _ = fmt.Fprint(w, "{}")
+				return
+			}
 			arrived <- struct{}{}
 			<-leave
 			_, _ = fmt.Fprint(w, "v")
@@ -259,6 +264,7 @@ func TestConnectionsAreKept(t *testing.T) {
 		b := start(t, refusing(http.StatusTeapot, ""))
 		b.Endpoint = server.URL
 		s := b.Open(t, blobstore.WithMaxRequests(budget))
+		wantObject(t, s, "first", "{}") // GCS also looks for its bucket.
 		for range 3 {
 			var readers sync.WaitGroup
 			for range budget {
