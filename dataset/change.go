@@ -6,7 +6,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/dtype"
@@ -65,13 +64,12 @@ func checkSample(c Column, sample dtype.Buffer) error {
 	if err := c.check(sample); err != nil {
 		return err
 	}
-	if sample.Type == dtype.String && slices.ContainsFunc(sample.Items, func(s string) bool { return !utf8.ValidString(s) }) {
-		return fmt.Errorf("column %q: %w: a string is not valid UTF-8", c.Name, gozarr.ErrType)
+	err := sample.Validate()
+	if err == nil && c.Link {
+		err = linkOf(sample).check()
 	}
-	if c.Link {
-		if err := linkOf(sample).check(); err != nil {
-			return fmt.Errorf("column %q: %w", c.Name, err)
-		}
+	if err != nil {
+		return fmt.Errorf("column %q: %w", c.Name, err)
 	}
 	return nil
 }

@@ -246,15 +246,15 @@ func TestFencingHoldsWhereVersionsAreContentHashes(t *testing.T) {
 func TestAnInterruptedCreateIsFinishedOrAbsent(t *testing.T) {
 	for at, done := 0, false; !done; at++ {
 		objects := faultstore.New(false)
-		_, err := dataset.Create(t.Context(), objects.Open(func(op faultstore.Op) error {
+		w, err := dataset.Create(t.Context(), objects.Open(func(op faultstore.Op) error {
 			if op.N >= at {
 				return errInjected
 			}
 			return nil
 		}), "", smallSpec())
-		done = err == nil
+		done = err == nil && w.Close(t.Context()) == nil
 		st := objects.Open(nil)
-		w, err := dataset.OpenWriter(t.Context(), st, "")
+		w, err = dataset.OpenWriter(t.Context(), st, "")
 		if errors.Is(err, gozarr.ErrNotFound) {
 			w, err = dataset.Create(t.Context(), st, "", smallSpec())
 		}

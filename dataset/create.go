@@ -74,7 +74,8 @@ func (w *Writer) create(ctx context.Context, spec Spec) error {
 	if w.current, err = h.newSnapshot(ctx, root); err != nil {
 		return err
 	}
-	return w.current.publishAll(ctx)
+	_ = w.finish(ctx, w.catchUp) // as after any commit, what fails here is left to the next write or to Close
+	return nil
 }
 
 // checkVacant refuses a place that holds anything that could be taken for part of a dataset.

@@ -19,8 +19,9 @@
 //	dtype.Buffer      any column, untyped
 //	Link              a column of links, without opening them
 //
-// A field tagged `zarr:"name,computed"` is neither read nor stored. A transform fills it
-// in, and a batch takes it by that name.
+// Columns of a struct or vlen-array data type need the untyped forms. A field tagged
+// `zarr:"name,computed"` is neither read nor stored. A transform fills it in,
+// and a batch takes it by that name.
 //
 // # Batches
 //

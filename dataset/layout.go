@@ -26,15 +26,16 @@ const (
 // a page. An append rewrites the last shard, so shards are no larger than they must be
 // to keep the number of objects down.
 const (
-	rowChunkBytes    = 4 << 10
-	valuesChunkBytes = 16 << 10
-	shardBytes       = 16 << 20
-	maxShardChunks   = 4096    // an index of 64 KiB
-	maxShardRows     = 1 << 16 // so that a narrow column's index is not most of a small dataset
-	blockBytes       = 4 << 20
-	maxBlockRows     = 256
+	chunkBytes     = 4 << 10
+	shardBytes     = 16 << 20
+	maxShardChunks = 4096    // an index of 64 KiB
+	maxShardRows   = 1 << 16 // so that a narrow column's index is not most of a small dataset
+	maxShardValues = 1024    // chunks of a ragged column's values, for the same reason
+	blockBytes     = 4 << 20
+	maxBlockRows   = 256
 
-	// Guesses for samples whose size the schema does not give.
+	// Guesses for samples whose size the schema does not give. Ragged bytes are taken for
+	// encoded files, and get chunks of this size.
 	textBytes = 64
 	blobBytes = 16 << 10
 )
@@ -160,19 +161,21 @@ func (p part) newArray(layout Layout, blockRows int) (*metadata.Array, error) {
 		return nil, fmt.Errorf("%w: the layout has a negative length", gozarr.ErrInvalid)
 	}
 	entry := sampleBytes(p.dataType, p.shape[1:])
-	chunk := min(powerOfTwoBelow(rowChunkBytes/entry), blockRows)
-	if p.role == valuesRole {
-		chunk = powerOfTwoBelow(valuesChunkBytes / entry)
+	chunk := powerOfTwoBelow(chunkBytes / entry)
+	if p.role != valuesRole {
+		chunk = min(chunk, blockRows)
+	} else if p.dataType == dtype.Uint8 {
+		chunk = blobBytes
 	}
 	if layout.Shard > 0 {
 		chunk = min(chunk, 1<<bits.TrailingZeros(uint(layout.Shard)))
 	}
 	chunk = cmp.Or(layout.Chunk, chunk)
-	chunks := min(powerOfTwoBelow(shardBytes/shapes.Mul(chunk, entry)), maxShardChunks)
-	if p.role != valuesRole {
-		chunks = min(chunks, powerOfTwoBelow(maxShardRows/chunk))
+	mostChunks := min(maxShardRows/chunk, maxShardChunks)
+	if p.role == valuesRole {
+		mostChunks = maxShardValues
 	}
-	shard := cmp.Or(layout.Shard, chunk*chunks)
+	shard := cmp.Or(layout.Shard, chunk*powerOfTwoBelow(min(shardBytes/shapes.Mul(chunk, entry), mostChunks)))
 	return array.Spec{
 		Shape:          p.shape,
 		Type:           p.dataType,
