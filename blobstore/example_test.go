@@ -88,7 +88,7 @@ func ExampleCreateZip() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer st.Discard() // does nothing once Close has run
+	defer func() { _ = st.Discard() }() // does nothing once Close has run
 	if err := st.Put(ctx, "zarr.json", []byte(`{"zarr_format":3,"node_type":"group"}`)); err != nil {
 		log.Fatal(err)
 	}

@@ -1,37 +1,22 @@
 package blobstore_test
 
 import (
-	"errors"
 	"math"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
-	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/blobstore/internal/expect"
 )
 
 const noLimit = math.MaxInt64
 
 var quickRetries = blobstore.WithRetries(blobstore.Retries{Delay: 10 * time.Microsecond})
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func open(t testing.TB, url string, opts ...blobstore.Option) *blobstore.Store {
-	t.Helper()
-	s, err := blobstore.Open(t.Context(), url, opts...)
-	must(t, err)
-	t.Cleanup(func() { _ = s.Close() })
-	return s
-}
+var must, open, wantError, wantObject = expect.NoError, expect.Open, expect.Error, expect.Object
 
 func writeFile(t testing.TB, path, content string) {
 	t.Helper()
@@ -43,22 +28,6 @@ func symlink(t *testing.T, target, link string) {
 	t.Helper()
 	if err := os.Symlink(target, link); err != nil {
 		t.Skip(err)
-	}
-}
-
-func wantObject(t *testing.T, s *blobstore.Store, key, want string) {
-	t.Helper()
-	if got, err := s.Get(t.Context(), key, noLimit); err != nil || string(got) != want {
-		t.Errorf("%q: got %.40q, %v; want %.40q", key, got, err, want)
-	}
-}
-
-// wantError checks an error's kind, if one is given, and its text. Only ErrNotFound may be ErrNotFound.
-func wantError(t *testing.T, err, kind error, text string) {
-	t.Helper()
-	if err == nil || kind != nil && !errors.Is(err, kind) || !strings.Contains(err.Error(), text) ||
-		kind != gozarr.ErrNotFound && errors.Is(err, gozarr.ErrNotFound) {
-		t.Errorf("got error %v; want %v with %q", err, kind, text)
 	}
 }
 

@@ -1,7 +1,6 @@
 package cloudtest
 
 import (
-	"errors"
 	"math"
 	"net/http"
 	"os"
@@ -9,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/blobstore/internal/expect"
 	"github.com/gozarr/gozarr/internal/testserver"
 )
 
@@ -65,36 +64,7 @@ func answering(handler http.HandlerFunc) testserver.Wrapper {
 	return func(http.Handler) http.Handler { return handler }
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func open(t *testing.T, url string, opts ...blobstore.Option) *blobstore.Store {
-	t.Helper()
-	s, err := blobstore.Open(t.Context(), url, opts...)
-	must(t, err)
-	t.Cleanup(func() { _ = s.Close() })
-	return s
-}
-
-func wantObject(t *testing.T, s *blobstore.Store, key, want string) {
-	t.Helper()
-	if got, err := s.Get(t.Context(), key, noLimit); err != nil || string(got) != want {
-		t.Errorf("%q: got %.40q, %v; want %.40q", key, got, err, want)
-	}
-}
-
-// wantError checks an error's kind, if one is given, and its text. Only ErrNotFound may be ErrNotFound.
-func wantError(t *testing.T, err, kind error, text string) {
-	t.Helper()
-	if err == nil || kind != nil && !errors.Is(err, kind) || !strings.Contains(err.Error(), text) ||
-		kind != gozarr.ErrNotFound && errors.Is(err, gozarr.ErrNotFound) {
-		t.Errorf("got error %v; want %v with %q", err, kind, text)
-	}
-}
+var must, open, wantError, wantObject = expect.NoError, expect.Open, expect.Error, expect.Object
 
 func get(t *testing.T, s *blobstore.Store, key string) error {
 	_, err := s.Get(t.Context(), key, noLimit)
