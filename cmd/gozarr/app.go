@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -24,6 +25,8 @@ type app struct {
 	stderr io.Writer
 	// columns is the width of stdout if that is a terminal, and otherwise 0.
 	columns int
+	// redirected is whether stdout is a file. A pipe may lead to a pager on the screen.
+	redirected bool
 	// interactive is whether stderr is a terminal that can show progress.
 	interactive bool
 	bar         *progress.Bar // the latest, or nil
@@ -33,10 +36,14 @@ func newApp(stdin io.Reader, stdout, stderr io.Writer) *app {
 	return &app{
 		stdin: stdin, stdout: &output{w: stdout}, stderr: stderr,
 		columns:     terminalWidth(stdout),
+		redirected:  isFile(stdout),
 		interactive: terminalWidth(stderr) > 0 && os.Getenv("TERM") != "dumb",
 	}
 }
 
+const defaultColumns = 80
+
+// terminalWidth returns 0 for anything but a terminal.
 func terminalWidth(w io.Writer) int {
 	f, ok := w.(*os.File)
 	if !ok || !term.IsTerminal(int(f.Fd())) {
@@ -45,14 +52,14 @@ func terminalWidth(w io.Writer) int {
 	if width, _, err := term.GetSize(int(f.Fd())); err == nil && width > 0 {
 		return width
 	}
-	return 80
+	return defaultColumns
 }
 
 // startProgress replaces any earlier bar. The result works even where none is shown.
 func (a *app) startProgress(label string, total int64, unit progress.Unit) *progress.Bar {
 	a.bar.Close()
 	if a.interactive {
-		a.bar = progress.Start(a.stderr, label, total, unit)
+		a.bar = progress.Start(a.stderr, cmp.Or(terminalWidth(a.stderr), defaultColumns), label, total, unit)
 	}
 	return a.bar
 }
@@ -133,9 +140,9 @@ func isClosedPipe(err error) bool {
 		runtime.GOOS == "windows" && (errors.Is(err, windowsBrokenPipe) || errors.Is(err, windowsNoData))
 }
 
-// isFile reports whether the output goes to a file or a device, not a terminal or a pipe.
-func (o *output) isFile() bool {
-	f, ok := o.w.(*os.File)
+// isFile reports whether w is a file or a device, and not a terminal or a pipe.
+func isFile(w io.Writer) bool {
+	f, ok := w.(*os.File)
 	if !ok || terminalWidth(f) > 0 {
 		return false
 	}

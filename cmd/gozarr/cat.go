@@ -14,6 +14,10 @@ import (
 	"github.com/gozarr/gozarr/internal/tile"
 )
 
+// textMemory is less than the chunks may call for. Printing numbers costs far more than
+// decoding a local chunk again, and the first line comes sooner.
+const textMemory = 64 << 20
+
 func newCatCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "cat URL",
@@ -38,10 +42,11 @@ In --select, an integer drops its axis, and each index list applies to its own a
 	completeWith(cmd, "format", format.among...)
 	all := cmd.Flags().Bool("all", false, "print every value on a terminal too")
 	var maxMemory byteSize
-	cmd.Flags().Var(&maxMemory, "max-memory", "memory for decoded values (default: as the chunks need, 32MiB to 512MiB)")
+	cmd.Flags().Var(&maxMemory, "max-memory", "memory for decoded values (default: as the chunks need, up to 512MiB)")
 
 	cmd.RunE = a.onStore(func(ctx context.Context, st *blobstore.Store) error {
-		if a.columns > 0 && (format.value == "npy" || format.value == "raw") {
+		binary := format.value == "npy" || format.value == "raw"
+		if binary && a.columns > 0 {
 			return usagef("--format %s is binary; redirect it to a file or a pipe", format.value)
 		}
 		view, err := sel.open(ctx, st)
@@ -50,6 +55,9 @@ In --select, an integer drops its axis, and each index list applies to its own a
 		}
 		if a.columns > 0 && format.value == "text" && !*all {
 			return a.preview(ctx, view)
+		}
+		if maxMemory == 0 && !binary && !st.Remote() {
+			maxMemory = textMemory
 		}
 		// A stream holds two pieces.
 		return a.stream(ctx, view, format.value, shapes.CeilDiv(int(maxMemory), 2))
@@ -66,7 +74,7 @@ func (a *app) preview(ctx context.Context, view tile.View) error {
 	}
 	a.printf("%s", render.Preview(values, shape, corners, a.columns))
 	if corners != nil {
-		a.notef("%s %s, abbreviated; --select picks a part, --all prints everything", view.Array.Type(), render.Shape(shape))
+		a.notef("%s %s, abbreviated (see --select and --all)", view.Array.Type(), render.Shape(shape))
 	}
 	return nil
 }
@@ -75,7 +83,7 @@ func (a *app) stream(ctx context.Context, view tile.View, format string, pieceBy
 	t, shape := view.Array.Type(), view.Shape()
 	pieces := func(yield func(dtype.Buffer, error) bool) {
 		var bar *progress.Bar
-		if a.stdout.isFile() { // a pipe may lead to a pager on the same screen
+		if a.redirected {
 			bar = a.startProgress("reading", view.Bytes(), progress.Bytes)
 		}
 		for piece, err := range view.Array.Stream(ctx, pieceBytes, view.Sample(nil)...) {

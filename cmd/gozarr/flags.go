@@ -10,6 +10,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/gozarr/gozarr/array"
+	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/render"
 )
 
@@ -69,7 +71,8 @@ func (c *codecChoice) String() string { return string(*c) }
 
 func (c *codecChoice) Set(text string) error {
 	*c = codecChoice(text)
-	return nil
+	_, err := array.Spec{Shape: []int{1}, Type: dtype.Float32, Compression: text}.Metadata()
+	return err
 }
 
 type zarrFormat int

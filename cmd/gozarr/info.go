@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/big"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/internal/inspect"
 	"github.com/gozarr/gozarr/internal/render"
@@ -33,6 +35,9 @@ func (f describeFlags) describe(ctx context.Context, st *blobstore.Store) (*insp
 	if err != nil {
 		return nil, err
 	}
+	if err := h.Members[0].Err; err != nil {
+		return nil, err
+	}
 	return h.Describe(ctx, *f.size)
 }
 
@@ -47,6 +52,9 @@ func newInfoCommand(a *app) *cobra.Command {
 	flags := newDescribeFlags(cmd)
 	cmd.RunE = a.onStore(func(ctx context.Context, st *blobstore.Store) error {
 		d, err := flags.describe(ctx, st)
+		if errors.Is(err, gozarr.ErrUnsupported) && !*flags.size { // a web server lists no members
+			d, err = inspect.DescribeRoot(ctx, st)
+		}
 		if err != nil {
 			return err
 		}
@@ -57,9 +65,9 @@ func newInfoCommand(a *app) *cobra.Command {
 		if d.ArrayFacts != nil {
 			fields = arrayFields(d)
 		} else {
-			fields = [][2]string{
-				{"Group", fmt.Sprintf("Zarr v%d%s", d.ZarrFormat, groupTraits(d))},
-				{"Holds", render.Count(d.Arrays, "array") + " and " + render.Count(d.Groups, "group")},
+			fields = [][2]string{{"Group", fmt.Sprintf("Zarr v%d%s", d.ZarrFormat, groupTraits(d))}}
+			if d.Contents != nil {
+				fields = append(fields, [2]string{"Holds", render.Count(d.Arrays, "array") + " and " + render.Count(d.Groups, "group")})
 			}
 		}
 		if d.Stored != nil {

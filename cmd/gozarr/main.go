@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/gozarr/gozarr/internal/interrupt"
 )
 
 const (
@@ -22,7 +24,11 @@ func main() {
 	signal.Ignore(syscall.SIGPIPE)
 	ctx, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, restore) // a second Ctrl-C does not wait
-	os.Exit(newApp(os.Stdin, os.Stdout, os.Stderr).run(ctx, os.Args[1:]))
+	a := newApp(os.Stdin, os.Stdout, os.Stderr)
+	if !a.redirected {
+		a.stdout.w = interrupt.Writer(ctx, os.Stdout)
+	}
+	os.Exit(a.run(ctx, os.Args[1:]))
 }
 
 // run executes one command line and returns the exit code.

@@ -28,7 +28,7 @@ func newPlotCommand(a *app) *cobra.Command {
 		Short: "Draw one or two dimensions as a PNG",
 		Long: `Draw one dimension as a line, or two as a heat map with a colour bar. Axes of length
 1 do not count. Where values share a pixel, a heat map shows their mean and a line
-their whole range. NaN and infinities leave gaps.
+their whole range. NaN, infinities and markers of missing data leave gaps.
 
 Every selected value is read; a step in --select skips some.`,
 		Example: `  gozarr plot era5.zarr/t2m --select 0 -o map.png
@@ -42,6 +42,7 @@ Every selected value is read; a step in --select skips some.`,
 	output := flags.StringP("output", "o", "", "the `file` to write (default: stdout)")
 	overwrite := flags.Bool("overwrite", false, "replace the file if it exists")
 	title := flags.String("title", "", "the `text` above the picture (default: the array's name and the selection)")
+	noMask := flags.Bool("no-mask", false, "draw _FillValue, missing_value and a non-zero v2 fill value too")
 	flags.Var(&low, "min", "the low end of the value scale (default: the least shown)")
 	flags.Var(&high, "max", "the high end of the value scale (default: the greatest shown)")
 
@@ -60,7 +61,11 @@ Every selected value is read; a step in --select skips some.`,
 			return err
 		}
 		bar := a.startProgress("reading", view.Bytes(), progress.Bytes)
-		figure, err := inspect.Plot(ctx, view, bar.Add)
+		var mask inspect.Mask
+		if !*noMask {
+			mask = inspect.MaskOf(view.Array.Metadata())
+		}
+		figure, err := inspect.Plot(ctx, view, mask, bar.Add)
 		if bar.Close(); err != nil {
 			return err
 		}
@@ -85,11 +90,17 @@ Every selected value is read; a step in --select skips some.`,
 	return cmd
 }
 
-// defaultTitle takes the last two parts of the address, of which one is often just "0".
+// defaultTitle names a node from the nearest folder or archive that looks like a store.
 func defaultTitle(st *blobstore.Store, sel *selection) string {
 	title := st.URL()
 	if u, err := url.Parse(title); err == nil {
-		title = path.Join(path.Base(path.Dir(u.Path)), path.Base(u.Path))
+		title = path.Base(u.Path)
+		for dir := u.Path; len(dir) > 1; dir = path.Dir(dir) {
+			if extension := path.Ext(dir); extension == ".zarr" || extension == ".zip" {
+				title = path.Base(dir) + u.Path[len(dir):]
+				break
+			}
+		}
 	}
 	if sel.text != "" {
 		title += " [" + sel.text + "]"

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
@@ -57,7 +58,9 @@ func (s Source) Create(ctx context.Context, st *blobstore.Store, spec array.Spec
 	if err != nil {
 		return nil, err
 	}
-	if overwrite && s.liesIn(st) {
+	folder := localFolder(st)
+	_, folderErr := os.Lstat(folder)
+	if overwrite && s.liesIn(folder) {
 		return nil, fmt.Errorf("%w: overwriting %s would delete the file %s", gozarr.ErrInvalid, st.URL(), s.Path)
 	}
 	run, err := claim(ctx, st, overwrite)
@@ -74,7 +77,11 @@ func (s Source) Create(ctx context.Context, st *blobstore.Store, spec array.Spec
 		err = node.Publish(ctx, st, "", metadata.Node{Array: m})
 	}
 	if ctx = context.WithoutCancel(ctx); err != nil {
-		return nil, errors.Join(err, abandon(ctx, st, run))
+		err = errors.Join(err, abandon(ctx, st, run))
+		if folderErr != nil {
+			_ = syscall.Rmdir(folder) // fails, as it should, unless the import left it empty
+		}
+		return nil, err
 	}
 	if err := run.End(ctx); err != nil {
 		return nil, fmt.Errorf("the array is whole, but tidying up failed: %w", err)
@@ -82,19 +89,23 @@ func (s Source) Create(ctx context.Context, st *blobstore.Store, spec array.Spec
 	return array.FromMetadata(st, "", m)
 }
 
-// liesIn reports whether the file is one of a store's objects. Files are compared and
-// not names, since a folder can have several.
-func (s Source) liesIn(st *blobstore.Store) bool {
+// localFolder returns where a store is on disk, or "".
+func localFolder(st *blobstore.Store) string {
 	address, err := url.Parse(st.URL())
-	if s.Path == "" || err != nil || address.Scheme != "file" {
-		return false
+	if err != nil || address.Scheme != "file" {
+		return ""
 	}
-	name := address.Path
-	if filepath.VolumeName(strings.TrimPrefix(name, "/")) != "" {
-		name = name[1:]
+	if name := strings.TrimPrefix(address.Path, "/"); filepath.VolumeName(name) != "" {
+		return name
 	}
-	root, err := os.Stat(name)
-	if err != nil {
+	return address.Path
+}
+
+// liesIn reports whether the file is beneath a folder. Files are compared and not
+// names, since a folder can have several.
+func (s Source) liesIn(folder string) bool {
+	root, err := os.Stat(folder)
+	if s.Path == "" || err != nil {
 		return false
 	}
 	below, _ := filepath.Abs(s.Path)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"math/big"
 
+	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/group"
 	"github.com/gozarr/gozarr/internal/jsondoc"
 	"github.com/gozarr/gozarr/internal/node"
@@ -48,13 +49,17 @@ type ArrayFacts struct {
 	Unsupported string `json:"unsupported,omitempty"`
 }
 
-// GroupFacts are the part of a [Description] that only groups have. The counts are of
-// all depths.
+// GroupFacts are the part of a [Description] that only groups have.
 type GroupFacts struct {
-	Arrays       int  `json:"arrays"`
-	Groups       int  `json:"groups"`
+	*Contents
 	Consolidated bool `json:"consolidated"`
 	Dataset      bool `json:"dataset"`
+}
+
+// Contents counts the nodes beneath a group, at all depths.
+type Contents struct {
+	Arrays int `json:"arrays"`
+	Groups int `json:"groups"`
 }
 
 // Usage is what a node takes in its store, apart from metadata.
@@ -94,6 +99,20 @@ func (h *Hierarchy) Describe(ctx context.Context, sizes bool) (*Description, err
 	return all[0], nil
 }
 
+// DescribeRoot describes the root alone, so a group has no Contents.
+func DescribeRoot(ctx context.Context, st *blobstore.Store) (*Description, error) {
+	root, err := Root(ctx, st)
+	if err != nil {
+		return nil, err
+	}
+	h := newHierarchy(st, group.Member{Node: root})
+	d := h.describe(h.Members[0])
+	if d.GroupFacts != nil {
+		d.Contents = nil
+	}
+	return d, nil
+}
+
 // total adds up what lies beneath a node.
 func (d *Description) total() {
 	for _, child := range d.Children {
@@ -123,7 +142,7 @@ func (h *Hierarchy) describe(member group.Member) *Description {
 	}
 	d.ZarrFormat, d.Attributes = member.Node.Format(), member.Node.Attributes()
 	if g := member.Node.Group; g != nil {
-		d.NodeType, d.GroupFacts = "group", &GroupFacts{Consolidated: g.Consolidated() != nil, Dataset: IsDataset(member.Node)}
+		d.NodeType, d.GroupFacts = "group", &GroupFacts{Contents: &Contents{}, Consolidated: g.Consolidated() != nil, Dataset: IsDataset(member.Node)}
 		return d
 	}
 

@@ -5,6 +5,7 @@ package inspect
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path"
 
 	"github.com/gozarr/gozarr"
@@ -45,31 +46,58 @@ type Hierarchy struct {
 }
 
 // Load reads a hierarchy's metadata. With fresh set it reads each node's own
-// documents, and uses consolidated metadata only if the store cannot be listed.
+// documents, and uses consolidated metadata only if the store cannot be listed. A
+// damaged root is a member with an error, like any other.
 func Load(ctx context.Context, st *blobstore.Store, fresh bool) (*Hierarchy, error) {
 	root, err := Root(ctx, st)
+	if errors.Is(err, gozarr.ErrCorrupt) {
+		return newHierarchy(st, group.Member{Err: fmt.Errorf("%s: %w", st.URL(), err)}), nil
+	}
+	var beneath []group.Member
+	if err == nil && root.Group != nil {
+		beneath, err = descendants(ctx, st, root.Group, fresh)
+	}
 	if err != nil {
 		return nil, err
 	}
-	var beneath []group.Member
-	if root.Group != nil {
-		if fresh {
-			beneath, err = walk(ctx, st, group.WithoutConsolidated())
-		}
-		// Some stores are published with the consolidated copy as their only metadata.
-		if !fresh || root.Group.Consolidated() != nil && len(beneath) == 0 &&
-			(err == nil || errors.Is(err, gozarr.ErrUnsupported) || errors.Is(err, gozarr.ErrNotFound)) {
-			beneath, err = walk(ctx, st)
-		}
-		if err != nil {
-			return nil, err
+	h := newHierarchy(st, group.Member{Node: root}, beneath...)
+	for _, m := range h.Members {
+		if IsDataset(m.Node) && m.Node.Group.Consolidated() != nil {
+			h.adoptCommitted(m.Path, m.Node.Group.Consolidated())
 		}
 	}
-	h := &Hierarchy{Store: st, Members: append([]group.Member{{Node: root}}, beneath...), index: map[string]int{}}
+	return h, nil
+}
+
+// adoptCommitted takes a dataset's arrays from its root. Their own metadata may lag
+// behind a commit, which would make committed chunks look stray.
+func (h *Hierarchy) adoptCommitted(root string, committed *metadata.Consolidated) {
+	for _, relative := range committed.Paths() {
+		if i, ok := h.index[node.Key(root, relative)]; ok && h.Members[i].Node.Array != nil {
+			if n, err := committed.Node(relative); err == nil && n.Array != nil {
+				h.Members[i].Node = n
+			}
+		}
+	}
+}
+
+func newHierarchy(st *blobstore.Store, root group.Member, beneath ...group.Member) *Hierarchy {
+	h := &Hierarchy{Store: st, Members: append([]group.Member{root}, beneath...), index: map[string]int{}}
 	for i, m := range h.Members {
 		h.index[m.Path] = i
 	}
-	return h, nil
+	return h
+}
+
+func descendants(ctx context.Context, st *blobstore.Store, root *metadata.Group, fresh bool) ([]group.Member, error) {
+	if fresh {
+		members, err := walk(ctx, st, group.WithoutConsolidated())
+		// Some stores are published with the consolidated copy as their only metadata.
+		if root.Consolidated() == nil || !errors.Is(err, gozarr.ErrUnsupported) && !errors.Is(err, gozarr.ErrNotFound) {
+			return members, err
+		}
+	}
+	return walk(ctx, st)
 }
 
 func walk(ctx context.Context, st *blobstore.Store, opts ...group.Option) (members []group.Member, err error) {

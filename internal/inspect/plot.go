@@ -3,6 +3,7 @@ package inspect
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/gozarr/gozarr"
@@ -13,8 +14,9 @@ import (
 	"github.com/gozarr/gozarr/metadata"
 )
 
-// Plot reads a view into a line or a heat map. Axes of length 1 do not count.
-func Plot(ctx context.Context, view tile.View, progress func(bytes int64)) (plot.Figure, error) {
+// Plot reads a view into a line or a heat map. Axes of length 1 do not count, and
+// what a mask hides leaves a gap.
+func Plot(ctx context.Context, view tile.View, mask Mask, progress func(bytes int64)) (plot.Figure, error) {
 	axes, err := plottedAxes(view)
 	if err != nil {
 		return nil, err
@@ -37,6 +39,11 @@ func Plot(ctx context.Context, view tile.View, progress func(bytes int64)) (plot
 	return figure, scan(ctx, view, progress, func(t tile.Tile) error {
 		width := t.Shape[last]
 		return widen(t.Values[0], dtype.Float64, block, func(from int, values []float64) {
+			for i := 0; i < len(values) && len(mask) > 0; i++ {
+				if mask.hides(t.Values[0], from+i) {
+					values[i] = math.NaN()
+				}
+			}
 			for len(values) > 0 {
 				n := min(width-from%width, len(values))
 				position[0] = t.Start[axes[0]] + from/width

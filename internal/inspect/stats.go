@@ -25,6 +25,7 @@ type Stats struct {
 	Count    int64
 	NaN      int64 // or NaT
 	Infinite int64
+	Masked   int64
 	// Min and Max are exact, in the array's type. They are the zero Value if all is NaN.
 	Min, Max dtype.Value
 	// Mean and Std are float64, and likewise. Times have neither. Std is the population's.
@@ -62,8 +63,8 @@ func widen[T any](values dtype.Buffer, wide dtype.Type, block []T, visit func(fr
 	return nil
 }
 
-// Summarize reads a view once.
-func Summarize(ctx context.Context, view tile.View, progress func(bytes int64)) (Stats, error) {
+// Summarize reads a view once, leaving out what a mask hides.
+func Summarize(ctx context.Context, view tile.View, mask Mask, progress func(bytes int64)) (Stats, error) {
 	t := view.Array.Type()
 	var summary interface {
 		add(dtype.Buffer) error
@@ -74,10 +75,18 @@ func Summarize(ctx context.Context, view tile.View, progress func(bytes int64)) 
 	} else {
 		summary = newIntegerSummary(t)
 	}
-	if err := scan(ctx, view, progress, func(t tile.Tile) error { return summary.add(t.Values[0]) }); err != nil {
+	var masked int64
+	err := scan(ctx, view, progress, func(t tile.Tile) error {
+		kept := mask.remove(t.Values[0])
+		masked += int64(t.Values[0].Len() - kept.Len())
+		return summary.add(kept)
+	})
+	if err != nil {
 		return Stats{}, err
 	}
-	return summary.result(t)
+	stats, err := summary.result(t)
+	stats.Count, stats.Masked = stats.Count+masked, masked
+	return stats, err
 }
 
 // narrow turns a value that was widened back into the array's type.

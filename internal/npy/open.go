@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+
+	"github.com/gozarr/gozarr/internal/interrupt"
 )
 
 // Open returns the .npy file that r holds, and a function that releases it. Anything
@@ -18,6 +20,7 @@ func Open(ctx context.Context, r io.Reader) (_ *File, release func(), err error)
 			return file, func() {}, err
 		}
 	}
+	r = interrupt.Reader(ctx, r)
 	var header bytes.Buffer
 	h, err := ReadHeader(io.TeeReader(r, &header))
 	if err != nil {
@@ -36,7 +39,7 @@ func Open(ctx context.Context, r io.Reader) (_ *File, release func(), err error)
 		}
 	}
 	// One byte too many is enough to tell that something follows the array.
-	size, err := io.Copy(spool, io.MultiReader(&header, io.LimitReader(cancellable{ctx, r}, int64(h.DataBytes())+1)))
+	size, err := io.Copy(spool, io.MultiReader(&header, io.LimitReader(r, int64(h.DataBytes())+1)))
 	if err != nil {
 		release()
 		return nil, nil, fmt.Errorf("keep the input in %s: %w", os.TempDir(), err)
@@ -47,16 +50,4 @@ func Open(ctx context.Context, r io.Reader) (_ *File, release func(), err error)
 		return nil, nil, err
 	}
 	return file, release, nil
-}
-
-type cancellable struct {
-	ctx context.Context
-	r   io.Reader
-}
-
-func (c cancellable) Read(p []byte) (int, error) {
-	if err := c.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return c.r.Read(p)
 }

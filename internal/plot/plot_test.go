@@ -114,6 +114,8 @@ func TestTickLabels(t *testing.T) {
 		{valueTicks(span{-0.25, 0.6}, 5), []string{"-0.2", "0", "0.2", "0.4", "0.6"}},
 		{valueTicks(span{273.1, 291}, 4), []string{"275", "280", "285", "290"}},
 		{valueTicks(span{0, 1.2e-8}, 3), []string{"0", "5.0e-09", "1.0e-08"}},
+		{Axis{Len: 33, Index: func(i int) int { return 32 - i }}.ticks(4), []string{"30", "20", "10", "0"}},
+		{Axis{Len: 33, Index: func(i int) int { return 7 + i }}.ticks(4), []string{"10", "20", "30"}},
 		{backwards.ticks(3), []string{"100", "80", "60"}},
 	} {
 		if got := labels(c.ticks); !slices.Equal(got, c.want) {

@@ -61,9 +61,19 @@ func valueTicks(s span, most int) []tick {
 // middle of its element.
 func (a Axis) ticks(most int) []tick {
 	step := int(min(roundStep(max(float64(a.Len)/float64(most), 1)), math.MaxInt64/2))
+	first := 0
+	if a.Len > 1 && step < a.Len { // where indices are consecutive, start at a round one
+		switch a.Index(1) - a.Index(0) {
+		case 1:
+			first = (step - a.Index(0)%step) % step
+		case -1:
+			first = a.Index(0) % step
+		}
+	}
 	var ticks []tick
-	for i := range (a.Len-1)/step + 1 {
-		ticks = append(ticks, tick{(float64(i*step) + 0.5) / float64(a.Len), strconv.Itoa(a.Index(i * step))})
+	for i := range (a.Len-1-first)/step + 1 {
+		position := first + i*step
+		ticks = append(ticks, tick{(float64(position) + 0.5) / float64(a.Len), strconv.Itoa(a.Index(position))})
 	}
 	return ticks
 }

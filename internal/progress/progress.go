@@ -5,12 +5,12 @@ package progress
 import (
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/schollz/progressbar/v3"
 )
 
 // Unit is what a bar counts.
@@ -26,25 +26,32 @@ const (
 	// quiet keeps a bar hidden at first, so that quick operations do not flicker.
 	quiet = 400 * time.Millisecond
 	tick  = 150 * time.Millisecond
+
+	// The line has a fixed layout, so that the bar does not jitter as the figures change.
+	figuresWidth = len("100% || importing 1023 MiB of 1.0 GiB, 120 MiB/s, 1m12s left")
+	maxBarWidth  = 40
+	// echoWidth is kept free for the terminal's "^C", which would wrap the line.
+	echoWidth = 2
 )
 
 // Bar is safe for concurrent use, and counting costs one atomic operation. All
 // methods of a nil *Bar work, and draw nothing.
 type Bar struct {
-	label string
-	unit  Unit
-	stop  func()
+	terminal io.Writer
+	width    int
+	label    string
+	unit     Unit
+	stop     func()
 
 	done, total, skipped atomic.Int64
 
 	mu    sync.Mutex
-	line  *progressbar.ProgressBar
 	shown bool
 }
 
-// Start draws a bar on a terminal until Close. Nothing shows while total is 0.
-func Start(terminal io.Writer, label string, total int64, unit Unit) *Bar {
-	b := newBar(terminal, label, total, unit)
+// Start draws a bar on a terminal of some width until Close. Nothing shows while total is 0.
+func Start(terminal io.Writer, columns int, label string, total int64, unit Unit) *Bar {
+	b := newBar(terminal, columns, label, total, unit)
 	quit, finished := make(chan struct{}), make(chan struct{})
 	b.stop = sync.OnceFunc(func() {
 		close(quit)
@@ -69,22 +76,11 @@ func Start(terminal io.Writer, label string, total int64, unit Unit) *Bar {
 	return b
 }
 
-func newBar(terminal io.Writer, label string, total int64, unit Unit) *Bar {
-	b := &Bar{label: label, unit: unit}
+func newBar(terminal io.Writer, columns int, label string, total int64, unit Unit) *Bar {
+	b := &Bar{terminal: terminal, width: max(columns-1, echoWidth), label: label, unit: unit}
 	b.total.Store(total)
-	// The library's own estimate looks five seconds back, and swings wildly when
-	// work is counted a shard at a time, so it draws the bar only.
-	b.line = progressbar.NewOptions64(1,
-		progressbar.OptionSetWriter(terminal),
-		progressbar.OptionSetWidth(30),
-		progressbar.OptionSetPredictTime(false),
-		progressbar.OptionSetElapsedTime(false),
-		progressbar.OptionShowDescriptionAtLineEnd())
-	b.line.ChangeMax64(steps + 1) // never reached: a finished line cannot be drawn again
 	return b
 }
-
-const steps = 10000
 
 // Add counts n more units as done.
 func (b *Bar) Add(n int64) {
@@ -122,7 +118,7 @@ func (b *Bar) Hide(f func()) {
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		if b.shown {
-			_ = b.line.Clear() // a terminal that has gone must not fail the work
+			fmt.Fprintf(b.terminal, "\r%*s\r", b.width, "")
 			b.shown = false
 		}
 	}
@@ -142,13 +138,20 @@ func (b *Bar) draw(elapsed time.Duration) {
 		return
 	}
 	done := min(b.done.Load(), total)
+	fraction, width := float64(done)/float64(total), b.width-echoWidth
+	line := fmt.Sprintf("%3d%% ", int(100*fraction))
+	if cells := min(width-figuresWidth, maxBarWidth); cells >= 5 {
+		filled := int(fraction * float64(cells))
+		line += "|" + strings.Repeat("█", filled) + strings.Repeat(" ", cells-filled) + "| "
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	_ = b.line.Set64(int64(float64(done) / float64(total) * steps))
-	b.line.Describe(b.status(done, total, elapsed))
+	fmt.Fprintf(b.terminal, "\r%-*.*s", width, width, line+b.status(done, total, elapsed))
 	b.shown = true
 }
 
+// status takes the rate over the whole run. That of the last seconds swings wildly when
+// work is counted a shard at a time.
 func (b *Bar) status(done, total int64, elapsed time.Duration) string {
 	status := fmt.Sprintf("%s %s of %s", b.label, b.amount(float64(done)), b.amount(float64(total)))
 	rate := float64(done-b.skipped.Load()) / elapsed.Seconds()

@@ -28,11 +28,11 @@ func TestBarShowsRateAndTimeLeft(t *testing.T) {
 		{Bytes, 40 << 20, 20 << 20, 80 << 20, "copying 60 MiB of 80 MiB, 10 MiB/s, 2s left"},
 		{Items, 0, 1, 2000, "copying 1 of 2,000, 0.5/s, 1h6m38s left"},
 		{Items, 0, 0, 5, "copying 0 of 5"},
-		{Items, 0, 2, 1 << 62, "years left"},
+		{Items, 0, 2, 1 << 30, "years left"},
 		{Items, 0, 9, 4, "copying 4 of 4, 2/s, 0s left"},
 	} {
 		var out bytes.Buffer
-		b := newBar(&out, "copying", c.total, c.unit)
+		b := newBar(&out, 80, "copying", c.total, c.unit)
 		b.Skip(c.skipped)
 		b.Add(c.done)
 		b.draw(2 * time.Second)
@@ -42,10 +42,22 @@ func TestBarShowsRateAndTimeLeft(t *testing.T) {
 	}
 }
 
+func TestBarNeverWraps(t *testing.T) {
+	for columns := 3; columns < 140; columns++ {
+		var out bytes.Buffer
+		b := newBar(&out, columns, "a rather long label", 1<<50, Bytes)
+		b.Add(1 << 49)
+		b.draw(time.Hour)
+		if line := screen(out.String()) + "^C"; len([]rune(line)) >= columns {
+			t.Errorf("%q fills %d columns", line, columns)
+		}
+	}
+}
+
 func TestBarAppearsLateAndLeavesNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var out bytes.Buffer
-		b := Start(&out, "reading", 100, Items)
+		b := Start(&out, 80, "reading", 100, Items)
 		shown := func() string {
 			b.mu.Lock()
 			defer b.mu.Unlock()
