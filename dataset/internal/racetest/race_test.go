@@ -51,16 +51,23 @@ func race(t *testing.T, open func() *blobstore.Store) {
 	}
 	var mu sync.Mutex
 	committed, commits, conflicts := map[int]row{}, [2]int{}, 0
-	enough := func() bool {
-		mu.Lock()
-		defer mu.Unlock()
-		return t.Failed() || min(commits[0], commits[1]) >= leastCommits && conflicts >= leastConflicts
+	// proceed holds back a writer that is ahead, which could otherwise starve the other.
+	proceed := func(id int) bool {
+		for ; ; time.Sleep(time.Millisecond) {
+			mu.Lock()
+			enough := t.Failed() || min(commits[0], commits[1]) >= leastCommits && conflicts >= leastConflicts
+			ahead := commits[id] > commits[1-id]+1
+			mu.Unlock()
+			if enough || !ahead {
+				return !enough
+			}
+		}
 	}
 	var writers sync.WaitGroup
 	for id, st := range []*blobstore.Store{open(), open()} {
 		writers.Go(func() {
 			pause := time.Millisecond
-			for attempt := int64(0); !enough(); attempt++ {
+			for attempt := int64(0); proceed(id); attempt++ {
 				rows := slices.Repeat([]row{{int64(id), slices.Repeat([]int64{2*attempt + int64(id)}, 1+int(attempt%3))}}, 1+int(attempt%4))
 				var start int
 				w, err := dataset.OpenWriter(ctx, st, "")
