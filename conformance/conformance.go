@@ -30,7 +30,7 @@ func Run(t *testing.T, newStore func(t *testing.T) *blobstore.Store) {
 }
 
 // fixturesPerStore keeps stores small, since emulators scan a whole bucket for one key.
-const fixturesPerStore = 50
+const fixturesPerStore = 25
 
 // A trial is one fixture on one store.
 type trial struct {

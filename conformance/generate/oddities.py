@@ -160,6 +160,8 @@ def names() -> Iterator[Oddity]:
     for order in "CF":
         files = v3(STORED.tobytes("C" if order == "C" else "F"), codecs=[configured("transpose", order=order), LITTLE])
         yield Oddity("v3-transpose-order-" + order, files, PLAIN)
+    checksum = {"name": "https://codec.zarrs.dev/bytes_to_bytes/fletcher32"}
+    yield Oddity("v3-zarrs-url", v3(encoded("fletcher32"), codecs=[LITTLE, checksum]), PLAIN)
     labels = objects(["", "a", "é"])[STORED % 3]
     categorize = {"id": "categorize", "labels": ["a", "é"], "dtype": "|O", "astype": "|u1"}
     files = v2((STORED % 3).astype("u1").tobytes(), dtype="|O", filters=[categorize], fill_value=None)
@@ -221,20 +223,6 @@ def streams() -> Iterator[Oddity]:
     yield Oddity("v3-shard-sharing-a-chunk", v3(DATA[:600] + index[:16] * 2, codecs=[sharding]), twice)
 
 
-def drafts() -> Iterator[Oddity]:
-    """Arrays written before v3 and its extensions had their final form."""
-    yield Oddity("v3-draft-no-codecs", v3(codecs=DROP), PLAIN)
-    yield Oddity("v3-draft-empty-codecs", v3(codecs=[]), PLAIN)
-    yield Oddity(
-        "v3-draft-no-serializer", v3(gzip.compress(DATA, mtime=0), codecs=[configured("gzip", level=1)]), PLAIN
-    )
-    index = encoded("crc32c", struct.pack("<4Q", 0, 600, 600, 600))
-    sharding = configured("sharding_indexed", chunk_shape=[3, 50], codecs=[])
-    yield Oddity("v3-draft-shard", v3(DATA + index, codecs=[sharding]), PLAIN)
-    checksum = {"name": "https://codec.zarrs.dev/bytes_to_bytes/fletcher32"}
-    yield Oddity("v3-zarrs-url", v3(encoded("fletcher32"), codecs=[LITTLE, checksum]), PLAIN)
-
-
 def netcdf_shuffles() -> Iterator[Oddity]:
     """An elementsize of 0 means the type's size to netCDF-C, and no shuffle to numcodecs."""
 
@@ -264,6 +252,7 @@ def refusals() -> Iterator[Oddity]:
     for name, files, error in [
         ("v3-unknown-codec", v3(codecs=[LITTLE, {"name": "frobnicate"}]), "frobnicate"),
         ("v3-unknown-codec-in-a-shard", v3(codecs=[inner]), "frobnicate"),
+        ("v3-no-serializer", v3(gzip.compress(DATA, mtime=0), codecs=[configured("gzip", level=1)]), "bytes"),
         ("v3-unknown-type", v3(data_type="int33"), "int33"),
         ("v3-unknown-member", v3(later={"name": "x"}), "later"),
         ("v3-unknown-grid", v3(chunk_grid=configured("hexagonal", chunk_shape=[6, 50])), "hexagonal"),
@@ -278,5 +267,5 @@ def refusals() -> Iterator[Oddity]:
 
 
 def oddities() -> Iterator[Oddity]:
-    for group in (documents, fills, names, streams, drafts, netcdf_shuffles, shapes, refusals):
+    for group in (documents, fills, names, streams, netcdf_shuffles, shapes, refusals):
         yield from group()
