@@ -1,0 +1,119 @@
+// Gozarr-beam copies and rechunks a Zarr array or group on an Apache Beam runner.
+//
+//	gozarr-beam [layout flags] [Beam's flags] SRC DST
+//
+// The layout flags are those of gozarr copy. It exits with 0 on success, 1 on failure and 2
+// on wrong usage.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/x/beamx"
+	"github.com/dustin/go-humanize"
+
+	"github.com/gozarr/gozarr/beam/zarrio"
+	_ "github.com/gozarr/gozarr/blobstore/azure"
+	_ "github.com/gozarr/gozarr/blobstore/gcs"
+	_ "github.com/gozarr/gozarr/blobstore/s3"
+	"github.com/gozarr/gozarr/rechunk"
+)
+
+const usage = `Usage: gozarr-beam [flags] SRC DST
+
+Copies a Zarr array or group on a Beam runner, as gozarr copy does on one machine. If the
+job fails, launch it again, without --overwrite, to resume it.
+
+  gozarr-beam --chunks time=-1,lat=16,lon=16 maps.zarr series.zarr
+  gozarr-beam --chunks -1,16,16 --runner flink --endpoint localhost:8099 s3://in/maps s3://out/series
+
+The flags of the copy are --chunks, --shards, --codec, --zarr-format, --max-memory and
+--overwrite. The others are Beam's.
+
+`
+
+// knownRunners can run splittable transforms. The default is Prism, in this process.
+var knownRunners = []string{
+	"prism", "dataflow", "flink", "spark", "universal", "portable",
+	"PrismRunner", "DataflowRunner", "FlinkRunner", "SparkRunner", "PortableRunner",
+}
+
+func main() {
+	var spec rechunk.Spec
+	specFlags(&spec)
+	overwrite := flag.Bool("overwrite", false, "delete the array, group or unfinished copy at DST first")
+	flag.Usage = func() {
+		fmt.Fprint(flag.CommandLine.Output(), usage)
+		flag.PrintDefaults()
+	}
+	urls := parseArguments()
+	// On a worker, which runs this same program, Init does not return.
+	beam.Init()
+	if len(urls) != 2 || urls[0] == "" || urls[1] == "" {
+		fmt.Fprintln(os.Stderr, "gozarr-beam: want SRC and DST (see 'gozarr-beam --help')")
+		os.Exit(2)
+	}
+	// Beam would find this out only after the destination has been claimed.
+	if *runners.Runner != "" && !slices.Contains(knownRunners, *runners.Runner) {
+		fmt.Fprintf(os.Stderr, "gozarr-beam: unknown runner %q: want one of %s\n", *runners.Runner, strings.Join(knownRunners, ", "))
+		os.Exit(2)
+	}
+	var opts []rechunk.Option
+	if *overwrite {
+		opts = append(opts, rechunk.WithOverwrite())
+	}
+	if err := launch(context.Background(), urls[0], urls[1], spec, opts); err != nil {
+		fmt.Fprintln(os.Stderr, "gozarr-beam:", err)
+		os.Exit(1)
+	}
+}
+
+// parseArguments parses the flags, wherever they stand, and returns the rest.
+func parseArguments() (rest []string) {
+	flag.Parse()
+	for flag.NArg() > 0 {
+		rest = append(rest, flag.Arg(0))
+		_ = flag.CommandLine.Parse(flag.Args()[1:]) // It exits on an error.
+	}
+	return rest
+}
+
+func specFlags(spec *rechunk.Spec) {
+	flag.Func("chunks", "chunk `shape`, as in 64,64 or time=-1,lat=16; the inner chunk under --shards", func(text string) (err error) {
+		spec.Chunks, err = rechunk.ParseLengths(text)
+		return err
+	})
+	flag.Func("shards", "shard `shape`, written like --chunks and a multiple of it, or none", func(text string) (err error) {
+		if spec.Shards, spec.NoShards = (rechunk.Lengths{}), text == "none"; !spec.NoShards {
+			spec.Shards, err = rechunk.ParseLengths(text)
+		}
+		return err
+	})
+	flag.StringVar(&spec.Compression, "codec", "", "none, zstd[:LEVEL], gzip[:LEVEL] or blosc[:lz4,5,shuffle]")
+	flag.IntVar(&spec.Format, "zarr-format", 0, "Zarr format `version`: 2 or 3")
+	flag.Func("max-memory", "`size` of the copy's data in each worker process, as in 256MiB (default 1GiB)", func(text string) error {
+		size, err := humanize.ParseBytes(text)
+		if err != nil || size == 0 || size > math.MaxInt {
+			return errors.New("want a size, as in 256MiB")
+		}
+		spec.MaxMemory = int(size)
+		return nil
+	})
+}
+
+func launch(ctx context.Context, src, dst string, spec rechunk.Spec, opts []rechunk.Option) error {
+	pipeline, root := beam.NewPipelineWithRoot()
+	if _, err := zarrio.Copy(ctx, root, src, dst, spec, opts...); err != nil {
+		return err
+	}
+	return beamx.Run(ctx, pipeline)
+}

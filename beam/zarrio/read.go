@@ -1,0 +1,137 @@
+package zarrio
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/sdf"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/array"
+	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/chunkgrid"
+	"github.com/gozarr/gozarr/internal/shapes"
+	"github.com/gozarr/gozarr/internal/staging"
+	"github.com/gozarr/gozarr/metadata"
+)
+
+func init() {
+	register.DoFn4x1[context.Context, *sdf.LockRTracker, int64, func(Block), error](&readFn{})
+	register.Emitter1[Block]()
+}
+
+// A ReadOption changes how [Read] cuts an array up.
+type ReadOption func(*readOptions)
+
+type readOptions struct{ blockShape []int }
+
+// WithBlockShape reads blocks of some shape in place of chunks. A multiple of the chunk shape
+// decodes no chunk twice.
+func WithBlockShape(shape ...int) ReadOption { return func(o *readOptions) { o.blockShape = shape } }
+
+// Read returns a PCollection<Block> that covers the array at a URL once, and the array's
+// metadata, which every worker goes by. A block is a chunk, or an inner chunk if the array is
+// sharded, cut off at the array's edge. Missing chunks give blocks of the fill value.
+//
+// The launcher reads only the metadata, and a runner can split and rebalance the work at any block.
+func Read(ctx context.Context, s beam.Scope, url string, opts ...ReadOption) (beam.PCollection, *metadata.Array, error) {
+	var o readOptions
+	for _, opt := range opts {
+		opt(&o)
+	}
+	st, url, err := openOnLauncher(ctx, url)
+	if err != nil {
+		return beam.PCollection{}, nil, err
+	}
+	defer st.Close()
+	a, err := array.Open(ctx, st, "")
+	if err != nil {
+		return beam.PCollection{}, nil, err
+	}
+	fn := &readFn{Transform: rand.Text(), URL: url, BlockShape: o.blockShape}
+	blocks, err := fn.prepare(a)
+	if err != nil {
+		return beam.PCollection{}, nil, err
+	}
+	s = s.Scope("zarrio.Read")
+	return beam.ParDo(s, fn, beam.Create(s, int64(blocks))), a.Metadata(), nil
+}
+
+type readFn struct {
+	numbered
+	Transform  string
+	URL        string
+	Metadata   staging.Documents
+	BlockShape []int
+}
+
+// prepare checks that the array can be read, and returns the number of blocks.
+func (f *readFn) prepare(a *array.Array) (int, error) {
+	if err := a.Supported(); err != nil {
+		return 0, err
+	}
+	if _, err := spellType(a.Type()); err != nil {
+		return 0, err
+	}
+	grid, err := f.grid(a)
+	if err != nil {
+		return 0, err
+	}
+	blocks := shapes.Count(grid.Counts())
+	if blocks > maxNumbers {
+		return 0, fmt.Errorf("%w: %v blocks are past the limit of %d; make them larger with WithBlockShape", gozarr.ErrTooLarge, grid.Counts(), maxNumbers)
+	}
+	f.Metadata, err = staging.DocumentsOf(metadata.Node{Array: a.Metadata()})
+	return blocks, err
+}
+
+func (f *readFn) grid(a *array.Array) (*chunkgrid.Grid, error) {
+	switch {
+	case f.BlockShape != nil:
+		return chunkgrid.Regular(a.Shape(), f.BlockShape)
+	case a.Chunks() != nil:
+		return chunkgrid.Regular(a.Shape(), a.Chunks())
+	}
+	return a.Grid(), nil
+}
+
+type source struct {
+	array *array.Array
+	grid  *chunkgrid.Grid
+}
+
+var sources perProcess[source]
+
+func (f *readFn) open(ctx context.Context, stores []*blobstore.Store) (s source, err error) {
+	// On a worker that cannot see the array, every chunk would read as the fill value.
+	if _, err := array.Open(ctx, stores[0], ""); err != nil {
+		return s, err
+	}
+	n, err := f.Metadata.Parse()
+	if err != nil {
+		return s, err
+	}
+	if s.array, err = array.FromMetadata(stores[0], "", n.Array); err != nil {
+		return s, err
+	}
+	s.grid, err = f.grid(s.array)
+	return s, err
+}
+
+func (f *readFn) ProcessElement(ctx context.Context, tracker *sdf.LockRTracker, _ int64, emit func(Block)) error {
+	return claimEach(tracker, func(n int) error {
+		var b Block
+		err := sources.use(ctx, f.Transform, []string{f.URL}, f.open, func(s source) (err error) {
+			b.region = cell(s.grid, s.array.Shape(), n)
+			b.values, err = s.array.ReadBuffer(ctx, b.region.Selectors()...)
+			return err
+		})
+		if err == nil {
+			emit(b)
+		}
+		return err
+	})
+}

@@ -1,0 +1,179 @@
+package zarrio
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/blobstore"
+)
+
+// publicParameters are those that a URL may have. Any other might be a signature or a token.
+var publicParameters = []string{
+	"sync", "read_only", "single_writer", "forbidden_as_missing", "anonymous",
+	"endpoint", "region", "profile", "use_path_style", "s3ForcePathStyle", "disable_https", "hostname_immutable",
+	"accelerate", "dualstack", "fips", "rate_limiter_capacity", "ssetype", "kmskeyid",
+	"request_checksum_calculation", "response_checksum_validation",
+	"universe_domain", "domain", "protocol", "localemu", "cdn", "storage_account",
+}
+
+// openOnLauncher opens a store, and returns the URL under which workers are to open it.
+func openOnLauncher(ctx context.Context, address string) (st *blobstore.Store, workerURL string, err error) {
+	scheme, _, isURL := strings.Cut(address, "://")
+	u, err := url.Parse(address)
+	local := !isURL || strings.EqualFold(scheme, "file")
+	if !local && err == nil {
+		if err := checkPublic(u); err != nil {
+			return nil, "", err
+		}
+	}
+	if st, err = blobstore.Open(ctx, address); err != nil || !local {
+		return st, address, err
+	}
+	// Workers have another working folder.
+	workerURL = st.URL()
+	if i := strings.LastIndexByte(address, '?'); isURL && i >= 0 && strings.Contains(address[i:], "=") {
+		workerURL += address[i:]
+	}
+	return st, workerURL, nil
+}
+
+func checkPublic(u *url.URL) error {
+	const advice = "which would travel in the pipeline; give the workers credentials of their own"
+	where := u.Scheme + "://" + u.Host + u.Path
+	if u.Scheme == "mem" {
+		return fmt.Errorf("%w: workers cannot reach a store in the launcher's memory", gozarr.ErrInvalid)
+	}
+	query, err := url.ParseQuery(u.RawQuery)
+	if endpoint, _ := url.Parse(query.Get("endpoint")); u.User != nil || endpoint == nil || endpoint.User != nil || endpoint.RawQuery != "" {
+		return fmt.Errorf("%w: the URL of %s may hold a password, %s", gozarr.ErrInvalid, where, advice)
+	}
+	isPrivate := func(name string) bool { return !slices.Contains(publicParameters, name) }
+	if err != nil || slices.ContainsFunc(slices.Collect(maps.Keys(query)), isPrivate) {
+		return fmt.Errorf("%w: the URL of %s has a parameter that may be a secret, %s", gozarr.ErrInvalid, where, advice)
+	}
+	return nil
+}
+
+// openDestination is openOnLauncher for a store that the workers write.
+func openDestination(ctx context.Context, address string) (*blobstore.Store, string, error) {
+	path, _, _ := strings.Cut(strings.ToLower(address), "?")
+	if strings.HasSuffix(strings.TrimRight(path, "/"), ".zip") {
+		return nil, "", fmt.Errorf("%w: many workers cannot write one zip archive", gozarr.ErrUnsupported)
+	}
+	return openOnLauncher(ctx, address)
+}
+
+// idleTime is how long a worker keeps a transform's stores open for its next bundle. Beam
+// does not say when there will be none.
+const idleTime = 30 * time.Second
+
+// A perProcess gives all of a worker's bundles of one transform the same open stores, and so
+// the same connections, caches and memory budget.
+type perProcess[T any] struct {
+	mu      sync.Mutex
+	entries map[string]*processEntry[T]
+}
+
+type processEntry[T any] struct {
+	value  T
+	stores []*blobstore.Store
+	users  int
+	idle   *time.Timer
+}
+
+type builder[T any] func(context.Context, []*blobstore.Store) (T, error)
+
+// use runs work with the value of a transform, which build makes from the stores at some
+// URLs. It makes a few attempts, since not every runner retries a bundle.
+func (p *perProcess[T]) use(ctx context.Context, transform string, urls []string, build builder[T], work func(T) error) error {
+	return retry(ctx, func() error {
+		entry, err := p.acquire(ctx, transform, urls, build)
+		if err != nil {
+			return err
+		}
+		defer p.release(transform, entry)
+		return work(entry.value)
+	})
+}
+
+func (p *perProcess[T]) acquire(ctx context.Context, transform string, urls []string, build builder[T]) (_ *processEntry[T], err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	entry := p.entries[transform]
+	if entry == nil {
+		entry = new(processEntry[T])
+		for _, address := range urls {
+			// The store outlives the bundle that opens it.
+			st, err := blobstore.Open(context.WithoutCancel(ctx), address)
+			if err != nil {
+				entry.close()
+				return nil, err
+			}
+			entry.stores = append(entry.stores, st)
+		}
+		if entry.value, err = build(ctx, entry.stores); err != nil {
+			entry.close()
+			return nil, err
+		}
+		if p.entries == nil {
+			p.entries = map[string]*processEntry[T]{}
+		}
+		p.entries[transform] = entry
+	}
+	entry.users++
+	return entry, nil
+}
+
+func (p *perProcess[T]) release(transform string, entry *processEntry[T]) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	entry.users--
+	if entry.idle != nil {
+		entry.idle.Reset(idleTime)
+		return
+	}
+	entry.idle = time.AfterFunc(idleTime, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if entry.users == 0 && p.entries[transform] == entry {
+			delete(p.entries, transform)
+			entry.close()
+		}
+	})
+}
+
+func (e *processEntry[T]) close() {
+	for _, st := range e.stores {
+		_ = st.Close() // Every write has been answered by now.
+	}
+}
+
+const attempts = 4
+
+// hopeless are the errors that another attempt would meet again.
+var hopeless = []error{
+	gozarr.ErrInvalid, gozarr.ErrType, gozarr.ErrBounds, gozarr.ErrUnsupported,
+	gozarr.ErrTooLarge, gozarr.ErrReadOnly, gozarr.ErrExists,
+}
+
+func retry(ctx context.Context, work func() error) error {
+	for attempt, pause := 1, 50*time.Millisecond; ; attempt, pause = attempt+1, 4*pause {
+		err := work()
+		if err == nil || attempt == attempts || slices.ContainsFunc(hopeless, func(kind error) bool { return errors.Is(err, kind) }) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(pause):
+		}
+	}
+}
