@@ -38,6 +38,22 @@ func Sample(rng *rand.Rand, n int) []byte {
 	return b
 }
 
+// Labels returns an image of squares with the given side, each of one value that takes
+// size bytes, up to 8. Its rows have width elements, and it has at least n bytes.
+func Labels(size, side, width, n int) (image []byte) {
+	for label := uint64(1); len(image) < n; {
+		var row []byte
+		for x := range width {
+			if x%side == 0 {
+				label = label * 48271 % (1<<31 - 1)
+			}
+			row = binary.LittleEndian.AppendUint64(row, label%200)[:len(row)+size]
+		}
+		image = append(image, bytes.Repeat(row, side)...)
+	}
+	return image
+}
+
 // Scaled returns a number from 1 to 1<<bits, each power of two being as likely.
 func Scaled(rng *rand.Rand, bits int) int { return 1 + rng.IntN(1<<rng.IntN(bits+1)) }
 

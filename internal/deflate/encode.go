@@ -46,27 +46,26 @@ var compressors [MaxLevel + 1]sync.Pool
 // libraryLevels has, for each of zlib's levels, the library's that compresses as well.
 var libraryLevels = [MaxLevel + 1]int{0, 4, 4, 5, 6, 6, 7, 7, 8, 9}
 
-// appendRaw appends a DEFLATE stream. Where the library gains little, a sample shows
-// whether the three-byte matches that it never makes would gain more.
+// appendRaw appends a DEFLATE stream: the library's, unless our slower encoder makes
+// a shorter one. The library's can be several times zlib's for data that compresses
+// well, so there both run. For other data a sample shows whether that would pay.
 func appendRaw(dst, src []byte, level int) ([]byte, error) {
 	out, err := appendLibrary(dst, src, libraryLevels[level])
-	size := len(out) - len(dst)
-	if err != nil || level == 0 || 2*size < len(src) {
+	if err != nil || level == 0 {
 		return out, err
 	}
 	room := pool.Get(pool.CompressedRoom(len(src)))
 	defer pool.Put(room)
-	const sampleSize = 16 << 10
-	sample := src[max(0, len(src)-sampleSize)/2:][:min(len(src), sampleSize)]
-	short := appendShort(room[:0], sample)
-	if len(sample) < len(src) {
-		if len(short)*len(src) > size*len(sample)/20*19 {
+	const sampleSize, highRatio = 16 << 10, 8
+	size := len(out) - len(dst)
+	if len(src) > 2*sampleSize && highRatio*size > len(src) {
+		start := (len(src) - sampleSize) / 2
+		if sample := appendOwn(room[:0], src[:start+sampleSize], start, level); len(sample)*len(src) > size*sampleSize/20*19 {
 			return out, nil
 		}
-		short = appendShort(room[:0], src)
 	}
-	if len(short) < size {
-		return append(out[:len(dst)], short...), nil
+	if own := appendOwn(room[:0], src, 0, level); len(own) < size {
+		return append(out[:len(dst)], own...), nil
 	}
 	return out, nil
 }

@@ -2,9 +2,9 @@ package deflate
 
 import "github.com/gozarr/gozarr/internal/lz77"
 
-// outputMargin is the room that one entry needs: its literals, and a short match
-// or the overrun of a long one.
-const outputMargin = 2 + shortMatch
+// outputMargin is the room that one entry needs: its literals, a short match, and
+// the overrun of a vector that starts at the match's last byte.
+const outputMargin = 2 + shortMatch + 32
 
 // runPortable is the fast loop. One refill has the bits for a length and a distance.
 func (f *inflater) runPortable() {

@@ -2,12 +2,14 @@ package lz4
 
 import (
 	"bytes"
+	"errors"
 	"math/rand/v2"
 	"testing"
 
 	"github.com/pierrec/lz4/v4"
 
 	"github.com/gozarr/gozarr/internal/bytestest"
+	"github.com/gozarr/gozarr/internal/lz77"
 )
 
 const maxSize = 1 << 18
@@ -100,4 +102,39 @@ func FuzzDecode(f *testing.F) {
 	f.Fuzz(func(t *testing.T, block []byte, size uint16) {
 		agree(t, in, out, block[:min(len(block), maxSize)], int(size), 100)
 	})
+}
+
+// A match is written in whole vectors, whose overrun must stay inside the destination.
+func TestMatchesNearTheEndStayInside(t *testing.T) {
+	out := bytestest.NewFence(t, 1<<10)
+	noise := make([]byte, 100)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	sequence := func(block, literals []byte, distance, length int) []byte {
+		block = append(block, byte(min(len(literals), 15)<<4|min(length-minMatch, 15)))
+		if len(literals) >= 15 {
+			block = lz77.AppendLength(block, len(literals)-15)
+		}
+		if block = append(block, literals...); distance == 0 {
+			return block
+		}
+		if block = append(block, byte(distance), 0); length-minMatch >= 15 {
+			block = lz77.AppendLength(block, length-minMatch-15)
+		}
+		return block
+	}
+	for distance := 1; distance <= 33; distance++ {
+		for _, length := range []int{4, 17, 23, 29, 32, 33, 45, 65} {
+			for _, literals := range []int{0, 14, 15, 33} {
+				for tail := 5; tail < 90; tail++ {
+					block := sequence(sequence(nil, noise[:40], 40, minMatch), noise[:literals], distance, length)
+					block = sequence(block, noise[:tail], 0, minMatch)
+					size := 40 + minMatch + literals + length + tail
+					// Stray input keeps the fast loop going up to its limit in the output.
+					if err := Decode(out.Get(size), append(block, noise...)); !errors.Is(err, errTooLong) {
+						t.Fatalf("%d literals, %d bytes from %d back, then %d more: %v", literals, length, distance, tail, err)
+					}
+				}
+			}
+		}
+	}
 }

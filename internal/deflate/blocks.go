@@ -4,16 +4,12 @@ import (
 	"math/bits"
 	"slices"
 	"sync"
-
-	"github.com/gozarr/gozarr/internal/lz77"
 )
 
-// shortEncoder is a plain greedy encoder for what the library leaves almost as it
-// is: counters and other numbers that repeat only three bytes at a time.
-type shortEncoder struct {
-	// seen has the low 16 bits of the last position of each hash.
-	seen      [1 << 15]uint16
-	tokens    []token
+// encoder searches as RFC 1951, section 4, describes. That is slower than the library,
+// but finds what it misses: the best of many earlier runs, and three-byte matches.
+type encoder struct {
+	matcher
 	literals  huffmanWriter
 	distances huffmanWriter
 	header    huffmanWriter
@@ -23,24 +19,16 @@ type shortEncoder struct {
 	count uint
 }
 
-// A token is a literal, or a match if its distance is not 0.
-type token struct{ value, distance uint16 }
+var encoders = sync.Pool{New: func() any { return new(encoder) }}
 
-const (
-	minMatch    = 3
-	maxDistance = 32 << 10
-	blockTokens = 16 << 10
-)
-
-var shortEncoders = sync.Pool{New: func() any { return new(shortEncoder) }}
-
-// appendShort appends a DEFLATE stream.
-func appendShort(dst, src []byte) []byte {
-	e := shortEncoders.Get().(*shortEncoder)
-	defer shortEncoders.Put(e)
-	clear(e.seen[:])
+// appendOwn appends a DEFLATE stream of src[start:] at a level from 1. It may refer to
+// the bytes before start, so unless that is 0 only its length is of use.
+func appendOwn(dst, src []byte, start, level int) []byte {
+	e := encoders.Get().(*encoder)
+	defer encoders.Put(e)
+	e.reset(efforts[level], start)
 	e.out, e.bits, e.count = dst, 0, 0
-	for at, last := 0, false; !last; {
+	for at, last := start, false; !last; {
 		at = e.tokenize(src, at)
 		last = at == len(src)
 		e.writeBlock(last)
@@ -48,27 +36,6 @@ func appendShort(dst, src []byte) []byte {
 	dst = le.AppendUint64(e.out, e.bits)[:len(e.out)+int(e.count+7)/8]
 	e.out = nil
 	return dst
-}
-
-// tokenize makes the tokens of one block, and returns where they end.
-func (e *shortEncoder) tokenize(src []byte, at int) int {
-	for e.tokens = e.tokens[:0]; at < len(src) && len(e.tokens) < blockTokens; {
-		length, distance := 0, 0
-		if at+4 <= len(src) {
-			slot := &e.seen[le.Uint32(src[at:])<<8*0x9E3779B1>>17]
-			distance, *slot = int(uint16(at)-*slot), uint16(at)
-			if 0 < distance && distance <= maxDistance {
-				length = lz77.CommonPrefix(src[at-distance:], src[at:min(at+maxMatch, len(src))])
-			}
-		}
-		// From far away, the shortest match costs more than its bytes.
-		if length < minMatch || length == minMatch && distance > 4<<10 {
-			e.tokens, at = append(e.tokens, token{value: uint16(src[at])}), at+1
-		} else {
-			e.tokens, at = append(e.tokens, token{uint16(length), uint16(distance)}), at+length
-		}
-	}
-	return at
 }
 
 // lengthSymbol reverses [lengthRange].
@@ -86,7 +53,7 @@ func distanceSymbol(distance uint16) int {
 	return 2*extra + int(distance-1)>>extra
 }
 
-func (e *shortEncoder) writeBlock(last bool) {
+func (e *encoder) writeBlock(last bool) {
 	var literals [lengthSymbols]int
 	var distances [distanceSymbols]int
 	for _, t := range e.tokens {
@@ -119,15 +86,11 @@ func (e *shortEncoder) writeBlock(last bool) {
 	e.putSymbol(&e.literals, endOfBlock)
 }
 
-// writeHeader gives every code length by itself. Runs would save a few bytes a block.
-func (e *shortEncoder) writeHeader(last bool) {
-	lengths := [...][]uint8{e.literals.lengths[:lengthSymbols], e.distances.lengths[:distanceSymbols]}
+func (e *encoder) writeHeader(last bool) {
+	var lengths [lengthSymbols + distanceSymbols]uint8
+	copy(lengths[copy(lengths[:], e.literals.lengths[:]):], e.distances.lengths[:])
 	var counts [len(headerOrder)]int
-	for _, part := range lengths {
-		for _, length := range part {
-			counts[length]++
-		}
-	}
+	eachRun(lengths[:], func(symbol, _ int, _ uint) { counts[symbol]++ })
 	e.header.build(counts[:], 7)
 	kind := dynamicBlock << 1
 	if last {
@@ -140,18 +103,40 @@ func (e *shortEncoder) writeHeader(last bool) {
 	for _, symbol := range headerOrder {
 		e.put(int(e.header.lengths[symbol]), 3)
 	}
-	for _, part := range lengths {
-		for _, length := range part {
-			e.putSymbol(&e.header, int(length))
+	eachRun(lengths[:], func(symbol, value int, extra uint) {
+		e.putSymbol(&e.header, symbol)
+		e.put(value, extra)
+	})
+}
+
+// eachRun visits the header's symbols for code lengths, each with its extra bits.
+func eachRun(lengths []uint8, visit func(symbol, value int, extra uint)) {
+	for at := 0; at < len(lengths); {
+		n := 1
+		for at+n < len(lengths) && n < 138 && lengths[at+n] == lengths[at] {
+			n++
 		}
+		switch {
+		case lengths[at] == 0 && n >= 11:
+			visit(18, n-11, 7)
+		case lengths[at] == 0 && n >= 3:
+			visit(17, n-3, 3)
+		case n >= 3 && at > 0 && lengths[at-1] == lengths[at]:
+			n = min(n, 6)
+			visit(16, n-3, 2)
+		default:
+			n = 1
+			visit(int(lengths[at]), 0, 0)
+		}
+		at += n
 	}
 }
 
-func (e *shortEncoder) putSymbol(h *huffmanWriter, symbol int) {
+func (e *encoder) putSymbol(h *huffmanWriter, symbol int) {
 	e.put(int(h.words[symbol]), uint(h.lengths[symbol]))
 }
 
-func (e *shortEncoder) put(value int, n uint) {
+func (e *encoder) put(value int, n uint) {
 	e.bits |= uint64(value) << (e.count & 63)
 	if e.count += n; e.count >= 32 {
 		e.out, e.bits, e.count = le.AppendUint32(e.out, uint32(e.bits)), e.bits>>32, e.count-32
@@ -167,7 +152,13 @@ type huffmanWriter struct {
 // build makes a complete code of at most limit bits. It may change counts.
 func (h *huffmanWriter) build(counts []int, limit uint8) {
 	// A complete code has at least two codewords.
-	counts[0], counts[1] = max(counts[0], 1), max(counts[1], 1)
+	used := 0
+	for _, count := range counts {
+		used += min(count, 1)
+	}
+	if used < 2 {
+		counts[0], counts[1] = max(counts[0], 1), max(counts[1], 1)
+	}
 	// Raising the rarest counts flattens the tree until it fits.
 	for least := 1; h.measure(counts, least) > limit; {
 		least *= 2
