@@ -35,6 +35,11 @@ func decode(dst, src []byte) (int, error) {
 	return 0, err
 }
 
+// appendRuns leaves the default level to libzstd, whose sizes are the ones to match.
+func appendRuns(dst, src []byte, checksum bool) ([]byte, error) {
+	return appendLibrary(dst, src, DefaultLevel, checksum)
+}
+
 func appendLibrary(dst, src []byte, level int, checksum bool) ([]byte, error) {
 	room := dst[len(dst):]
 	bound := libzstd.CompressBound(len(src))

@@ -93,6 +93,20 @@ func TestOwnEncoderMatchesLibrary(t *testing.T) {
 	}
 }
 
+func TestLabelsCompressAsWithLibrary(t *testing.T) {
+	for _, size := range []int{1, 2, 3, 4, 8} {
+		for _, side := range []int{4, 16, 100} {
+			plain := bytestest.Labels(size, side, 1000, 1<<20)
+			frame, err := Append(nil, plain, DefaultLevel, true)
+			reference, _ := appendLibrary(nil, plain, DefaultLevel, true)
+			if err != nil || len(frame) > len(reference)*11/10 {
+				t.Errorf("squares of %d in elements of %d: %d bytes, %v; the library writes %d", side, size, len(frame), err, len(reference))
+			}
+			checkFrame(t, frame, plain)
+		}
+	}
+}
+
 func TestBoundDoubtsDeclaredSizes(t *testing.T) {
 	// One block that repeats a byte 16 times, after a header that claims 16 and then 2^30.
 	frame := []byte("\x28\xb5\x2f\xfd\xa0\x10\x00\x00\x00\x83\x00\x00a")
