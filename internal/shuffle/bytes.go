@@ -22,7 +22,13 @@ func Bytes(dst, src []byte, size int) {
 // UndoBytes reverses [Bytes].
 func UndoBytes(dst, src []byte, size int) {
 	n := len(src) / size
-	if n > 0 {
+	switch {
+	case n == 0:
+	case size > n:
+		// A list of so many planes could dwarf the data. Splitting with size and count
+		// exchanged is the inverse too.
+		split(dst, size, src[:n*size], n)
+	default:
 		Join(dst[:n*size], Planes(make([][]byte, 0, 16), src, size), 0)
 	}
 	copy(dst[n*size:len(src)], src[n*size:])

@@ -48,6 +48,13 @@ func TestBytesAgreeWithModel(t *testing.T) {
 	}
 }
 
+func TestHugeElementsTakeNoMemory(t *testing.T) {
+	dst, src := make([]byte, 1<<16), make([]byte, 1<<16)
+	if n := testing.AllocsPerRun(1, func() { UndoBytes(dst, src, len(src)/2) }); n > 0 {
+		t.Errorf("%v allocations", n)
+	}
+}
+
 func TestBitsAgreeWithModel(t *testing.T) {
 	rng := rand.New(rand.NewPCG(2, 2))
 	for _, size := range sizes {
