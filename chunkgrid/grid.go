@@ -90,11 +90,16 @@ func newAxis(length int, edges []metadata.Run) (axis, error) {
 	return axis{{length: 1}}, nil
 }
 
-func (ax axis) locate(index int) int {
-	r := ax[0]
-	if len(ax) > 1 {
-		r = ax[sort.Search(len(ax), func(i int) bool { return ax[i].start > index })-1]
+// runAt returns the number of the run that holds an index.
+func (ax axis) runAt(index int) int {
+	if len(ax) == 1 {
+		return 0
 	}
+	return sort.Search(len(ax), func(i int) bool { return ax[i].start > index }) - 1
+}
+
+func (ax axis) locate(index int) int {
+	r := ax[ax.runAt(index)]
 	return r.coord + (index-r.start)/r.length
 }
 

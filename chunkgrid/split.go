@@ -1,7 +1,9 @@
 package chunkgrid
 
 import (
+	"math"
 	"slices"
+	"sort"
 
 	"github.com/gozarr/gozarr/internal/shapes"
 )
@@ -23,14 +25,22 @@ type Parts struct {
 	n    int
 }
 
-// A cut is one span divided among chunks. An evenly spaced span on a regular axis
-// is divided on demand; any other is divided ahead, into pieces.
+// A cut is one span divided among chunks. An evenly spaced span is divided on demand,
+// and a list ahead, into pieces.
 type cut struct {
-	span   Span
-	axis   int
-	n      int
-	pieces []Span
-	coords []int // of each piece's chunk
+	span      Span
+	axis      int
+	n         int
+	stretches []stretch // of an evenly spaced span on an axis with several runs
+	pieces    []Span
+	coords    []int // of each piece's chunk
+}
+
+// A stretch is the picks of an evenly spaced span that lie in one run of equal chunks.
+type stretch struct {
+	span   Span // counted from the run's start
+	run    run
+	before int // how many chunks the earlier stretches touch
 }
 
 // Split cuts a selection, which must lie inside the grid's shape and take all its axes.
@@ -48,10 +58,8 @@ func (g *Grid) Split(sel Selection) Parts {
 			c.divideList(axes)
 		case len(axes[0]) > 1:
 			c.divideUneven(axes[0])
-		case span.step >= axes[0][0].length:
-			c.n = span.count
 		default:
-			c.n = axes[0].locate(span.Index(span.count-1, 0)) - axes[0].locate(span.start) + 1
+			c.n = span.touches(axes[0][0].length)
 		}
 		parts.n = shapes.Mul(parts.n, c.n)
 	}
@@ -81,17 +89,29 @@ func (p Parts) Load(i int, part *Part) {
 			}
 			continue
 		}
-		length := p.grid.axes[c.axis][0].length
-		coord := c.span.start/length + k
-		if c.span.step >= length {
-			coord = c.span.Index(k, 0) / length
+		span, r := &c.span, p.grid.axes[c.axis][0]
+		if c.stretches != nil {
+			in := &c.stretches[sort.Search(len(c.stretches), func(i int) bool { return c.stretches[i].before > k })-1]
+			span, r, k = &in.span, in.run, k-in.before
 		}
-		part.Coords[c.axis], part.Shape[c.axis] = coord, length
-		part.Selection[s] = c.span.within(coord*length, length)
+		coord := span.start/r.length + k
+		if span.step >= r.length {
+			coord = span.Index(k, 0) / r.length
+		}
+		part.Coords[c.axis], part.Shape[c.axis] = r.coord+coord, r.length
+		part.Selection[s] = span.within(coord*r.length, r.length)
 	}
 }
 
-// within returns the picks of an evenly spaced span that lie in one chunk.
+// touches returns how many chunks of one length an evenly spaced span has picks in.
+func (s *Span) touches(length int) int {
+	if s.step >= length {
+		return s.count
+	}
+	return s.Index(s.count-1, 0)/length - s.start/length + 1
+}
+
+// within returns the picks of an evenly spaced span that lie in a range, counted from its start.
 func (s Span) within(start, length int) Span {
 	skip := shapes.CeilDiv(max(start-s.start, 0), s.step)
 	s.start += skip*s.step - start
@@ -101,11 +121,15 @@ func (s Span) within(start, length int) Span {
 }
 
 func (c *cut) divideUneven(ax axis) {
-	for done := 0; done < c.span.count; c.n++ {
-		coord := ax.locate(c.span.Index(done, 0))
-		piece := c.span.within(ax.extent(coord))
-		c.pieces, c.coords = append(c.pieces, piece), append(c.coords, coord)
-		done += piece.count
+	for done := 0; done < c.span.count; {
+		i, end := ax.runAt(c.span.Index(done, 0)), math.MaxInt
+		if i+1 < len(ax) {
+			end = ax[i+1].start
+		}
+		span := c.span.within(ax[i].start, end-ax[i].start)
+		c.stretches = append(c.stretches, stretch{span, ax[i], c.n})
+		c.n += span.touches(ax[i].length)
+		done += span.count
 	}
 }
 
