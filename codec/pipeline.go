@@ -2,6 +2,7 @@ package codec
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -37,10 +38,19 @@ type stage[C Codec] struct {
 }
 
 func (s *stage[C]) wrap(err error) error {
-	if err == nil {
+	return codecError(s.name, err)
+}
+
+// codecError names the codec. Whatever a codec could not find, the chunk itself is
+// there, so the error must not pass for that of an absent one.
+func codecError(name string, err error) error {
+	switch {
+	case err == nil:
 		return nil
+	case errors.Is(err, gozarr.ErrNotFound):
+		return fmt.Errorf("codec %s: %v", name, err)
 	}
-	return fmt.Errorf("codec %s: %w", s.name, err)
+	return fmt.Errorf("codec %s: %w", name, err)
 }
 
 // NewPipeline binds codecs to the chunks that in describes. Its MaxBytes limits a
@@ -57,6 +67,7 @@ func NewPipeline(codecs []metadata.Codec, in Spec) (*Pipeline, error) {
 	if in.MaxBytes == 0 {
 		in.MaxBytes = DefaultMaxChunkBytes
 	}
+	in.MaxBytes = min(in.MaxBytes, shapes.MaxAllocation)
 	if in.Fill.Type() != in.Type {
 		in.Fill = in.Type.Zero()
 	}
@@ -84,6 +95,12 @@ func NewPipeline(codecs []metadata.Codec, in Spec) (*Pipeline, error) {
 		if err := checkChunkSize(p.in); err != nil {
 			return nil, err
 		}
+		// A codec may have widened the elements of a shard that is decoded whole.
+		for i := range p.arrays {
+			if err := checkChunkSize(p.arrays[i].out); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return p, nil
 }
@@ -97,9 +114,13 @@ func (p *Pipeline) add(c metadata.Codec, in Spec) (Spec, error) {
 	if len(config) == 0 {
 		config = json.RawMessage("{}")
 	}
+	if in.Serialized && !in.Exact {
+		// A shard's bound is the sum of its chunks', far more than may be inflated in one piece.
+		in.MaxBytes = min(in.MaxBytes, 2*p.in.MaxBytes+maxShardIndexBytes)
+	}
 	bound, err := factory(config, in)
 	if err != nil {
-		return in, fmt.Errorf("codec %s: %w", name, err)
+		return in, codecError(name, err)
 	}
 	out := bound.Encoded()
 	if out.nesting = in.nesting; out.Fill.Type() != out.Type {

@@ -1,6 +1,9 @@
 package codec
 
 import (
+	"fmt"
+
+	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/internal/pool"
 	"github.com/gozarr/gozarr/internal/unsafecast"
 )
@@ -37,6 +40,10 @@ func (c byteChain) decode(dst, src []byte, held *pool.Scope) ([]byte, error) {
 func (c byteChain) encode(dst, src []byte, held *pool.Scope) ([]byte, error) {
 	for i := range c {
 		s := &c[i]
+		if len(src) > s.in.MaxBytes { // It could not be read back.
+			return nil, s.wrap(fmt.Errorf("%w: it is given %d bytes, and the limit is %d (array.WithMaxChunkBytes raises it)",
+				gozarr.ErrTooLarge, len(src), s.in.MaxBytes))
+		}
 		room := dst[len(dst):]
 		if i < len(c)-1 {
 			room = held.Get(pool.CompressedRoom(len(src)))[:0]

@@ -9,6 +9,10 @@ import (
 	"github.com/gozarr/gozarr/dtype"
 )
 
+// MaxAllocation is the ceiling on limits that users raise. No machine has this much
+// memory, and a saturated size stays above it.
+const MaxAllocation = 1 << 47
+
 // Mul multiplies two non-negative numbers.
 func Mul(a, b int) int {
 	hi, lo := bits.Mul64(uint64(a), uint64(b))
