@@ -43,6 +43,8 @@ func NewBudget(limits Limits) *Budget {
 	if limits.Requests <= 0 {
 		limits.Requests = 256
 	}
+	const mostGoroutines = 1 << 20
+	limits.Workers, limits.Requests = min(limits.Workers, mostGoroutines), min(limits.Requests, mostGoroutines)
 	if limits.Bytes <= 0 {
 		limits.Bytes = max(limits.Workers*64<<20, 160<<20)
 	}

@@ -16,6 +16,8 @@ import (
 // this cache, on the same Store value, writes to it or is refreshed; other writers'
 // changes are not seen until then.
 type Cache struct {
+	maxBytes int
+
 	mu      sync.Mutex
 	objects map[objectID]map[int]*cachedChunk // by slot; loading and loaded
 	loaded  *lru.Cache[*cachedChunk, struct{}]
@@ -37,7 +39,7 @@ type objectID struct {
 type cachedChunk struct {
 	object    objectID
 	slot      int
-	signature string
+	signature signature
 	shape     []int
 
 	ready  chan struct{} // closed once the fields below are set
@@ -47,7 +49,7 @@ type cachedChunk struct {
 
 // NewCache returns a cache of at most maxBytes, for [WithCache].
 func NewCache(maxBytes int) *Cache {
-	c := &Cache{objects: map[objectID]map[int]*cachedChunk{}}
+	c := &Cache{maxBytes: maxBytes, objects: map[objectID]map[int]*cachedChunk{}}
 	c.loaded = lru.New(max(maxBytes, 0), func(entry *cachedChunk, _ struct{}) { c.forget(entry) })
 	return c
 }
@@ -70,7 +72,7 @@ func (c *Cache) forget(entry *cachedChunk) {
 }
 
 // claim returns a chunk's entry. If it is new, the caller must load it and call finish.
-func (c *Cache) claim(object objectID, slot int, signature string, shape []int) (entry *cachedChunk, isNew bool) {
+func (c *Cache) claim(object objectID, slot int, signature signature, shape []int) (entry *cachedChunk, isNew bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if entry := c.objects[object][slot]; entry != nil && entry.signature == signature && slices.Equal(entry.shape, shape) {

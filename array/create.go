@@ -9,6 +9,7 @@ import (
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/internal/shapes"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -163,7 +164,7 @@ func validateCodecs(m *metadata.Array) error {
 	if err != nil {
 		return err
 	}
-	l, err := v.firstLayout(1 << 48)
+	l, err := v.firstLayout(shapes.MaxAllocation)
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,8 @@ import (
 )
 
 // UpdateAttributes replaces the attributes with what change makes of the stored ones.
-// No concurrent update is lost: if one comes first, change is called again.
+// No concurrent update is lost: if one comes first, change is called again. It must
+// not refresh or change the array's metadata itself, since those wait for it.
 func (a *Array) UpdateAttributes(ctx context.Context, change func(metadata.Attributes) (metadata.Attributes, error)) error {
 	_, err := a.update(ctx, func(m *metadata.Array) (*metadata.Array, error) {
 		attributes, err := change(m.Attributes())

@@ -1,6 +1,7 @@
 package array
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/gozarr/gozarr/blobstore"
@@ -8,10 +9,11 @@ import (
 	"github.com/gozarr/gozarr/internal/lru"
 )
 
-// A shardIndex is good for one version of its shard.
+// A shardIndex is good for one version of its shard, read as one shape.
 type shardIndex struct {
 	codec.ShardIndex
-	info blobstore.Info
+	info  blobstore.Info
+	shape []int
 }
 
 // indexCache keeps an array's recently used shard indexes. Its zero value is empty.
@@ -20,14 +22,16 @@ type indexCache struct {
 	entries *lru.Cache[string, *shardIndex]
 }
 
-func (c *indexCache) get(key string) *shardIndex {
+func (c *indexCache) get(key string, shape []int) *shardIndex {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.entries == nil {
 		return nil
 	}
-	index, _ := c.entries.Get(key)
-	return index
+	if index, ok := c.entries.Get(key); ok && slices.Equal(index.shape, shape) {
+		return index
+	}
+	return nil
 }
 
 func (c *indexCache) put(key string, index *shardIndex, size int) {

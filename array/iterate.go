@@ -142,7 +142,7 @@ func (a *Array) groupOfChunks(v *view) []int {
 	if !a.store.Remote() {
 		return group
 	}
-	room := remoteRanges.Max / 4 / shapes.Mul(shapes.Count(group), expectedWidth(v.typ))
+	room := a.withinResultLimit(remoteRanges.Max/4) / shapes.Mul(shapes.Count(group), expectedWidth(v.typ))
 	for axis := len(group) - 1; axis >= 0 && room > 1; axis-- {
 		count := max(shapes.CeilDiv(v.shape[axis], group[axis]), 1)
 		group[axis] *= min(count, room)

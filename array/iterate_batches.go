@@ -30,7 +30,7 @@ func Batches[T any](ctx context.Context, a *Array, rows int) iter.Seq2[Block[T],
 		if chunkRows%rows != 0 && rows%chunkRows != 0 {
 			wanted = shapes.Mul(chunkRows, 4)
 		}
-		stretch := shapes.Mul(max(min(max(wanted, defaultPieceBytes/4/rowBytes), maxPieceBytes/rowBytes)/rows, 1), rows)
+		stretch := shapes.Mul(max(min(max(wanted, defaultPieceBytes/4/rowBytes), a.withinResultLimit(maxPieceBytes)/rowBytes)/rows, 1), rows)
 		stretches := func(yield func(picks) bool) {
 			for from := 0; from < all[0].Len; from = shapes.Add(from, stretch) {
 				p := slices.Clone(all)

@@ -1,6 +1,10 @@
 package array
 
-import "context"
+import (
+	"context"
+
+	"github.com/gozarr/gozarr/internal/shapes"
+)
 
 // An Option changes how a handle behaves. Pass options to [Open], [Create] or [Array.With].
 type Option func(*options)
@@ -72,4 +76,6 @@ func WithMaxChunkBytes(n int) Option { return func(o *options) { o.maxChunkBytes
 
 // WithMaxResultBytes limits a result that a read allocates. The default is the memory
 // that the process may use, since Go cannot recover from running out.
-func WithMaxResultBytes(n int) Option { return func(o *options) { o.maxResultBytes = max(n, 0) } }
+func WithMaxResultBytes(n int) Option {
+	return func(o *options) { o.maxResultBytes = min(max(n, 0), shapes.MaxAllocation) }
+}

@@ -147,6 +147,12 @@ func checkBuffer(b dtype.Buffer, t dtype.Type, p picks) error {
 	if b.Type != t {
 		return fmt.Errorf("%w: a buffer of %s for an array of %s", gozarr.ErrType, b.Type, t)
 	}
+	switch {
+	case t.Variable() && len(b.Bytes) > 0, !t.Variable() && b.Items != nil:
+		return fmt.Errorf("%w: a buffer holds Items if its type has variable length, and otherwise Bytes; this one is of %s", gozarr.ErrInvalid, t)
+	case len(b.Bytes) != b.Len()*t.Size():
+		return fmt.Errorf("%w: %d bytes are not a whole number of %s elements", gozarr.ErrBounds, len(b.Bytes), t)
+	}
 	return checkCount(b.Len(), p)
 }
 
@@ -215,6 +221,15 @@ func (a *Array) allocateBuffer(t dtype.Type, shape []int) (dtype.Buffer, error) 
 		return dtype.NewBuffer(t, shape), nil
 	}
 	return dtype.Buffer{Type: t, Shape: shape, Bytes: pool.Fresh(size)}, nil
+}
+
+// withinResultLimit lowers a size that the library chose for a result of its own, so
+// that an iterator is not refused for reading ahead.
+func (a *Array) withinResultLimit(size int) int {
+	if limit := a.opts.maxResultBytes; limit > 0 {
+		return min(size, limit)
+	}
+	return size
 }
 
 func (a *Array) checkResultSize(size int) error {

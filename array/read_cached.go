@@ -7,6 +7,16 @@ import (
 	"github.com/gozarr/gozarr/internal/pool"
 )
 
+// cacheable reports whether an object is read through the cache. A nested shard is kept
+// decoded whole, which no limit on chunks bounds, so one that cannot be kept is read in parts.
+func (r *reading) cacheable(l *layout) bool {
+	cache := r.a.opts.cache
+	if cache == nil || l.inner == nil || l.inner.inner == nil {
+		return cache != nil
+	}
+	return l.inner.size <= min(cache.maxBytes, l.Decoded().MaxBytes)
+}
+
 // cached reads the cursor's part of a stored object through the cache.
 func (r *reading) cached(ctx context.Context, c *cursor, l *layout, key string) error {
 	if l.inner == nil {

@@ -72,7 +72,7 @@ func (r *reading) object(ctx context.Context, c *cursor, _ int) error {
 	}
 	key := r.v.key(c.part.Coords)
 	switch {
-	case r.a.opts.cache != nil:
+	case r.cacheable(l):
 		err = r.cached(ctx, c, l, key)
 	case l.inner != nil:
 		err = r.shard(ctx, c, l, key)
@@ -131,7 +131,7 @@ func present(stored []byte) []byte {
 
 // oversize explains a store's refusal of an object longer than the codecs could have made it.
 func (l *layout) oversize(err error) error {
-	if errors.Is(err, gozarr.ErrTooLarge) && !l.Decoded().Type.Variable() {
+	if errors.Is(err, gozarr.ErrTooLarge) && !l.Decoded().Type.Variable() && l.maxStored == l.Encoded().MaxBytes {
 		return fmt.Errorf("%w: it is longer than any encoding of its %d bytes (%v)", gozarr.ErrCorrupt, l.size, err)
 	}
 	return err

@@ -56,11 +56,14 @@ type innerFetch struct {
 
 func (t *transfer) fetchInner(ctx context.Context, l *layout, key string, slots []int, use func(context.Context, int, []byte) error) error {
 	f := innerFetch{t, l, key, slots, use}
-	cached := t.v.indexes.get(key)
+	cached := t.v.indexes.get(key, l.shape)
 	// One request in place of two, where most of a small shard is wanted. A large one
 	// comes sooner in parallel ranges, whose true sizes the budget can count.
 	if t.a.store.Remote() && cached == nil && 2*len(slots) > l.Shard().Slots() && l.size <= remoteRanges.Max {
-		return f.whole(ctx)
+		// A shard that is too long may only have much unused space; ranges tell that from damage.
+		if err := f.whole(ctx); !errors.Is(err, gozarr.ErrCorrupt) && !errors.Is(err, gozarr.ErrTooLarge) {
+			return err
+		}
 	}
 	for range maxRereads {
 		again, err := f.byRange(ctx, cached)
@@ -114,7 +117,10 @@ func (f innerFetch) byRange(ctx context.Context, cached *shardIndex) (again bool
 	if err == nil {
 		defer object.Close()
 		if index == nil {
-			index, err = f.readIndex(ctx, object)
+			err = f.holding(ctx, 2*f.l.Shard().IndexSize(), func() (err error) {
+				index, err = f.readIndex(ctx, object)
+				return err
+			})
 		}
 	}
 	if errors.Is(err, gozarr.ErrNotFound) {
@@ -168,7 +174,7 @@ func (f innerFetch) readIndex(ctx context.Context, object *blobstore.Snapshot) (
 	if err != nil {
 		return nil, err
 	}
-	index := &shardIndex{decoded, info}
+	index := &shardIndex{decoded, info, f.l.shape}
 	if info.Version != "" {
 		f.v.indexes.put(f.key, index, 16*shard.Slots())
 	}
@@ -226,6 +232,9 @@ func (f innerFetch) readPieces(ctx context.Context, object *blobstore.Snapshot, 
 }
 
 func (f innerFetch) readRun(ctx context.Context, object *blobstore.Snapshot, r run) error {
+	if err := f.l.checkHeld(r.to - r.from); err != nil {
+		return err
+	}
 	return f.holding(ctx, shapes.Add(r.to-r.from, f.l.inner.size), func() error {
 		stored := pool.Get(r.to - r.from)
 		defer pool.Put(stored)

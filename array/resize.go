@@ -37,11 +37,13 @@ func (a *Array) resize(ctx context.Context, shape []int) error {
 		return err
 	}
 	checkUnseen := func(stored []int) error {
-		for axis, length := range stored {
-			if len(stored) != len(shape) || length > max(shape[axis], seen.shape[axis]) {
-				return fmt.Errorf("%w: another writer changed the shape from %v to %v, and %v would cut its data",
-					gozarr.ErrConflict, seen.shape, stored, shape)
-			}
+		unseen := len(stored) != len(shape)
+		for axis := 0; !unseen && axis < len(stored); axis++ {
+			unseen = stored[axis] > max(shape[axis], seen.shape[axis])
+		}
+		if unseen {
+			return fmt.Errorf("%w: another writer changed the shape from %v to %v, and %v would cut its data",
+				gozarr.ErrConflict, seen.shape, stored, shape)
 		}
 		return nil
 	}

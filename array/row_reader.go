@@ -53,15 +53,19 @@ func NewRowReader[T any](a *Array, maxBytes int) (*RowReader[T], error) {
 	r := &RowReader[T]{a: a, v: v, binding: binding, all: all, rows: all[0].Len, rowLen: all[1:].count(), loading: map[int]chan struct{}{}}
 	rowBytes := max(shapes.Mul(r.rowLen, max(expectedWidth(v.typ), int(reflect.TypeFor[T]().Size()))), 1)
 	_, r.bandRows = v.chunkAround(0, 0)
-	if r.bandRows = min(r.bandRows, max(r.rows, 1)); r.bandRows > maxBytes/rowBytes {
-		r.bandRows = shapes.CeilDiv(r.bandRows, shapes.CeilDiv(r.bandRows, max(maxBytes/rowBytes, 1)))
+	r.bandRows = min(r.bandRows, max(r.rows, 1))
+	if most := max(a.withinResultLimit(maxBytes)/rowBytes, 1); r.bandRows > most {
+		r.bandRows = shapes.CeilDiv(r.bandRows, shapes.CeilDiv(r.bandRows, most))
 	}
-	kept := min(maxBytes/shapes.Add(rowBytes*r.bandRows, bandOverhead), shapes.CeilDiv(r.rows, r.bandRows))
+	kept := min(maxBytes/shapes.Add(rowBytes*r.bandRows, bandOverhead), shapes.CeilDiv(r.rows, r.bandRows), maxRecent-1)
 	r.recent = make([]atomic.Pointer[band[T]], 1<<bits.Len(uint(kept)))
 	r.bands = lru.New(maxBytes, func(number int, b *band[T]) { r.slot(number).CompareAndSwap(b, nil) })
 	r.maxBytes = maxBytes
 	return r, nil
 }
+
+// maxRecent bounds the table that is allocated before any band is read.
+const maxRecent = 1 << 21
 
 // bandOverhead is the bookkeeping for one band, in bytes.
 const bandOverhead = 160
@@ -75,7 +79,7 @@ func (r *RowReader[T]) Len() int { return r.rows }
 
 // Row returns a row's elements in C order; a negative index counts from the end. The
 // slice is shared, so it must not be changed, and stays valid for as long as it is held.
-// A hit does not allocate, block or look at ctx.
+// A hit does not allocate or look at ctx, and seldom takes a lock.
 func (r *RowReader[T]) Row(ctx context.Context, index int) ([]T, error) {
 	var err error
 	if uint(index) >= uint(r.rows) {

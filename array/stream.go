@@ -24,7 +24,10 @@ const (
 func (a *Array) Stream(ctx context.Context, maxBytes int, sel ...Selector) iter.Seq2[dtype.Buffer, error] {
 	return iterate(a, func(v *view) (iter.Seq2[dtype.Buffer, error], error) {
 		p, err := a.plan(v, sel)
-		return a.stream(ctx, v, p, maxBytes), err
+		if err != nil {
+			return nil, err
+		}
+		return a.stream(ctx, v, p, maxBytes), nil
 	})
 }
 
@@ -46,8 +49,11 @@ func iterate[T any](a *Array, start func(*view) (iter.Seq2[T, error], error)) it
 }
 
 func (a *Array) stream(ctx context.Context, v *view, p picks, maxBytes int) iter.Seq2[dtype.Buffer, error] {
+	if maxBytes <= 0 && p.count() > 0 {
+		maxBytes = min(max(v.bandBytes(p), defaultPieceBytes), maxPieceBytes)
+	}
 	var buffers [2]dtype.Buffer
-	return sched.Ahead(ctx, v.pieces(p, maxBytes), len(buffers)-1, func(ctx context.Context, p picks, slot int) (_ dtype.Buffer, err error) {
+	return sched.Ahead(ctx, v.pieces(p, a.withinResultLimit(maxBytes)), len(buffers)-1, func(ctx context.Context, p picks, slot int) (_ dtype.Buffer, err error) {
 		if n := p.count(); buffers[slot].Type != v.typ || buffers[slot].Len() < n {
 			if buffers[slot], err = a.allocateBuffer(v.typ, []int{n}); err != nil {
 				return dtype.Buffer{}, err
@@ -66,9 +72,6 @@ func (v *view) pieces(p picks, maxBytes int) iter.Seq[picks] {
 	return func(yield func(picks) bool) {
 		if p.count() == 0 {
 			return
-		}
-		if maxBytes <= 0 {
-			maxBytes = min(max(v.bandBytes(p), defaultPieceBytes), maxPieceBytes)
 		}
 		// Picks after the cut are taken whole, and those before it one index at a time.
 		room, cut := max(maxBytes/expectedWidth(v.typ), 1), len(p)-1

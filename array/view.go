@@ -1,18 +1,20 @@
 package array
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 
+	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/chunkgrid"
 	"github.com/gozarr/gozarr/codec"
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/shapes"
+	"github.com/gozarr/gozarr/internal/sysmem"
 	"github.com/gozarr/gozarr/keyencoding"
 	"github.com/gozarr/gozarr/metadata"
 )
@@ -27,7 +29,7 @@ type view struct {
 
 // An encoding is the part of a view that a new shape or new attributes leave alone.
 type encoding struct {
-	signature string // equal for encodings that read the same bytes as the same values
+	signature signature
 	typ       dtype.Type
 	fill      dtype.Value
 	prefix    string // of every key
@@ -48,9 +50,9 @@ type layout struct {
 	*codec.Pipeline
 	limit     int
 	shape     []int
-	strides   []int // of a decoded chunk; those of the stored block, if it is flat
-	size      int   // of a decoded chunk, in bytes
-	maxStored int
+	strides   []int   // of a decoded chunk; those of the stored block, if it is flat
+	size      int     // of a decoded chunk, in bytes
+	maxStored int     // of an object, or a part of one, that is held in memory
 	inner     *layout // if it is a shard
 }
 
@@ -82,15 +84,23 @@ func newView(path string, m *metadata.Array, previous *view) (*view, error) {
 	return v, nil
 }
 
-func signatureOf(m *metadata.Array) string {
-	var b strings.Builder
-	fmt.Fprint(&b, m.Format(), m.Type(), m.ByteOrder(), m.Grid().Chunks, m.KeyEncoding(), m.SeparatorDeclared(), len(m.Shape()))
-	b.Write(m.Fill().Bytes())
+// A signature is equal for encodings that read the same bytes as the same values.
+type signature struct {
+	typ  dtype.Type
+	fill dtype.Value
+	rest string
+}
+
+func signatureOf(m *metadata.Array) signature {
+	var b bytes.Buffer
+	fmt.Fprint(&b, m.Format(), m.ByteOrder(), m.Grid().Chunks, m.KeyEncoding(), m.SeparatorDeclared(), len(m.Shape()))
 	for _, c := range m.Codecs() {
 		b.WriteString(c.Name)
-		b.WriteString(strings.Join(strings.Fields(string(c.Config)), ""))
+		if json.Compact(&b, c.Config) != nil {
+			b.Write(c.Config)
+		}
 	}
-	return b.String()
+	return signature{m.Type(), m.Fill(), b.String()}
 }
 
 // innermostChunks follows sharding down, in the array's own axis order. It reads the
@@ -179,6 +189,9 @@ func newLayout(p *codec.Pipeline, limit int) *layout {
 		Pipeline: p, limit: limit, shape: in.Shape, strides: shapes.Strides(in.Shape),
 		size: shapes.Mul(shapes.Count(in.Shape), shapes.Width(in.Type)), maxStored: p.Encoded().MaxBytes,
 	}
+	if l.maxStored > in.MaxBytes { // The chunk limit does not bound a shard.
+		l.maxStored = min(l.maxStored, max(in.MaxBytes, sysmem.Limit()))
+	}
 	if flat := p.Flat(); flat != nil {
 		l.strides = flat.Strides()
 	}
@@ -186,6 +199,14 @@ func newLayout(p *codec.Pipeline, limit int) *layout {
 		l.inner = newLayout(shard.Inner(), limit)
 	}
 	return l
+}
+
+// checkHeld refuses to hold n bytes of a shard in memory, if they cannot fit.
+func (l *layout) checkHeld(n int) error {
+	if n > max(l.maxStored, remoteRanges.Max) { // Merged ranges include unused space.
+		return fmt.Errorf("%w: %d bytes of a shard are needed at once, and the limit is %d", gozarr.ErrTooLarge, n, l.maxStored)
+	}
+	return nil
 }
 
 // key returns a stored object's key in the store.

@@ -216,7 +216,7 @@ func (w *writing) encodeShard(ctx context.Context, c *cursor, l *layout, old []b
 	if err != nil {
 		return nil, err
 	}
-	return assemble(shard, chunks)
+	return l.assemble(chunks)
 }
 
 // compact moves a chunk that compressed well out of its roomy buffer, which the next
@@ -230,7 +230,7 @@ func compact(stored []byte) []byte {
 }
 
 // assemble returns a shard in a pooled buffer, or nil if it has no chunk.
-func assemble(shard *codec.Shard, chunks [][]byte) ([]byte, error) {
+func (l *layout) assemble(chunks [][]byte) ([]byte, error) {
 	size := 0
 	for _, chunk := range chunks {
 		size += len(chunk)
@@ -238,5 +238,9 @@ func assemble(shard *codec.Shard, chunks [][]byte) ([]byte, error) {
 	if size == 0 {
 		return nil, nil
 	}
-	return shard.Assemble(pool.Get(size + shard.IndexSize())[:0], chunks)
+	size += l.Shard().IndexSize()
+	if err := l.checkHeld(size); err != nil {
+		return nil, err
+	}
+	return l.Shard().Assemble(pool.Get(size)[:0], chunks)
 }
