@@ -87,6 +87,7 @@ func TestRefusedImportsChangeNothing(t *testing.T) {
 	mustFail(t, 1, "absent.npy", "import", "absent.npy", fresh)
 	mustFail(t, 1, "--overwrite", "import", good, existing)
 	mustFail(t, 1, "no array or group", "import", good, plain)
+	mustFail(t, 1, "is a file", "import", good, short, "--overwrite")
 	mustFail(t, 1, "refusing", "import", good, plain, "--overwrite")
 	mustFail(t, 1, "would delete", "import", filepath.Join(existing, "inside.npy"), existing, "--overwrite")
 	mustFail(t, 1, "chunks", "import", good, existing, "--overwrite", "--chunks", "2,2")

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/gozarr/gozarr/array"
+	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/inspect"
 )
 
@@ -85,6 +86,16 @@ func TestDiff(t *testing.T) {
 	if r := run(t, "diff", a, b, "--json"); r.code != 1 || decodeJSON[map[string]any](t, r.stdout)["equal"] != false {
 		t.Errorf("exit %d\n%s", r.code, r.stdout)
 	}
+}
+
+func TestDiffSeesNoChangeInAMigration(t *testing.T) {
+	fill, err := dtype.ValueOf(dtype.Float64, -9999)
+	noError(t, err)
+	spec := array.Spec{Format: 2, Fill: fill, DimensionNames: []string{"x"}}
+	a, b := putArray(t, t.TempDir(), "", spec, 1.0), putArray(t, t.TempDir(), "", spec, 1.0)
+	mustRun(t, "migrate", b)
+	mustRun(t, "attrs", b, "--get", "_FillValue")
+	wantOutput(t, "", "diff", a, b, "--attrs")
 }
 
 func TestStats(t *testing.T) {

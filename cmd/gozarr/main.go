@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -50,7 +51,8 @@ func (a *app) run(ctx context.Context, args []string) int {
 	case errors.Is(err, errReported):
 		return exitFailure
 	case !started, errors.As(err, &usage):
-		a.notef("gozarr: %v (see '%s --help')", err, cmd.CommandPath())
+		// Cobra has already called a bad flag value invalid.
+		a.notef("gozarr: %s (see '%s --help')", strings.Replace(err.Error(), "flag: invalid argument:", "flag:", 1), cmd.CommandPath())
 		return exitUsage
 	case ctx.Err() != nil && isInterruption(ctx, err):
 		a.notef("gozarr: interrupted%s", consequence(err))

@@ -3,13 +3,16 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/url"
+	"os"
 	"path"
 	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/internal/tile"
@@ -34,7 +37,9 @@ func (a *app) onStore(f func(context.Context, *blobstore.Store) error) func(*cob
 // archive. Pass the outcome of the work through finish, which closes the store, and
 // publishes an archive only after a success.
 func (a *app) openDestination(ctx context.Context, address string, overwrite bool) (st *blobstore.Store, finish func(error) error, err error) {
-	switch {
+	switch info, statErr := os.Stat(address); {
+	case !isArchive(address) && statErr == nil && !info.IsDir():
+		err = fmt.Errorf("%w: the destination %s is a file, and not a folder or a .zip", gozarr.ErrInvalid, address)
 	case !isArchive(address):
 		st, err = a.openStore(ctx, address)
 	case overwrite:

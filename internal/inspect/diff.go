@@ -120,7 +120,7 @@ func (o DiffOptions) compareNodes(a, b *Hierarchy, x, y group.Member) (pair [2]t
 		return pair, false
 	}
 	if o.Attributes {
-		o.compareAttributes(x.Path, userAttributes(x.Node), userAttributes(y.Node))
+		o.compareAttributes(x.Path, userAttributes(x.Node, y.Node.Format()), userAttributes(y.Node, x.Node.Format()))
 	}
 	m, n := x.Node.Array, y.Node.Array
 	if m == nil {
@@ -160,9 +160,16 @@ func dimensionNames(m *metadata.Array) string {
 	return fmt.Sprintf("%q", names)
 }
 
-// userAttributes leaves out the dimension names that v2 keeps among the attributes.
-func userAttributes(n metadata.Node) metadata.Attributes {
-	if n.Array != nil && n.Format() == 2 && n.Array.DimensionNames() != nil {
+// userAttributes gives an array's attributes as v3 has them, if the other side is in v3:
+// there a v2 fill value may be _FillValue. Dimension names are compared apart.
+func userAttributes(n metadata.Node, otherFormat int) metadata.Attributes {
+	if n.Array == nil || n.Format() != 2 {
+		return n.Attributes()
+	}
+	if spec, err := n.Array.Spec().ToFormat(3); err == nil && otherFormat == 3 {
+		return spec.Attributes
+	}
+	if n.Array.DimensionNames() != nil {
 		return n.Attributes().Without("_ARRAY_DIMENSIONS")
 	}
 	return n.Attributes()

@@ -38,7 +38,7 @@ func ListFolder(ctx context.Context, st *blobstore.Store, dir string) (f Folder,
 		}
 		switch name := Relative(dir, entry.Key); {
 		case name == copyFolder:
-			f.Unfinished = "an unfinished copy; run the same copy again to finish it"
+			f.Unfinished = "an unfinished copy or import; run the same copy again to finish it, or overwrite it"
 		case name == deleteMarker:
 			f.Unfinished = unfinishedDeletion
 		case entry.Dir && name != "" && name != "." && name != "..":
