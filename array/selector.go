@@ -78,7 +78,7 @@ type Region struct {
 	Start, Shape []int
 }
 
-// Selectors returns the selection of the region.
+// Selectors returns the selection of the region, whose Start and Shape must be equally long.
 func (r Region) Selectors() []Selector {
 	sel := make([]Selector, len(r.Start))
 	for axis, start := range r.Start {

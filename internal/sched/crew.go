@@ -49,11 +49,12 @@ func (c *Crew) Run(ctx context.Context, n int, work Worker) error {
 	if n == 1 {
 		return work(ctx, first)
 	}
-	j := &job{crew: c, n: n, work: work}
+	j := &job{crew: c, work: work}
 	j.ctx, j.cancel = context.WithCancelCause(ctx)
 	defer j.cancel(nil)
-	j.run()
-	if j.helpers.Load() > 0 {
+	j.left.Store(int64(n))
+	j.run(j.join(n))
+	if j.helped.Load() {
 		// The caller's core is idle now, so a helper with nested work may use it.
 		c.free.Add(1)
 		j.done.Wait()
@@ -71,50 +72,97 @@ func (c *Crew) Run(ctx context.Context, n int, work Worker) error {
 func first(yield func(int) bool) { yield(0) }
 
 type job struct {
-	crew    *Crew
-	n       int
-	work    Worker
-	ctx     context.Context
-	cancel  context.CancelCauseFunc
-	next    atomic.Int64
-	helpers atomic.Int64
-	done    sync.WaitGroup
+	crew   *Crew
+	work   Worker
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	left   atomic.Int64 // items not yet begun
+	helped atomic.Bool
+	done   sync.WaitGroup
+
+	mu     sync.Mutex // taken to join and to steal, not for each item
+	shares []*share
 }
 
-func (j *job) run() {
-	if err := j.work(j.ctx, j.items); err != nil {
+// A share is the items that one worker has yet to begin. Neighbouring items touch the
+// same pages and folders, so workers that stay far apart contend less.
+type share struct {
+	mu       sync.Mutex
+	from, to int
+}
+
+func (s *share) take() (item int, ok bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if ok = s.from < s.to; ok {
+		s.from++
+	}
+	return s.from - 1, ok
+}
+
+// join adds a worker whose share is the first n items.
+func (j *job) join(n int) *share {
+	s := &share{to: n}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.shares = append(j.shares, s)
+	return s
+}
+
+// steal refills an empty share with the far half of the largest, unless all are empty.
+func (j *job) steal(own *share) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	var largest *share
+	most := 0
+	for _, s := range j.shares {
+		s.mu.Lock()
+		if s.to-s.from > most {
+			largest, most = s, s.to-s.from
+		}
+		s.mu.Unlock()
+	}
+	if largest == nil {
+		return false
+	}
+	largest.mu.Lock()
+	from, to := largest.from+(largest.to-largest.from)/2, largest.to
+	largest.to = from
+	largest.mu.Unlock()
+	own.from, own.to = from, to // Others look at it only under j.mu.
+	return true
+}
+
+func (j *job) run(own *share) {
+	err := j.work(j.ctx, func(yield func(int) bool) {
+		for j.ctx.Err() == nil {
+			item, ok := own.take()
+			if !ok {
+				if j.steal(own) {
+					continue
+				}
+				return
+			}
+			if j.left.Add(-1) > 0 {
+				j.recruit()
+			}
+			if !yield(item) {
+				return
+			}
+		}
+	})
+	if err != nil {
 		j.cancel(err)
 	}
 }
 
-// items claims stretches that shrink as the job nears its end. Neighbouring items
-// touch the same pages and folders, so workers that stay apart contend less.
-func (j *job) items(yield func(int) bool) {
-	for {
-		from := int(j.next.Load())
-		if from >= j.n {
-			return
-		}
-		to := from + max((j.n-from)/(2*j.crew.size), 1)
-		if !j.next.CompareAndSwap(int64(from), int64(to)) {
-			continue
-		}
-		for i := from; i < to; i++ {
-			j.recruit()
-			if j.ctx.Err() != nil || !yield(i) {
-				return
-			}
-		}
-	}
-}
-
-// recruit starts one helper if there is unclaimed work; that helper starts the next.
+// recruit starts one helper, if one is free; that helper starts the next.
 func (j *job) recruit() {
-	if int(j.next.Load()) < j.n && j.crew.borrow() {
-		j.helpers.Add(1)
+	if j.crew.borrow() {
+		j.helped.Store(true)
 		j.done.Go(func() {
 			defer j.crew.free.Add(1)
-			j.run()
+			j.run(j.join(0))
 		})
 	}
 }

@@ -8,7 +8,7 @@ func (p *Plan) Scatter(result, chunk dtype.Buffer) {
 		p.each(func(at pair) { copy(result.Items[at.result:], chunk.Items[at.chunk:][:p.run]) })
 		return
 	}
-	mover{result: result.Bytes, chunk: chunk.Bytes, run: p.run}.move(p.loops, pair{p.chunk, p.result})
+	p.move(mover{result: result.Bytes, chunk: chunk.Bytes, distant: IsDistant(result)})
 }
 
 // Gather copies the planned elements from the result to a chunk. Of repeated
@@ -18,7 +18,7 @@ func (p *Plan) Gather(chunk, result dtype.Buffer) {
 		p.each(func(at pair) { copy(chunk.Items[at.chunk:], result.Items[at.result:][:p.run]) })
 		return
 	}
-	mover{result: result.Bytes, chunk: chunk.Bytes, run: p.run, gather: true}.move(p.loops, pair{p.chunk, p.result})
+	p.move(mover{result: result.Bytes, chunk: chunk.Bytes, distant: IsDistant(result), gather: true})
 }
 
 // Fill sets the planned elements of the result to one value.
@@ -69,6 +69,18 @@ type mover struct {
 	result, chunk []byte
 	run           int
 	gather        bool
+	distant       bool
+}
+
+// IsDistant reports whether a result is too large to stay in the processor's cache.
+// Waiting for its memory then costs more than the copying.
+func IsDistant(result dtype.Buffer) bool { return len(result.Bytes) >= 32<<20 }
+
+func (p *Plan) move(m mover) {
+	m.run = p.run
+	if m.move(p.loops, pair{p.chunk, p.result}); m.distant {
+		fence()
+	}
 }
 
 // tile is how many turns of a transposing loop are taken together, so that the
@@ -108,10 +120,12 @@ func (m mover) transposes(loops []loop) bool {
 }
 
 func (m mover) row(base pair, l loop) {
+	dst, to, dstStride, src, from, srcStride := m.result, base.result, l.result, m.chunk, base.chunk, l.chunk
 	if m.gather {
-		copyRuns(m.chunk, base.chunk, l.chunk, m.result, base.result, l.result, m.run, l.count)
-	} else {
-		copyRuns(m.result, base.result, l.result, m.chunk, base.chunk, l.chunk, m.run, l.count)
+		dst, to, dstStride, src, from, srcStride = src, from, srcStride, dst, to, dstStride
+	}
+	if !m.distant || !m.copyDistant(dst, to, dstStride, src, from, srcStride, l.count) {
+		copyRuns(dst, to, dstStride, src, from, srcStride, m.run, l.count)
 	}
 }
 
