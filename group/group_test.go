@@ -159,3 +159,23 @@ func TestArrayOptionsReachSubgroups(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAnUnfinishedCopyDoesNotCondemnOtherFiles(t *testing.T) {
+	ctx, st := t.Context(), blobstore.NewMemory()
+	g := must(group.Create(ctx, st, "", group.Spec{}))
+	empty := contents(t, st)
+	put(t, st, map[string]string{
+		"half/__gozarr_copy/claim.json": "{}", "half/__gozarr_copy/runs/A/live": "A",
+		"half/x/zarr.json": "{}", "half/x/c/0/12": "x", "half/y/3.4": "x", "half/z/c.0": "x", "half/scalar/c": "x",
+	})
+	for _, foreign := range []string{"half/thesis.tex", "half/x/c/1.jpg"} {
+		put(t, st, map[string]string{foreign: "x"})
+		before := contents(t, st)
+		wantError(t, g.Delete(ctx, "half"), gozarr.ErrExists, foreign)
+		wantError(t, errorOf(g.CreateArray(ctx, "half", spec, array.WithOverwrite())), gozarr.ErrExists, foreign)
+		wantContents(t, st, before)
+		check(t, st.Delete(ctx, foreign))
+	}
+	check(t, g.Delete(ctx, "half"))
+	wantContents(t, st, empty)
+}

@@ -18,9 +18,9 @@ import (
 // [metadata.Array.ToFormat] does, and returns the paths in the store that it gave a
 // zarr.json. No chunk is touched, and a consolidated group stays consolidated.
 //
-// If any node cannot be converted, nothing is written. Nodes that are already in v3
-// are left alone, so calling Migrate again finishes one that was cut short. Nothing
-// else may be changing metadata meanwhile.
+// If any node cannot be converted, or is described only in a .zmetadata, nothing is
+// written. Nodes that are already in v3 are left alone, so calling Migrate again
+// finishes one that was cut short. Nothing else may be changing metadata meanwhile.
 //
 // The v2 documents stay, hidden by the new ones and no longer kept up to date,
 // unless [WithV2Removed] is given. See also [WithDryRun].
@@ -39,7 +39,7 @@ func migrate(ctx context.Context, st *blobstore.Store, path string, c config) (m
 	if err != nil {
 		return nil, err
 	}
-	documents, err := planMigration(ctx, st, all)
+	documents, err := planMigration(ctx, st, all, c.removeV2)
 	if err != nil {
 		return nil, err
 	}
@@ -81,17 +81,27 @@ func hierarchy(ctx context.Context, st *blobstore.Store, path string) (_ []*fold
 }
 
 // planMigration converts the nodes, and returns the zarr.json of each that lacks one.
-func planMigration(ctx context.Context, st *blobstore.Store, all []*folder) (map[string][]byte, error) {
+func planMigration(ctx context.Context, st *blobstore.Store, all []*folder, removeV2 bool) (map[string][]byte, error) {
 	pending, consolidated := make([]bool, len(all)), make([]bool, len(all))
 	obstacles := make([]error, len(all))
+	documented := map[string]bool{}
+	for _, f := range all {
+		documented[f.path] = !f.bare
+	}
 	err := node.Each(ctx, st, len(all), func(ctx context.Context, i int) error {
 		f := all[i]
-		if obstacles[i] = f.err; f.err != nil || !f.bare && f.node.Format() == 3 {
+		if obstacles[i] = f.err; f.err != nil {
 			return nil
 		}
-		pending[i] = true
-		if consolidated[i], obstacles[i] = f.convert(ctx, st); obstacles[i] != nil {
-			obstacles[i] = fmt.Errorf("%s: %w", node.Describe(f.path), obstacles[i])
+		var err error
+		if pending[i] = f.bare || f.node.Format() != 3; pending[i] {
+			err = f.convert(ctx, st)
+		}
+		if err == nil && f.node.Group != nil && (pending[i] || removeV2) {
+			consolidated[i], err = f.checkZmetadata(ctx, st, documented)
+		}
+		if err != nil {
+			obstacles[i] = fmt.Errorf("%s: %w", node.Describe(f.path), err)
 		}
 		return nil
 	})
@@ -124,23 +134,54 @@ func planMigration(ctx context.Context, st *blobstore.Store, all []*folder) (map
 	return documents, nil
 }
 
-// convert changes f's node to v3, and reports whether it is a consolidated group.
-func (f *folder) convert(ctx context.Context, st *blobstore.Store) (consolidated bool, err error) {
+// convert changes f's node to v3.
+func (f *folder) convert(ctx context.Context, st *blobstore.Store) (err error) {
 	if m := f.node.Array; m != nil {
 		if m, err = declareSeparator(ctx, st, f.path, m); err != nil {
-			return false, err
+			return err
 		}
 		f.node.Array, err = m.ToFormat(3)
-		return false, err
+		return err
 	}
 	if err := refuseDataset(f.node.Group, "copy it instead"); err != nil {
-		return false, err
+		return err
 	}
-	if f.node.Group, err = f.node.Group.ToFormat(3); err != nil {
-		return false, err
-	}
+	f.node.Group, err = f.node.Group.ToFormat(3)
+	return err
+}
+
+// checkZmetadata reports whether a group has a .zmetadata, which is about to be hidden or
+// removed. It refuses one that is the only description of a node: that may be all that
+// makes its chunks readable, or a stale entry, and only the user knows which.
+func (f *folder) checkZmetadata(ctx context.Context, st *blobstore.Store, documented map[string]bool) (exists bool, err error) {
 	zmetadata, err := node.Read(ctx, st, node.Key(f.path, node.Zmetadata))
-	return zmetadata != nil, err
+	if zmetadata == nil {
+		return false, err
+	}
+	copied, _ := metadata.ParseV2Consolidated(zmetadata)
+	if copied == nil {
+		return true, nil // Nothing opens through it.
+	}
+	var only []string
+	if f.bare && f.node.Attributes().Len() == 0 && copied.Attributes().Len() > 0 {
+		only = append(only, f.path)
+	}
+	for _, relative := range copied.Consolidated().Paths() {
+		path := node.Key(f.path, relative)
+		own, found := documented[path]
+		if own {
+			continue
+		}
+		// An implicit group gets its document now, and so can lose only attributes.
+		if n, _ := copied.Consolidated().Node(relative); !found || n.Group == nil || n.Attributes().Len() > 0 {
+			only = append(only, path)
+		}
+	}
+	if len(only) > 0 {
+		return true, fmt.Errorf("%w: only its .zmetadata describes %q; copy the hierarchy to keep that, or if it is out of date, consolidate again or remove .zmetadata",
+			gozarr.ErrConflict, only)
+	}
+	return true, nil
 }
 
 // declareSeparator states how the chunks of an array are named, if some writer has

@@ -72,3 +72,34 @@ func TestMigrateDeclaresNestedKeys(t *testing.T) {
 		t.Errorf("read %q", got)
 	}
 }
+
+func TestMigrateKeepsWritingChecksums(t *testing.T) {
+	ctx, st := t.Context(), blobstore.NewMemory()
+	populate(t, st, 2)
+	must(group.Migrate(ctx, st, ""))
+	check(t, array.Write(ctx, must(array.Open(ctx, st, "a-x")), values))
+	const descriptor, hasChecksum = 4, 1 << 2 // in a zstd frame's header
+	if frame := contents(t, st)["a-x/0.0"]; frame[descriptor]&hasChecksum == 0 {
+		t.Errorf("the frame %x has no checksum", frame)
+	}
+}
+
+func TestMigrateRefusesNodesThatOnlyTheCopyDescribes(t *testing.T) {
+	for path, lost := range map[string][]string{`"a/y"`: {"a/y/.zarray", "a/y/.zattrs"}, `"a"`: {"a/.zgroup", "a/.zattrs"}} {
+		ctx, st := t.Context(), blobstore.NewMemory()
+		g := populate(t, st, 2)
+		check(t, must(g.Group(ctx, "a")).UpdateAttributes(ctx, setting("k", 1)))
+		check(t, g.Consolidate(ctx))
+		for _, key := range lost {
+			check(t, st.Delete(ctx, key))
+		}
+		before := contents(t, st)
+		wantError(t, errorOf(group.Migrate(ctx, st, "")), gozarr.ErrConflict, path)
+		wantError(t, errorOf(group.Migrate(ctx, st, "", group.WithV2Removed())), gozarr.ErrConflict, path)
+		wantContents(t, st, before)
+
+		// Another program has converted the root, and hidden the copy.
+		put(t, st, map[string]string{"zarr.json": `{"zarr_format":3,"node_type":"group"}`})
+		wantError(t, errorOf(group.Migrate(ctx, st, "", group.WithV2Removed())), gozarr.ErrConflict, path)
+	}
+}

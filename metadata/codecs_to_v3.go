@@ -64,7 +64,8 @@ func (e extension) asV3BytesCodec(itemSize int) extension {
 		return named("gzip", "level", jsondoc.Int(min(level, 9)))
 	case "zstd":
 		level := min(max(e.integer("level", 0), -131072), 22)
-		return named("zstd", "level", jsondoc.Int(level)).with("checksum", e.config.Get("checksum")).withDefault("checksum", jsondoc.Value("false"))
+		// The setting binds only writers, which in v2 add the checksum by default.
+		return named("zstd", "level", jsondoc.Int(level)).with("checksum", jsondoc.Value("true"))
 	case "blosc":
 		if itemSize < 1 || itemSize > 255 {
 			itemSize = 1 // as Blosc itself decides

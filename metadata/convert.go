@@ -46,7 +46,8 @@ func (m *Array) toOtherFormat(format int) (*Array, error) {
 // missing data and looks for that in the attribute _FillValue in v3:
 //
 //   - To v3, _ARRAY_DIMENSIONS becomes the dimension names, and a numeric fill value
-//     that is not null is repeated in _FillValue.
+//     that is not null is repeated in _FillValue. A _FillValue that differs from it becomes
+//     missing_value, or if it cannot, gives [gozarr.ErrUnsupported].
 //   - To v2, a _FillValue that equals the fill value is dropped. Otherwise a fill
 //     value of zero becomes null, so that zeros are not masked. Any other fill value
 //     stays, and xarray will mask it; _FillValue then becomes missing_value.
@@ -66,7 +67,7 @@ func (s ArraySpec) ToFormat(format int) (_ ArraySpec, err error) {
 		return s.withV2Mask(), nil
 	}
 	s.ByteOrder = dtype.LittleEndian
-	return s.withV3Mask(), nil
+	return s.withV3Mask()
 }
 
 // translatedCodecs returns the chain for the format that s is not in.

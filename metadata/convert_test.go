@@ -18,7 +18,7 @@ var conversions = []struct{ v2, v3 string }{
 	{`"compressor":{"id":"blosc","cname":"zstd","clevel":3,"shuffle":2,"blocksize":0}`,
 		`"codecs":[` + little + `,{"name":"blosc","configuration":{"cname":"zstd","clevel":3,"shuffle":"bitshuffle","typesize":2,"blocksize":0}}]`},
 	{`"filters":[{"id":"zstd","level":3}],"compressor":{"id":"crc32c"}`,
-		`"codecs":[` + little + `,{"name":"zstd","configuration":{"level":3,"checksum":false}},{"name":"crc32c"}]`},
+		`"codecs":[` + little + `,{"name":"zstd","configuration":{"level":3,"checksum":true}},{"name":"crc32c"}]`},
 	{`"filters":[{"id":"delta","dtype":"<i2","astype":"<i4"},{"id":"shuffle","elementsize":4}],"compressor":{"id":"zlib","level":1}`,
 		`"codecs":[{"name":"numcodecs.delta","configuration":{"dtype":"<i2","astype":"<i4"}},` + little + `,
 		{"name":"numcodecs.shuffle","configuration":{"elementsize":4}},{"name":"numcodecs.zlib","configuration":{"level":1}}]`},
@@ -41,7 +41,8 @@ func TestToFormatSettlesLenientSettings(t *testing.T) {
 		v2(`"dtype":"|u1","compressor":{"id":"blosc","shuffle":-1,"clevel":"12"}`):                                                       `bytes{"endian":"little"} blosc{"cname":"lz4","clevel":9,"blocksize":0,"shuffle":"bitshuffle","typesize":1}`,
 		v3(`"codecs":["bytes",{"name":"zstd","configuration":{"level":1,"checksum":true}}]`):                                             `bytes{} numcodecs.zstd{"level":1}`,
 		v2(`"compressor":{"id":"gzip","level":-1}`):                                                                                      `bytes{"endian":"little"} gzip{"level":6}`,
-		v2(`"compressor":{"id":"zstd","level":100}`):                                                                                     `bytes{"endian":"little"} zstd{"level":22,"checksum":false}`,
+		v2(`"compressor":{"id":"zstd","level":100}`):                                                                                     `bytes{"endian":"little"} zstd{"level":22,"checksum":true}`,
+		v2(`"compressor":{"id":"zstd","level":1,"checksum":false}`):                                                                      `bytes{"endian":"little"} zstd{"level":1,"checksum":true}`,
 		v3(`"codecs":["numcodecs.delta","bytes","numcodecs.shuffle"]`):                                                                   `bytes{} numcodecs.delta{"dtype":"<i2"} numcodecs.shuffle{"elementsize":2}`,
 		v3(`"codecs":[{"name":"transpose","configuration":{"order":"F"}},{"name":"transpose","configuration":{"order":[1,0]}},"bytes"]`): `bytes{}`,
 	} {
@@ -102,5 +103,25 @@ func TestToFormatKeepsXarraysMask(t *testing.T) {
 		t.Errorf("the fill value became %v", old.Fill())
 	} else {
 		wantJSON(t, old.Attributes().String(), `{`+dims+`,"missing_value":-9999.0}`)
+	}
+}
+
+func TestToFormatLosesNoSecondMask(t *testing.T) {
+	convert := func(fill, attributes string) (*metadata.Array, error) {
+		return must(metadata.ParseV2Array([]byte(v2(`"fill_value":`+fill)), []byte(`{"_ARRAY_DIMENSIONS":["y","x"],`+attributes+`}`))).ToFormat(3)
+	}
+	for attributes, want := range map[string]string{
+		`"_FillValue":-1`:                     `{"_FillValue":-1}`,
+		`"_FillValue":null`:                   `{"_FillValue":-1}`,
+		`"_FillValue":-9`:                     `{"_FillValue":-1,"missing_value":-9}`,
+		`"_FillValue":-9,"missing_value":-9`:  `{"_FillValue":-1,"missing_value":-9}`,
+		`"_FillValue":-1,"missing_value":-50`: `{"_FillValue":-1,"missing_value":-50}`,
+	} {
+		wantJSON(t, must(convert("-1", attributes)).Attributes().String(), want)
+	}
+	wantJSON(t, must(convert("null", `"_FillValue":null`)).Attributes().String(), `{"_FillValue":null}`)
+	for _, attributes := range []string{`"_FillValue":-9,"missing_value":-50`, `"_FillValue":"none"`} {
+		_, err := convert("-1", attributes)
+		wantError(t, err, gozarr.ErrUnsupported, "_FillValue")
 	}
 }

@@ -17,25 +17,42 @@ const (
 	secondMaskAttribute = "missing_value"
 )
 
-func (s ArraySpec) withV3Mask() ArraySpec {
+func (s ArraySpec) withV3Mask() (ArraySpec, error) {
 	if s.DimensionNames == nil {
 		s.DimensionNames, _ = parseNames(s.Attributes.members.Get(dimensionsAttribute), len(s.Shape))
 	}
 	if s.DimensionNames == nil {
-		return s
+		return s, nil
 	}
 	s.Attributes = s.Attributes.Without(dimensionsAttribute)
 	if !s.Type.Numeric() { // xarray fails on any other _FillValue.
-		return s
+		return s, nil
 	}
-	mask := s.Fill
-	if !given(mask) {
-		mask = decodeMask(s.Attributes.members.Get(maskAttribute), s.Type)
+	attribute := s.Attributes.members.Get(maskAttribute)
+	mask := decodeMask(attribute, s.Type)
+	if given(s.Fill) {
+		// xarray prefers the fill value to the attribute, but other readers do not.
+		plain, second := encodeMask(mask, plainFloat), s.Attributes.members.Get(secondMaskAttribute)
+		switch {
+		case attribute.IsNull(), sameMask(mask, s.Fill), sameMask(mask, decodeMask(second, s.Type)):
+		case plain != nil && second == nil:
+			s.Attributes = s.Attributes.with(secondMaskAttribute, plain)
+		default:
+			return s, unsupportedf("the attribute %s (%.40s) differs from the fill value %v, which takes its place in Zarr v3, and cannot become %s; rename or remove it",
+				maskAttribute, string(attribute), s.Fill, secondMaskAttribute)
+		}
+		mask = s.Fill
 	}
 	if v := encodeMask(mask, packedFloat); v != nil {
 		s.Attributes = s.Attributes.with(maskAttribute, v)
 	}
-	return s
+	return s, nil
+}
+
+// sameMask compares by spelling, in which all NaNs are one.
+func sameMask(a, b dtype.Value) bool {
+	plain := encodeMask(a, plainFloat)
+	return plain != nil && string(plain) == string(encodeMask(b, plainFloat))
 }
 
 func (s ArraySpec) withV2Mask() ArraySpec {
@@ -55,7 +72,7 @@ func (s ArraySpec) withV2Mask() ArraySpec {
 		mask = decodeMask(s.Attributes.members.Get(maskAttribute), s.Type)
 	}
 	plain := encodeMask(mask, plainFloat)
-	if plain != nil && string(plain) == string(encodeMask(s.Fill, plainFloat)) {
+	if sameMask(mask, s.Fill) {
 		s.Attributes = s.Attributes.Without(maskAttribute)
 		return s
 	}

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -67,8 +69,8 @@ func checkLeftovers(ctx context.Context, st *blobstore.Store, path string) (foun
 			return false, err
 		}
 		switch name := Relative(path, entry.Key); {
-		case name == copyFolder:
-			return true, nil
+		case name == copyFolder && entry.Dir:
+			return true, checkUnfinishedCopy(ctx, st, path)
 		case IsDocument(name):
 			found = true
 		default:
@@ -76,9 +78,31 @@ func checkLeftovers(ctx context.Context, st *blobstore.Store, path string) (foun
 		}
 	}
 	if foreign != "" {
-		return false, fmt.Errorf("%w: %s is not a Zarr array or group but holds %q; refusing to delete it", gozarr.ErrExists, Describe(path), foreign)
+		return false, holdsForeign(path, foreign)
 	}
 	return found, nil
+}
+
+func holdsForeign(dir, key string) error {
+	return fmt.Errorf("%w: %s is not a Zarr array or group but holds %q; refusing to delete it", gozarr.ErrExists, Describe(dir), key)
+}
+
+// chunkName matches the last part of a chunk's key in any encoding.
+var chunkName = regexp.MustCompile(`^(c|[0-9]+)(\.[0-9]+)*$`)
+
+// checkUnfinishedCopy refuses anything but scratch, documents and chunks. A copy writes
+// its metadata last, so chunks can be told only by their names.
+func checkUnfinishedCopy(ctx context.Context, st *blobstore.Store, dir string) error {
+	for entry, err := range st.List(ctx, dir) {
+		if err != nil {
+			return err
+		}
+		name, scratch := path.Base(entry.Key), strings.Contains("/"+Relative(dir, entry.Key), "/"+copyFolder+"/")
+		if !scratch && !IsDocument(name) && name != deleteMarker && !chunkName.MatchString(name) {
+			return holdsForeign(dir, entry.Key)
+		}
+	}
+	return nil
 }
 
 // forget drops a node from the consolidated metadata above it, through which it
