@@ -70,6 +70,8 @@ func (d *driven) deleteAll(ctx context.Context, dir string) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(max(cap(d.slots), 1))
 	listErr := d.eachPage(ctx, dir, false, func(page []Entry) error {
+		// A server or proxy that tidies paths would take such a key to be outside dir.
+		page = slices.DeleteFunc(page, func(e Entry) bool { return strings.Contains("/"+e.Key+"/", "/../") })
 		for entries := range slices.Chunk(page, bulkDeleteKeys) {
 			switch err := d.deleteInBulk(ctx, entries); {
 			case err == nil:

@@ -77,7 +77,7 @@ func (d *driven) get(ctx context.Context, key string, limit int64, alloc func(in
 }
 
 func (d *driven) getObject(ctx context.Context, key string, limit int64, alloc func(int) []byte) (data []byte, found Object, err error) {
-	err = d.read(ctx, key, Range{}, func(object Object, b *body) error {
+	err = d.read(ctx, key, Range{}, func(object Object, b *body) (err error) {
 		if found = object; object.Offset != 0 {
 			return fmt.Errorf("the response starts at byte %d, though the whole object was requested", object.Offset)
 		}
@@ -96,10 +96,14 @@ func (d *driven) getObject(ctx context.Context, key string, limit int64, alloc f
 			copy(data, all)
 			return nil
 		}
+		var head []byte
 		if data == nil || int64(len(data)) != object.Size {
+			if head, err = d.earnest(b, object.Size); err != nil {
+				return err
+			}
 			data = alloc(int(object.Size))
 		}
-		if err := b.fill(data); err != nil {
+		if err := b.fill(data[copy(data, head):]); err != nil {
 			return err
 		}
 		return b.finish()
@@ -108,6 +112,22 @@ func (d *driven) getObject(ctx context.Context, key string, limit int64, alloc f
 		return nil, Object{}, err
 	}
 	return data, found, nil
+}
+
+// trustedSize is the largest buffer that is made on the word of a server or an archive.
+const trustedSize = 64 << 20
+
+// earnest reads the first sixteenth of a large object, so that the buffer for all of it is
+// in proportion to bytes that have really come. That costs one more copy of those bytes.
+func (d *driven) earnest(b *body, size int64) ([]byte, error) {
+	if size <= trustedSize || !d.traits.Remote {
+		return nil, nil
+	}
+	head, err := io.ReadAll(io.LimitReader(b, size/16))
+	if err == nil && int64(len(head)) < size/16 {
+		err = errWrongLength
+	}
+	return head, err
 }
 
 func (d *driven) stat(ctx context.Context, key string) (Info, error) {

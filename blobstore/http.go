@@ -26,17 +26,10 @@ type httpDriver struct {
 func newHTTPDriver(base url.URL, c config) *httpDriver {
 	d := &httpDriver{base: base, client: c.httpClient, forbiddenAsMissing: c.forbiddenAsMissing}
 	if d.client == nil {
-		d.client, d.ownsClient = &http.Client{Transport: wire.NewTransport(c.maxRequests), CheckRedirect: checkRedirect}, true
+		d.client, d.ownsClient = &http.Client{Transport: wire.NewTransport(c.maxRequests)}, true
 	}
+	d.client = wire.WithSafeRedirects(*d.client)
 	return d
-}
-
-func checkRedirect(req *http.Request, via []*http.Request) error {
-	req.Header.Del("Referer") // It would hand a signed query to the next host.
-	if len(via) >= 10 {
-		return wire.ErrRedirects
-	}
-	return nil
 }
 
 func (d *httpDriver) Traits() Traits {
@@ -64,6 +57,9 @@ func (d *httpDriver) Read(ctx context.Context, key string, r Range) (Object, err
 		return Object{}, d.refusal(resp, r)
 	}
 	object, err := describeResponse(resp)
+	if err == nil && r.Length == 0 && object.Size < 0 && resp.Header.Get("Content-Range") != "" {
+		err = errors.New("the server sent part of the object, though all of it was requested")
+	}
 	if err != nil {
 		_ = resp.Body.Close()
 	}
@@ -111,6 +107,9 @@ func (d *httpDriver) refusal(resp *http.Response, r Range) error {
 		return wire.Network(readErr)
 	case status == http.StatusNotFound:
 		return gozarr.ErrNotFound
+	// An object store that names a fault in the credentials says nothing about the key.
+	case status == http.StatusForbidden && bytes.Contains(text, []byte("<Code>")) && (!hasCode("AccessDenied") || bytes.Contains(text, []byte("expired"))):
+		return wire.Status(status, resp.Header, "the credentials or the signature were refused, or have expired")
 	case status == http.StatusForbidden:
 		return wire.Forbidden(wire.Status(status, resp.Header, ""), d.forbiddenAsMissing, "blobstore.WithForbiddenAsMissing")
 	case r.Offset < 0 && (status == http.StatusBadRequest || status == http.StatusNotImplemented):

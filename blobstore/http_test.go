@@ -244,3 +244,27 @@ func TestZipOverHTTP(t *testing.T) {
 	_, err = blobstore.CreateZip(t.Context(), address+"b.zip")
 	wantError(t, err, gozarr.ErrReadOnly, "b.zip")
 }
+
+func TestBadCredentialsAreNeverMissingKeys(t *testing.T) {
+	for body, want := range map[string]error{
+		"":                                   gozarr.ErrNotFound,
+		"<Code>AccessDenied</Code>":          gozarr.ErrNotFound,
+		"<Code>SignatureDoesNotMatch</Code>": fs.ErrPermission,
+		"<Code>AuthenticationFailed</Code>":  fs.ErrPermission,
+		"<Code>AccessDenied</Code><Message>Request has expired</Message>": fs.ErrPermission,
+	} {
+		address := serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, body, http.StatusForbidden) }))
+		wantError(t, get(t, open(t, address, blobstore.WithForbiddenAsMissing()), "k"), want, "")
+	}
+}
+
+func TestRedirectsDoNotPassOnTheQuery(t *testing.T) {
+	mirror := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, "from "+r.Referer()) }))
+	address := serve(t, http.RedirectHandler(mirror, http.StatusFound)) + "?sig=SECRET"
+	permissive := func(*http.Request, []*http.Request) error { return nil }
+	for _, client := range []*http.Client{nil, {}, {CheckRedirect: permissive}} {
+		wantObject(t, open(t, address, blobstore.WithHTTPClient(client)), "k", "from ")
+	}
+	stay := &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	wantError(t, get(t, open(t, address, blobstore.WithHTTPClient(stay)), "k"), nil, "302")
+}

@@ -103,3 +103,18 @@ func BenchmarkLocal(b *testing.B) {
 		}
 	})
 }
+
+func TestAFailedOpenKeepsNoFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "notes.txt")
+	writeFile(t, path, "no archive")
+	if _, err := blobstore.Open(t.Context(), path); err == nil {
+		t.Fatal("it opened")
+	}
+	descriptors, err := filepath.Glob("/proc/self/fd/*")
+	must(t, err)
+	for _, fd := range descriptors {
+		if target, _ := os.Readlink(fd); target == path {
+			t.Errorf("%s is still open", path)
+		}
+	}
+}

@@ -178,3 +178,9 @@ func TestLongKeys(t *testing.T) {
 	must(t, s.Put(t.Context(), key, []byte("v")))
 	wantObject(t, s, key, "v")
 }
+
+func TestDeleteAllReportsAFolderThatItCannotReach(t *testing.T) {
+	dir := t.TempDir()
+	symlink(t, "loop", filepath.Join(dir, "loop"))
+	wantError(t, open(t, dir).DeleteAll(t.Context(), "loop/a"), nil, "loop/a")
+}

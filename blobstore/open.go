@@ -1,6 +1,7 @@
 package blobstore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,6 +52,9 @@ func open(ctx context.Context, address string, c config) (*Store, error) {
 // A scheme has two letters or more, unlike a Windows drive.
 var schemePattern = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+://`)
 
+// mangledPattern matches a URL after a space, or one that has been cleaned like a path.
+var mangledPattern = regexp.MustCompile(`^\s*(?i:https?|s3|gs|azblob):[/\\]+`)
+
 // parseAddress returns either a local path or a URL, and applies our parameters to c.
 func parseAddress(address string, c *config) (path string, u *url.URL, err error) {
 	if len(address) >= len("file:/") && strings.EqualFold(address[:len("file:/")], "file:/") {
@@ -58,9 +62,13 @@ func parseAddress(address string, c *config) (path string, u *url.URL, err error
 		return path, nil, err
 	}
 	if !schemePattern.MatchString(address) {
+		if mangledPattern.MatchString(address) {
+			return "", nil, fmt.Errorf(`%w: a URL starts with its scheme and two slashes; for a folder of this name, put "./" first`, gozarr.ErrInvalid)
+		}
 		return address, nil, nil
 	}
-	if u, err = url.Parse(address); err != nil {
+	// A password that starts with a slash parses as an empty port and a path.
+	if u, err = url.Parse(address); err != nil || strings.HasSuffix(u.Host, ":") {
 		// The parser's message would quote the URL, secrets and all.
 		return "", nil, fmt.Errorf(`%w: not a valid URL; write "%%" as %%25 and "#" as %%23`, gozarr.ErrInvalid)
 	}
@@ -98,12 +106,14 @@ func (c *config) takeParameters(query url.Values) error {
 
 // withoutSecrets cuts the user and the query from an address, even a malformed one.
 func withoutSecrets(address string) string {
-	scheme := schemePattern.FindString(address)
+	scheme := cmp.Or(schemePattern.FindString(address), mangledPattern.FindString(address))
 	if scheme == "" || strings.EqualFold(scheme, "file://") {
 		return strconv.Quote(address)
 	}
-	rest := address[len(scheme):]
-	rest, _, _ = strings.Cut(rest, "?")
+	rest, query, _ := strings.Cut(address[len(scheme):], "?")
+	if strings.Contains(query, "@") && strings.Contains(rest, ":") {
+		rest = "..." // The question mark may be in a password.
+	}
 	return strconv.Quote(scheme + rest[strings.LastIndexByte(rest, '@')+1:])
 }
 

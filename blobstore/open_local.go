@@ -122,7 +122,12 @@ func openLocal(ctx context.Context, path string, c config) (*Store, error) {
 	case err != nil:
 		return nil, err
 	case !info.IsDir():
-		return openArchive(ctx, newLocal(filepath.Dir(existing), c), filepath.Base(existing), rest)
+		holder := newLocal(filepath.Dir(existing), c)
+		archive, err := openArchive(ctx, holder, filepath.Base(existing), rest)
+		if err != nil {
+			_ = holder.Close()
+		}
+		return archive, err
 	}
 	if archive, _, ok := cutArchive(rest); ok {
 		return nil, fmt.Errorf("the archive %s: %w", filepath.Join(existing, archive), gozarr.ErrNotFound)

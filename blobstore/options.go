@@ -62,7 +62,7 @@ type Retries struct {
 	// Attempts is the most times that a request is sent. The default is 10.
 	Attempts int
 	// Delay is the longest first pause. It doubles each time, to at most 128 times as
-	// much. The default is 25 ms. A server's Retry-After takes its place.
+	// much. The default is 25 ms. A server's Retry-After is added to it.
 	Delay time.Duration
 	// Timeout is how long a remote request may make no progress. An upload gets as much
 	// again for each 512 KiB. The default is 30 s.

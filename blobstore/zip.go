@@ -97,6 +97,11 @@ func (z *zipped) get(ctx context.Context, key string, limit int64, alloc func(in
 	if m.Size > limit {
 		return nil, tooLarge(m.Size, limit)
 	}
+	if m.Size > trustedSize {
+		if err := m.ConfirmSize(ctx); err != nil {
+			return nil, err
+		}
+	}
 	data := alloc(int(m.Size))
 	if err := m.ReadAt(ctx, data, 0); err != nil {
 		return nil, err

@@ -54,13 +54,14 @@ func createZip(ctx context.Context, address string, c config) (*Store, error) {
 		return nil, errors.Join(err, a.holder.Close())
 	}
 	c.noSync = true
-	s := newLocal(a.staging, c)
+	// Both are made while the folder exists, so that neither takes its loss for emptiness.
+	s, staged := newLocal(a.staging, c), newLocal(a.staging, c)
 	s.location = a.holder.location
 	s.location.Path = path.Join("/", s.location.Path, a.key)
 	s.finish = func(publish bool) error {
 		defer a.holder.Close()
 		if publish {
-			if err := a.publish(ctx, newLocal(a.staging, c)); err != nil {
+			if err := a.publish(ctx, staged); err != nil {
 				return fmt.Errorf("%w; the objects remain in %s", err, a.staging)
 			}
 		}

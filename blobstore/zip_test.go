@@ -243,3 +243,17 @@ func FuzzZip(f *testing.F) {
 		}
 	})
 }
+
+func TestCreateZipKeepsTheOldArchiveIfItsObjectsVanish(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, "a.zip")
+	writeFile(t, path, string(makeZip(t, zip.Store, "k", "old")))
+	s, err := blobstore.CreateZip(t.Context(), path, blobstore.WithOverwrite())
+	must(t, err)
+	must(t, s.Put(t.Context(), "k", []byte("new")))
+	staging, err := filepath.Glob(filepath.Join(dir, ".gozarr-zip-*"))
+	must(t, err)
+	must(t, os.RemoveAll(staging[0]))
+	wantError(t, s.Close(), nil, "vanished")
+	wantObject(t, open(t, path), "k", "old")
+}

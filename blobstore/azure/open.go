@@ -116,7 +116,7 @@ func open(u *url.URL, settings blobstore.Settings, c credentials) (blobstore.Dri
 	}
 
 	pool := wire.NewTransport(settings.MaxRequests)
-	opts := &container.ClientOptions{ClientOptions: azcore.ClientOptions{Transport: &http.Client{Transport: pool}}}
+	opts := &container.ClientOptions{ClientOptions: azcore.ClientOptions{Transport: wire.WithSafeRedirects(http.Client{Transport: pool})}}
 	client, err := c.newClient(endpoint, u.Host, opts)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", gozarr.ErrInvalid, wire.Redact(err))

@@ -102,8 +102,11 @@ func (f *Folder) linksUpward(key string, target fs.FileInfo) bool {
 // symbolic links, never what they point to. The root itself stays.
 func (f *Folder) DeleteAll(ctx context.Context, dir string) (deleted int64, err error) {
 	if dir != "" && !isFolder(f.path(dir)) {
-		if info, err := os.Stat(f.path(dir)); err == nil && info.IsDir() {
+		switch info, err := os.Stat(f.path(dir)); {
+		case err == nil && info.IsDir():
 			return 1, f.Delete(ctx, dir)
+		case err != nil && !isMissing(err):
+			return 0, err
 		}
 		return 0, f.checkRoot()
 	}

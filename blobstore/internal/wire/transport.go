@@ -18,6 +18,23 @@ func NewTransport(maxRequests int) *http.Transport {
 	return t
 }
 
+// WithSafeRedirects returns a copy of a client that sends no Referer, which would hand a
+// signed query to the next host.
+func WithSafeRedirects(client http.Client) *http.Client {
+	check := client.CheckRedirect
+	client.CheckRedirect = func(req *http.Request, via []*http.Request) error {
+		req.Header.Del("Referer")
+		switch {
+		case check != nil:
+			return check(req, via)
+		case len(via) >= 10:
+			return ErrRedirects
+		}
+		return nil
+	}
+	return &client
+}
+
 // SizePool fits a transport to a request budget. It also stops it from inflating bodies.
 func SizePool(t *http.Transport, maxRequests int) {
 	t.MaxIdleConns, t.MaxIdleConnsPerHost, t.MaxConnsPerHost = 0, maxRequests, 0

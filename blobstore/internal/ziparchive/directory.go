@@ -3,7 +3,9 @@ package ziparchive
 
 import (
 	"archive/zip"
+	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -177,5 +179,22 @@ func (s *directorySource) ReadAt(p []byte, off int64) (int, error) {
 	if n < len(p) {
 		return n, io.EOF
 	}
+	if err := checkMemberCount(p); err != nil {
+		s.err = err
+		return 0, err
+	}
 	return n, nil
+}
+
+// checkMemberCount looks at a Zip64 end record before archive/zip does, which would make
+// room for as many members as it claims.
+func checkMemberCount(record []byte) error {
+	const recordSize, signature, maxMembers = 56, "PK\x06\x06", 1 << 26
+	if len(record) != recordSize || !bytes.HasPrefix(record, []byte(signature)) {
+		return nil
+	}
+	if members := binary.LittleEndian.Uint64(record[32:]); members > maxMembers {
+		return fmt.Errorf("%w: the archive claims %d members, and the limit is %d", gozarr.ErrTooLarge, members, maxMembers)
+	}
+	return nil
 }

@@ -51,6 +51,16 @@ func (m *Member) ReadAt(ctx context.Context, p []byte, off int64) error {
 	return err
 }
 
+// ConfirmSize makes sure of a size that is out of proportion to the member's packed bytes,
+// by unpacking them without keeping the result.
+func (m *Member) ConfirmSize(ctx context.Context) error {
+	const plausibleRatio = 16
+	if m.Size/plausibleRatio <= m.packedSize {
+		return nil
+	}
+	return m.unpack(ctx, nil, m.Size)
+}
+
 func (m *Member) readAll(ctx context.Context, p []byte) (err error) {
 	switch {
 	case len(p) == 0:
