@@ -14,12 +14,12 @@ import (
 // of chunks, up to a bound, so that no chunk is decoded twice.
 const (
 	defaultPieceBytes = 16 << 20
-	maxPieceBytes     = 256 << 20
+	maxPieceBytes     = 128 << 20
 )
 
 // Stream yields the selected elements in C order, as consecutive flat pieces, and reads
 // one piece ahead. A piece is valid until the next is asked for. It holds at most
-// maxBytes, or one element; zero picks a size that suits the chunks, up to 256 MiB.
+// maxBytes, or one element; zero picks a size that suits the chunks, and holds up to 128 MiB in all.
 // A chunk is decoded once for each piece that it is in.
 func (a *Array) Stream(ctx context.Context, maxBytes int, sel ...Selector) iter.Seq2[dtype.Buffer, error] {
 	return iterate(a, func(v *view) (iter.Seq2[dtype.Buffer, error], error) {
@@ -49,11 +49,14 @@ func iterate[T any](a *Array, start func(*view) (iter.Seq2[T, error], error)) it
 }
 
 func (a *Array) stream(ctx context.Context, v *view, p picks, maxBytes int) iter.Seq2[dtype.Buffer, error] {
+	ahead := 1
 	if maxBytes <= 0 && p.count() > 0 {
-		maxBytes = min(max(v.bandBytes(p), defaultPieceBytes), maxPieceBytes)
+		if maxBytes = min(max(v.bandBytes(p), defaultPieceBytes), maxPieceBytes); maxBytes > maxPieceBytes/2 {
+			ahead = 0 // The memory does more good in one piece, whose chunks are still read in parallel.
+		}
 	}
 	var buffers [2]dtype.Buffer
-	return sched.Ahead(ctx, v.pieces(p, a.withinResultLimit(maxBytes)), len(buffers)-1, func(ctx context.Context, p picks, slot int) (_ dtype.Buffer, err error) {
+	return sched.Ahead(ctx, v.pieces(p, a.withinResultLimit(maxBytes)), ahead, func(ctx context.Context, p picks, slot int) (_ dtype.Buffer, err error) {
 		if n := p.count(); buffers[slot].Type != v.typ || buffers[slot].Len() < n {
 			if buffers[slot], err = a.allocateBuffer(v.typ, []int{n}); err != nil {
 				return dtype.Buffer{}, err
