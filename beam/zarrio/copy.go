@@ -7,15 +7,14 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/sdf"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/rechunk"
 )
 
 func init() {
-	register.DoFn4x1[context.Context, *sdf.LockRTracker, int64, func(int64), error](&stageFn{})
-	register.DoFn3x1[context.Context, int64, func(string), error](&finishFn{})
+	beam.RegisterDoFn(&stageFn{})
+	beam.RegisterDoFn(&finishFn{})
 }
 
 // Copy copies the array or the group at one URL to another, as [rechunk.Copy] does, with each

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners/prism"
 
 	"github.com/gozarr/gozarr/array"
@@ -17,7 +16,7 @@ import (
 	"github.com/gozarr/gozarr/dtype"
 )
 
-func init() { register.Function1x2(toCelsius) }
+func init() { beam.RegisterFunction(toCelsius) }
 
 func toCelsius(b zarrio.Block) (zarrio.Block, error) {
 	values, err := zarrio.Values[float32](b)

@@ -4,14 +4,10 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/sdf"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/io/rtrackers/offsetrange"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 )
 
-func init() {
-	register.DoFn3x1[[]byte, func(*int64) bool, func(int64), error](&afterFn{})
-	register.Iter1[int64]()
-	register.Emitter1[int64]()
-}
+// Package register would spare a reflective call for each block, and take a minute to compile.
+func init() { beam.RegisterDoFn(&afterFn{}) }
 
 const (
 	// initialSplits is how many pieces a runner starts with. It can cut them further.

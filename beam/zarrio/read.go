@@ -7,7 +7,6 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/sdf"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
@@ -18,10 +17,7 @@ import (
 	"github.com/gozarr/gozarr/metadata"
 )
 
-func init() {
-	register.DoFn4x1[context.Context, *sdf.LockRTracker, int64, func(Block), error](&readFn{})
-	register.Emitter1[Block]()
-}
+func init() { beam.RegisterDoFn(&readFn{}) }
 
 // A ReadOption changes how [Read] cuts an array up.
 type ReadOption func(*readOptions)

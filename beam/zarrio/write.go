@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
@@ -17,13 +16,10 @@ import (
 )
 
 func init() {
-	register.DoFn3x1[context.Context, Block, func(int64, Block), error](&scatterFn{})
-	register.DoFn4x1[context.Context, int64, func(*Block) bool, func(int64), error](&assembleFn{})
-	register.DoFn4x1[context.Context, []byte, func(*int64) bool, func(string), error](&publishFn{})
-	register.Function2x1(addCounts)
-	register.Emitter2[int64, Block]()
-	register.Emitter1[string]()
-	register.Iter1[Block]()
+	beam.RegisterDoFn(&scatterFn{})
+	beam.RegisterDoFn(&assembleFn{})
+	beam.RegisterDoFn(&publishFn{})
+	beam.RegisterFunction(addCounts)
 }
 
 // A WriteOption changes what [Write] accepts.

@@ -39,7 +39,7 @@ def main() -> None:
     first = {way: copy(source, metadata, path, way) for way in (False, True)}
     way = min(first, key=first.__getitem__)
     rest = [copy(source, metadata, path, way) for _ in range(int(repeats) - 1)]
-    print(min(first[way], *rest))
+    print(min([first[way], *rest]))
 
 
 if __name__ == "__main__":

@@ -14,7 +14,6 @@ import (
 	"slices"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/x/beamx"
 
 	"github.com/gozarr/gozarr/array"
@@ -26,9 +25,9 @@ import (
 
 func init() {
 	beam.RegisterType(reflect.TypeFor[tile]())
-	register.Function1x3(sumBlock)
-	register.Function2x1(addTiles)
-	register.Function2x2(divide)
+	beam.RegisterFunction(sumBlock)
+	beam.RegisterFunction(addTiles)
+	beam.RegisterFunction(divide)
 }
 
 func main() {
