@@ -42,7 +42,7 @@ In --select, an integer drops its axis, and each index list applies to its own a
 	completeWith(cmd, "format", format.among...)
 	all := cmd.Flags().Bool("all", false, "print every value on a terminal too")
 	var maxMemory byteSize
-	cmd.Flags().Var(&maxMemory, "max-memory", "memory for decoded values (default: as the chunks need, up to 512MiB)")
+	cmd.Flags().Var(&maxMemory, "max-memory", "memory for decoded values (default: as the chunks need, up to 128MiB)")
 
 	cmd.RunE = a.onStore(func(ctx context.Context, st *blobstore.Store) error {
 		binary := format.value == "npy" || format.value == "raw"
