@@ -15,6 +15,7 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/tile"
 )
 
@@ -33,17 +34,25 @@ func (a *app) onStore(f func(context.Context, *blobstore.Store) error) func(*cob
 	}
 }
 
-// openDestination opens a store for a new node. An address that ends in .zip is a new
-// archive. Pass the outcome of the work through finish, which closes the store, and
-// publishes an archive only after a success.
+// openDestination opens a store for a new node. An address that ends in .zip, or goes on
+// from there, is a new archive. Pass the outcome of the work through finish, which closes
+// the store, and publishes an archive only after a success.
 func (a *app) openDestination(ctx context.Context, address string, overwrite bool) (st *blobstore.Store, finish func(error) error, err error) {
+	archive, inside := findArchive(address)
 	switch info, statErr := os.Stat(address); {
-	case !isArchive(address) && statErr == nil && !info.IsDir():
+	case !archive && statErr == nil && !info.IsDir():
 		err = fmt.Errorf("%w: the destination %s is a file, and not a folder or a .zip", gozarr.ErrInvalid, address)
-	case !isArchive(address):
+	case !archive:
 		st, err = a.openStore(ctx, address)
+	case inside:
+		// Overwriting one node must not take the rest of the archive with it.
+		if st, err = blobstore.CreateZip(ctx, address); errors.Is(err, gozarr.ErrExists) {
+			err = fmt.Errorf("%w: the destination is inside an archive that exists, which can only be replaced whole", gozarr.ErrReadOnly)
+		}
 	case overwrite:
-		st, err = blobstore.CreateZip(ctx, address, blobstore.WithOverwrite())
+		if err = a.checkZarrArchive(ctx, address); err == nil {
+			st, err = blobstore.CreateZip(ctx, address, blobstore.WithOverwrite())
+		}
 	default:
 		st, err = blobstore.CreateZip(ctx, address)
 	}
@@ -55,11 +64,50 @@ func (a *app) openDestination(ctx context.Context, address string, overwrite boo
 	}, err
 }
 
-func isArchive(address string) bool {
-	if u, err := url.Parse(address); err == nil && strings.Contains(address, "://") {
-		address = u.Path
+// checkZarrArchive refuses an archive that has files but no Zarr metadata. One that is
+// absent or damaged may be replaced.
+func (a *app) checkZarrArchive(ctx context.Context, address string) error {
+	st, err := a.openStore(ctx, address)
+	if errors.Is(err, gozarr.ErrNotFound) || errors.Is(err, gozarr.ErrCorrupt) {
+		return nil
+	} else if err != nil {
+		return err
 	}
-	return strings.EqualFold(path.Ext(path.Clean(filepath.ToSlash(address))), ".zip")
+	defer st.Close()
+	var refusal error
+	for entry, err := range st.List(ctx, "") {
+		if err != nil || node.IsDocument(path.Base(entry.Key)) {
+			return err
+		}
+		if refusal == nil {
+			refusal = fmt.Errorf("%w: %s has no Zarr array or group but holds %q; refusing to replace it", gozarr.ErrExists, st.URL(), entry.Key)
+		}
+	}
+	return refusal
+}
+
+func isArchive(address string) bool {
+	archive, _ := findArchive(address)
+	return archive
+}
+
+// findArchive reports whether an address leads to a zip archive, which need not exist, and
+// whether it goes on inside it. A folder on disk is no archive, whatever its name.
+func findArchive(address string) (archive, inside bool) {
+	local := true
+	if u, err := url.Parse(address); err == nil && strings.Contains(address, "://") {
+		address, local = u.Path, u.Scheme == "file"
+	}
+	parts := strings.Split(path.Clean(filepath.ToSlash(address)), "/")
+	for i, part := range parts {
+		if !strings.EqualFold(path.Ext(part), ".zip") {
+			continue
+		}
+		if info, err := os.Stat(strings.Join(parts[:i+1], "/")); !local || err != nil || !info.IsDir() {
+			return true, i < len(parts)-1
+		}
+	}
+	return false, false
 }
 
 // selection is the value of --select.

@@ -139,3 +139,22 @@ func TestVerifyAndConsolidateADataset(t *testing.T) {
 	noError(t, os.Remove(filepath.Join(label, "c/0")))
 	wantFindings(t, 1, []string{dir}, "missing d/train/label/c/0")
 }
+
+func TestArraysKnownOnlyToConsolidatedMetadataAreNotPassedOver(t *testing.T) {
+	one, two := t.TempDir(), t.TempDir()
+	for i, dir := range []string{one, two} {
+		putArray(t, dir, "a", array.Spec{Format: 2}, int32(i+1))
+		putArray(t, dir, "b", array.Spec{Format: 2}, int32(7))
+		mustRun(t, "consolidate", dir)
+		noError(t, os.Remove(filepath.Join(dir, "a/.zarray")))
+	}
+	wantFindings(t, 1, []string{one}, "corrupt a", "stale a")
+	if r := run(t, "diff", one, two); r.code != 1 || !strings.HasPrefix(r.stdout, "/a: cannot compare") {
+		t.Errorf("with one document lost: exit %d\n%s", r.code, r.stdout)
+	}
+	noError(t, os.Remove(filepath.Join(one, "b/.zarray")))
+	noError(t, os.Remove(filepath.Join(two, "b/.zarray")))
+	if r := run(t, "diff", one, two); r.code != 1 || !strings.HasPrefix(r.stdout, "/a: 1 different value") {
+		t.Errorf("with the consolidated copy alone: exit %d\n%s", r.code, r.stdout)
+	}
+}

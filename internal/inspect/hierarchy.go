@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
+	"strings"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
@@ -46,8 +48,8 @@ type Hierarchy struct {
 }
 
 // Load reads a hierarchy's metadata. With fresh set it reads each node's own
-// documents, and uses consolidated metadata only if the store cannot be listed. A
-// damaged root is a member with an error, like any other.
+// documents, and uses consolidated metadata only if the store cannot be listed or has
+// no other. A damaged root is a member with an error, like any other.
 func Load(ctx context.Context, st *blobstore.Store, fresh bool) (*Hierarchy, error) {
 	root, err := Root(ctx, st)
 	if errors.Is(err, gozarr.ErrCorrupt) {
@@ -92,8 +94,26 @@ func newHierarchy(st *blobstore.Store, root group.Member, beneath ...group.Membe
 func descendants(ctx context.Context, st *blobstore.Store, root *metadata.Group, fresh bool) ([]group.Member, error) {
 	if fresh {
 		members, err := walk(ctx, st, group.WithoutConsolidated())
+		if root.Consolidated() != nil && (errors.Is(err, gozarr.ErrUnsupported) || errors.Is(err, gozarr.ErrNotFound)) {
+			return walk(ctx, st)
+		} else if err != nil {
+			return nil, err
+		}
+		found := map[string]bool{}
+		for _, m := range members {
+			found[m.Path] = true
+		}
+		lost, err := node.Lost(ctx, st, "", root.Consolidated(), func(path string) bool { return found[path] })
 		// Some stores are published with the consolidated copy as their only metadata.
-		if root.Consolidated() == nil || !errors.Is(err, gozarr.ErrUnsupported) && !errors.Is(err, gozarr.ErrNotFound) {
+		if len(members) > 0 || len(lost) == 0 {
+			for _, path := range lost {
+				members = append(members, group.Member{Path: path, Err: node.ErrLost})
+			}
+			if len(lost) > 0 {
+				slices.SortFunc(members, func(a, b group.Member) int {
+					return slices.Compare(strings.Split(a.Path, "/"), strings.Split(b.Path, "/"))
+				})
+			}
 			return members, err
 		}
 	}

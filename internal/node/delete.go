@@ -60,6 +60,15 @@ func Delete(ctx context.Context, st *blobstore.Store, path string) error {
 	return st.DeleteAll(ctx, path)
 }
 
+// CheckDelete returns the error that [Delete] would refuse a clean path with. It never writes.
+func CheckDelete(ctx context.Context, st *blobstore.Store, path string) error {
+	proof, err := firstPresent(ctx, st, path, ZarrJSON, Zarray, Zgroup, deleteMarker)
+	if err == nil && proof == "" {
+		_, err = checkLeftovers(ctx, st, path)
+	}
+	return err
+}
+
 // checkLeftovers looks at a folder that is no node. It reports whether that holds
 // what an interrupted creation or copy leaves, and refuses anything else.
 func checkLeftovers(ctx context.Context, st *blobstore.Store, path string) (found bool, err error) {
