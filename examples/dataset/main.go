@@ -4,6 +4,9 @@
 //	go run ./examples/dataset [URL]
 //
 // Without a URL the dataset is kept in memory.
+//
+// The schema, and the code that writes the rows, are in internal/pictures, which the
+// benchmark shares.
 package main
 
 import (
@@ -17,7 +20,7 @@ import (
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/dataset"
-	"github.com/gozarr/gozarr/examples/dataset/pictures"
+	"github.com/gozarr/gozarr/internal/pictures"
 )
 
 // Batch is what a training step gets.
