@@ -155,6 +155,11 @@ func TestCheckRefusesSecrets(t *testing.T) {
 	for link, refused := range map[string]bool{
 		"https://127.0.0.1/a?size=2": false, "images/a?.png": false,
 		"https://127.0.0.1/a?X-Amz-Signature=hunter2": true, "https://127.0.0.1/a?sig=hunter2": true, "s3://me:hunter2@bucket/%zz": true,
+		"https://127.0.0.1/a?key=cat.png": false, "https://127.0.0.1/cat@2x.png?author=me": false,
+		"https://127.0.0.1/a?alt=media&token=hunter2": true, "https://127.0.0.1/a?api_key=hunter2": true, "https://127.0.0.1/a?Password=hunter2": true,
+		"https://127.0.0.1/a?client_secret=hunter2": true, "https://127.0.0.1/a?size=2;sig=hunter2": true, "https://127.0.0.1/a?sig=hunter2%zz": true,
+		"https://127.0.0.1/a#access_token=hunter2": true, "s3://me:hunter2/x@bucket/a": true, "s3://me:hunter2?@bucket/a": true,
+		" https://me:hunter2@127.0.0.1/a": true, "zip::https://127.0.0.1/a?sig=hunter2": true,
 	} {
 		if err := Check(link); (err != nil) != refused || refused && strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q: got %v", link, err)

@@ -102,15 +102,19 @@ func (t target) beneath(folder target) (relative string, ok bool) {
 // Check reports a link that no location could open, or that holds a secret.
 func Check(link string) error {
 	t, err := parseLink(link)
-	if err == nil && t.url != nil {
-		for name := range t.url.Query() {
-			if name = strings.ToLower(name); name == "sig" || name == "access_token" || strings.HasSuffix(name, "signature") {
-				err = invalid("it holds a signature or a token; name a credential instead")
-			}
-		}
+	switch {
+	case err != nil:
+	case t.url == nil && !schemePattern.MatchString(link) && strings.Contains(link, "://"):
+		err = invalid("it is neither a URL nor a path: something comes before the scheme")
+	case schemePattern.MatchString(link) && secretParameter.MatchString(link):
+		err = invalid("it holds a signature, a token or a password; name a credential instead")
 	}
 	return wrap(link, err)
 }
+
+// secretParameter works on the text, since a parser skips the parameters that it cannot decode.
+// "key" is left out: it often names an object.
+var secretParameter = regexp.MustCompile(`(?i)[?#](?:.*[&;#])?(?:sig|[\w.-]*(?:signature|token|secret|password|(?:api|access|secret)[_-]?key))=`)
 
 func parseLink(link string) (target, error) {
 	t, err := parse(link)
@@ -127,12 +131,18 @@ func wrap(link string, err error) error {
 	return fmt.Errorf("link %q: %w", withoutSecrets(link), err)
 }
 
-var secretsPattern = regexp.MustCompile(`(?s)^([^/]*//)(?:[^/]*@)?([^?]*).*`)
-
-// withoutSecrets drops a URL's user, password and query, also if it cannot be parsed.
+// withoutSecrets drops a URL's user, password, query and fragment, also if it cannot be parsed.
 func withoutSecrets(text string) string {
-	if !schemePattern.MatchString(text) {
+	scheme, rest, ok := strings.Cut(text, "://")
+	if !ok {
 		return text
 	}
-	return secretsPattern.ReplaceAllString(text, "$1$2")
+	// A password may hold a slash, which ends the host early and spoils the URL.
+	if u, err := url.Parse(text); err != nil || u.User != nil || u.Host == "" && u.Scheme != "file" {
+		rest = rest[strings.LastIndex(rest, "@")+1:]
+	}
+	if end := strings.IndexAny(rest, "?#"); end >= 0 {
+		rest = rest[:end]
+	}
+	return scheme + "://" + rest
 }
