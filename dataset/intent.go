@@ -1,10 +1,14 @@
 package dataset
 
 import (
+	"context"
 	"fmt"
 	"slices"
+	"sync"
 
+	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/shapes"
 )
 
@@ -54,11 +58,22 @@ func (u *intent) validate(m *manifest) error {
 		if slices.ContainsFunc(values.Rows, func(row int) bool { return row < 0 || row >= s.Rows }) {
 			return fmt.Errorf("update: %q: a row is outside the split", path)
 		}
-		if err := checkFilled(values.buffer(parts[i])); err != nil {
+		if err := values.validate(parts[i]); err != nil {
 			return fmt.Errorf("update: %q: %w", path, err)
 		}
 	}
 	return nil
+}
+
+func (v intentValues) validate(p part) error {
+	if len(v.Bytes) > 0 && len(v.Items) > 0 {
+		return fmt.Errorf("it has both bytes and items")
+	}
+	b := v.buffer(p)
+	if err := checkFilled(b); err != nil || !p.dataType.Known() {
+		return err
+	}
+	return b.Validate()
 }
 
 // overlay is the entries that an unfinished update has for one array.
@@ -73,6 +88,53 @@ func newOverlay(v intentValues, p part) overlay {
 		o.entry[row] = i
 	}
 	return o
+}
+
+// overlayFor returns what to apply to rows that are read after it returns. That is nothing once
+// the update has been completed, since the arrays may by then hold a later one.
+func (s *snapshot) overlayFor(ctx context.Context, path string, rows []int) (overlay, error) {
+	o := s.overlays[path]
+	if len(o.entry) == 0 || !slices.ContainsFunc(rows, func(row int) bool { _, ok := o.entry[row]; return ok }) {
+		return overlay{}, nil
+	}
+	if completed, err := s.updateCompleted(ctx); err != nil || completed {
+		return overlay{}, err
+	}
+	return o, nil
+}
+
+// updateProgress is what a snapshot has learned of its unfinished update.
+type updateProgress struct {
+	mu        sync.Mutex
+	completed bool
+	root      blobstore.Info // when the root was last seen to hold the update
+}
+
+// updateCompleted fetches the root only if that has changed, since an update can make it large.
+func (s *snapshot) updateCompleted(ctx context.Context) (bool, error) {
+	p := &s.progress
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.completed || s.root.Format() != 3 { // nothing writes to a copy in v2
+		return p.completed, nil
+	}
+	info, err := s.store.Stat(ctx, s.key(node.ZarrJSON))
+	if err != nil || info == p.root {
+		return false, err
+	}
+	root, err := s.loadRoot(ctx)
+	if err != nil {
+		return false, err
+	}
+	m, err := manifestOf(root)
+	if err != nil {
+		return false, err
+	}
+	if m.ID != s.manifest.ID {
+		return false, errReplaced
+	}
+	p.root, p.completed = info, m.Version > s.manifest.Version || m.Version == s.manifest.Version && m.Update == nil
+	return p.completed, nil
 }
 
 // apply replaces the entries of the updated rows in dst, which was read from rows.

@@ -27,6 +27,7 @@ func newOptions(opts []Option) options {
 }
 
 // WithArrayOptions applies options, such as a budget or a cache, to every column's arrays.
+// What a cache holds serves only the Dataset that read it, and may hide later updates from it.
 func WithArrayOptions(opts ...array.Option) Option {
 	return func(o *options) { o.arrayOptions = append(o.arrayOptions, opts...) }
 }

@@ -107,7 +107,7 @@ func (s *snapshot) addPlainSplit(name string, g plainGroup) error {
 			return fmt.Errorf("%w: the arrays do not share a first axis that can be rows: %q has %d and %q has %d; WithArrays chooses among them",
 				gozarr.ErrInvalid, names[0], rows, column, m.Shape()[0])
 		}
-		a, err := array.FromMetadata(s.store, node.Key(g.path, column), m, s.arrayOptions...)
+		a, err := array.FromMetadata(s.pinnedStore(), node.Key(g.path, column), m, s.arrayOptions...)
 		if err != nil {
 			return err
 		}

@@ -3,6 +3,7 @@ package dataset
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -27,6 +28,26 @@ type extents struct {
 // lies within this version's values always comes with its own shape. One that lies past
 // them is looked up again in a later version, which knows of the update.
 func (s *snapshot) locate(ctx context.Context, split string, c Column, rows []int) (extents, error) {
+	for at := s; ; {
+		e, err := at.extentsOf(ctx, split, c, rows)
+		if !errors.Is(err, errPastTheValues) {
+			return e, err
+		}
+		later, laterErr := s.newer(ctx, at.manifest.Version)
+		if laterErr != nil {
+			return e, laterErr
+		}
+		if later == nil || later.arrays[partPath(split, c.Name, valuesRole)] == nil {
+			return e, err
+		}
+		at = later
+	}
+}
+
+var errPastTheValues = fmt.Errorf("%w: a sample ends past the values", gozarr.ErrCorrupt)
+
+// extentsOf is locate within this version.
+func (s *snapshot) extentsOf(ctx context.Context, split string, c Column, rows []int) (extents, error) {
 	lengths, err := s.readRows(ctx, partPath(split, c.Name, shapeRole), rows)
 	if err != nil {
 		return extents{}, err
@@ -42,17 +63,9 @@ func (s *snapshot) locate(ctx context.Context, split string, c Column, rows []in
 		if e.starts[i] < 0 || !c.admits(shape) {
 			return e, fmt.Errorf("row %d of %q: %w: a sample of %s has the shape %v and starts at %d", rows[i], split, gozarr.ErrCorrupt, c, shape, e.starts[i])
 		}
-		if shapes.Add(e.starts[i], shapes.Count(shape)) <= elements {
-			continue
+		if shapes.Add(e.starts[i], shapes.Count(shape)) > elements {
+			return e, fmt.Errorf("row %d of %q: %w: it has the shape %v and starts at %d, and there are %d", rows[i], split, errPastTheValues, shape, e.starts[i], elements)
 		}
-		later, err := s.newer(ctx)
-		if err != nil {
-			return e, err
-		}
-		if later == nil || later.arrays[partPath(split, c.Name, valuesRole)] == nil {
-			return e, fmt.Errorf("row %d of %q: %w: a sample of shape %v starts at %d, and there are %d values", rows[i], split, gozarr.ErrCorrupt, shape, e.starts[i], elements)
-		}
-		return later.locate(ctx, split, c, rows)
 	}
 	return e, nil
 }

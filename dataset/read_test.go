@@ -176,6 +176,13 @@ func TestAMissingChunkIsDamage(t *testing.T) {
 	wantError(t, errOf(dataset.Append(t.Context(), w, "train", samples(0, 1))), gozarr.ErrCorrupt, "train/label")
 	wantError(t, dataset.Update(t.Context(), w, "train", []int{8}, samples(0, 1)), gozarr.ErrCorrupt, "train/label")
 	wantError(t, errOf(must(open(t, st).Select("train")).Row(t.Context(), 9)), gozarr.ErrCorrupt, "train/label", "c/1")
+
+	// An append that begins a chunk brings its shard back, and not the chunks before it.
+	st = blobstore.NewMemory()
+	w = build(t, st, 4, 0)
+	check(st.Delete(t.Context(), "train/label/c/0"))
+	must(dataset.Append(t.Context(), w, "train", samples(4, 5)))
+	wantError(t, errOf(must(open(t, st).Select("train")).Row(t.Context(), 3)), gozarr.ErrCorrupt, "train/label")
 }
 
 func TestBadRaggedEntries(t *testing.T) {

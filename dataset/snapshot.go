@@ -91,7 +91,8 @@ type snapshot struct {
 	manifest *manifest
 	arrays   map[string]*array.Array // by a part's path
 	overlays map[string]overlay
-	later    atomic.Pointer[snapshot] // set when an update is met that this version predates
+	later    atomic.Pointer[snapshot] // the latest that an update which this version predates has led to
+	progress updateProgress
 }
 
 func (h *home) newSnapshot(ctx context.Context, root *metadata.Group) (*snapshot, error) {
@@ -101,7 +102,7 @@ func (h *home) newSnapshot(ctx context.Context, root *metadata.Group) (*snapshot
 	}
 	parts := m.parts()
 	handles := make([]*array.Array, len(parts))
-	opts := append(slices.Clip(h.arrayOptions), array.WithMissingChunksAsErrors())
+	st := h.pinnedStore()
 	err = each(ctx, h.crew, len(parts), func(ctx context.Context, i int) error {
 		n, err := h.authority(ctx, root, parts[i].path)
 		if err != nil {
@@ -110,7 +111,11 @@ func (h *home) newSnapshot(ctx context.Context, root *metadata.Group) (*snapshot
 		if err := parts[i].check(n.Array); err != nil {
 			return err
 		}
-		handles[i], err = array.FromMetadata(h.store, h.key(parts[i].path), n.Array, opts...)
+		opts := append(slices.Clip(h.arrayOptions), array.WithMissingChunksAsErrors())
+		if !m.mayCache(parts[i]) {
+			opts = append(opts, array.WithCache(nil))
+		}
+		handles[i], err = array.FromMetadata(st, h.key(parts[i].path), n.Array, opts...)
 		return err
 	})
 	if err != nil {
@@ -124,6 +129,18 @@ func (h *home) newSnapshot(ctx context.Context, root *metadata.Group) (*snapshot
 		}
 	}
 	return s, nil
+}
+
+// pinnedStore returns the store for one version's arrays. A cache tells Store values apart,
+// so it will not answer with a last chunk that it read before the rows were appended.
+func (h *home) pinnedStore() *blobstore.Store { return h.store.Sub("") }
+
+// mayCache is false where an old chunk would give a value that the row never had, or no
+// longer has in this version: a start and a shape must be read in order, and an update
+// must not be undone when its overlay is dropped.
+func (m *manifest) mayCache(p part) bool {
+	updating := m.Update != nil && len(m.Update.Arrays[p.path].Rows) > 0
+	return p.role != startRole && p.role != shapeRole && !updating
 }
 
 // read returns a column's samples, as they are stored, at some rows of a split.
@@ -140,11 +157,15 @@ func (s *snapshot) read(ctx context.Context, split string, c Column, rows []int)
 }
 
 func (s *snapshot) readRows(ctx context.Context, path string, rows []int) (dtype.Buffer, error) {
+	o, err := s.overlayFor(ctx, path, rows)
+	if err != nil {
+		return dtype.Buffer{}, err
+	}
 	b, err := s.arrays[path].ReadBuffer(ctx, array.Indices(rows...))
 	if err != nil {
 		return b, missingIsDamage(err)
 	}
-	s.overlays[path].apply(b, rows)
+	o.apply(b, rows)
 	return b, nil
 }
 
@@ -156,9 +177,9 @@ func missingIsDamage(err error) error {
 	return err
 }
 
-// newer returns a later version than this one, or nil if there is none.
-func (s *snapshot) newer(ctx context.Context) (*snapshot, error) {
-	if later := s.later.Load(); later != nil {
+// newer returns a version of the dataset after the given one, or nil if there is none.
+func (s *snapshot) newer(ctx context.Context, version int) (*snapshot, error) {
+	if later := s.later.Load(); later != nil && later.manifest.Version > version {
 		return later, nil
 	}
 	root, err := s.loadRoot(ctx)
@@ -172,7 +193,7 @@ func (s *snapshot) newer(ctx context.Context) (*snapshot, error) {
 	if later.manifest.ID != s.manifest.ID {
 		return nil, errReplaced
 	}
-	if later.manifest.Version <= s.manifest.Version {
+	if later.manifest.Version <= version {
 		return nil, nil
 	}
 	s.later.Store(later)

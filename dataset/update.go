@@ -146,6 +146,20 @@ func intentBytes(entries dtype.Buffer) int {
 	return size
 }
 
+// checkUpdatable reads the rows of an update that an earlier write left unfinished. Writing into a
+// chunk that has gone missing since would bring it back with zeros in its other rows.
+func (s *snapshot) checkUpdatable(ctx context.Context) error {
+	if s.manifest.Update == nil {
+		return nil
+	}
+	for path, values := range s.manifest.Update.Arrays {
+		if _, err := s.arrays[path].ReadBuffer(ctx, array.Indices(values.Rows...)); err != nil {
+			return missingIsDamage(err)
+		}
+	}
+	return nil
+}
+
 // completeUpdate writes the recorded intent, if there is one, into the arrays and then removes it.
 func (w *Writer) completeUpdate(ctx context.Context) error {
 	u := w.current.manifest.Update

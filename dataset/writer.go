@@ -150,7 +150,22 @@ func (w *Writer) write(ctx context.Context, operation string, f func() error) er
 	if err == nil {
 		err = f()
 	}
+	if errors.Is(err, gozarr.ErrOutcomeUnknown) && !errors.Is(err, errMaybeCommitted) {
+		err = uncommittedError{err}
+	}
 	return w.home.wrap(operation, err)
+}
+
+var errMaybeCommitted = fmt.Errorf("%w: the commit may have been made", gozarr.ErrOutcomeUnknown)
+
+// uncommittedError is a failure that leaves the fate of some object unknown, and that of the rows
+// certain. It matches its causes, except for ErrOutcomeUnknown.
+type uncommittedError struct{ cause error }
+
+func (e uncommittedError) Error() string { return "nothing was committed: " + e.cause.Error() }
+
+func (e uncommittedError) Is(target error) bool {
+	return target != gozarr.ErrOutcomeUnknown && errors.Is(e.cause, target)
 }
 
 func (w *Writer) settle(ctx context.Context) error {
@@ -174,6 +189,9 @@ func (w *Writer) finish(ctx context.Context, steps func(context.Context) error) 
 
 func (w *Writer) catchUp(ctx context.Context) error {
 	if err := w.current.publishAll(ctx); err != nil {
+		return err
+	}
+	if err := w.current.checkUpdatable(ctx); err != nil {
 		return err
 	}
 	return w.completeUpdate(ctx)
@@ -260,12 +278,9 @@ func (w *Writer) outcome(ctx context.Context, id string, version int, failure er
 	case found != nil && slices.Contains(found.Commits, id):
 		return nil
 	case (err == nil || errors.Is(err, errSuperseded)) && found.Version-version < len(found.Commits):
-		if errors.Is(failure, gozarr.ErrOutcomeUnknown) {
-			return fmt.Errorf("version %d was not committed: %s", version, failure.Error())
-		}
 		return failure
 	default:
-		return fmt.Errorf("%w: version %d may have been committed: %s", gozarr.ErrOutcomeUnknown, version, failure.Error())
+		return fmt.Errorf("%w, as version %d: %s", errMaybeCommitted, version, failure.Error())
 	}
 }
 
