@@ -3,28 +3,11 @@
 package array_test
 
 import (
-	"math"
-	"runtime"
-	"runtime/debug"
 	"testing"
 
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 )
-
-// leastAllocated returns the bytes that work allocates once its pools are warm.
-func leastAllocated(work func()) uint64 {
-	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // A collection empties the pools.
-	least := uint64(math.MaxUint64)
-	for range 6 {
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		work()
-		runtime.ReadMemStats(&after)
-		least = min(least, after.TotalAlloc-before.TotalAlloc)
-	}
-	return least
-}
 
 func TestReadIntoDoesNotAllocateForTheData(t *testing.T) {
 	values := sequence(0, 1<<21)

@@ -10,6 +10,8 @@ import (
 	"hash/crc32"
 	"math"
 	"math/rand/v2"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -262,4 +264,18 @@ func equal[T comparable](t testing.TB, what string, got, want []T) {
 			t.Fatalf("%s: from element %d, got %v, want %v", what, i, got[i:min(i+12, len(got))], want[i:min(i+12, len(got))])
 		}
 	}
+}
+
+// leastAllocated returns the bytes that work allocates once its pools are warm.
+func leastAllocated(work func()) uint64 {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // A collection empties the pools.
+	least := uint64(math.MaxUint64)
+	for range 6 {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		work()
+		runtime.ReadMemStats(&after)
+		least = min(least, after.TotalAlloc-before.TotalAlloc)
+	}
+	return least
 }

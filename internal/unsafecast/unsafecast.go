@@ -10,11 +10,11 @@ import "unsafe"
 func Slice[To, From any](s []From) []To {
 	var from From
 	var to To
-	if len(s) == 0 || unsafe.Sizeof(to) == 0 {
+	size := uintptr(len(s)) * unsafe.Sizeof(from)
+	if unsafe.Sizeof(to) == 0 || size < unsafe.Sizeof(to) {
 		return nil
 	}
-	n := uintptr(len(s)) * unsafe.Sizeof(from) / unsafe.Sizeof(to)
-	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), n)
+	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), size/unsafe.Sizeof(to))
 }
 
 // Bytes returns the memory of s, whose elements must hold no pointers.
