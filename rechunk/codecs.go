@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
@@ -30,6 +31,20 @@ func innermostChunks(m *metadata.Array) []int {
 		}
 	}
 	return largestObject(m.Grid())
+}
+
+// mayChangeValues reports whether an array has a codec that is not known to be lossless.
+func mayChangeValues(m *metadata.Array) (bool, error) {
+	chain, err := carriedOver(m, m.Format())
+	return slices.ContainsFunc(chain, func(c metadata.Codec) bool {
+		switch strings.TrimPrefix(c.Name, "numcodecs.") {
+		case "bytes", "transpose", "reshape", "vlen-utf8", "vlen-bytes", "vlen-array", "shuffle", "base64",
+			"blosc", "bz2", "gzip", "lz4", "lzma", "zlib", "zstd",
+			"adler32", "crc32", "crc32c", "fletcher32", "jenkins_lookup3":
+			return false
+		}
+		return true
+	}), err
 }
 
 // reencoded returns the metadata of an array's values in another layout, format or compression.

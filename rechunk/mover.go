@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/internal/render"
 	"github.com/gozarr/gozarr/internal/shapes"
 )
 
@@ -21,6 +23,7 @@ type mover struct {
 	pass    *pass
 	dst     *blobstore.Store
 	in, out *array.Array // nil if the objects are copied undecoded
+	lossy   bool         // out's codecs may change values
 }
 
 // newMover returns a mover that writes through dst, a view of the destination.
@@ -47,6 +50,9 @@ func (j *Job) newMover(p *pass, dst *blobstore.Store) (m *mover, err error) {
 	if path = p.node.Path; !p.writesDestination() {
 		path = j.run.Key(p.scratchName(p.hop))
 	}
+	if m.lossy, err = mayChangeValues(p.out); err != nil {
+		return nil, err
+	}
 	m.out, err = array.FromMetadata(dst, path, p.out, writing...)
 	return m, err
 }
@@ -70,7 +76,7 @@ func (m *mover) move(ctx context.Context, block int, memory loan) error {
 		return m.copyObject(ctx, m.pass.firstObject(block), memory)
 	}
 	region := m.pass.region(block)
-	values, err := m.read(ctx, region, memory.buffer)
+	values, err := readBlock(ctx, m.in, region, memory.buffer)
 	if err != nil {
 		return err
 	}
@@ -83,18 +89,48 @@ func (m *mover) move(ctx context.Context, block int, memory loan) error {
 	if needed, err := m.needsStoring(ctx, region, values); !needed {
 		return err
 	}
-	return m.out.WriteBuffer(ctx, values, region.Selectors()...)
+	if err = m.out.WriteBuffer(ctx, values, region.Selectors()...); err == nil && m.lossy {
+		err = m.checkStored(ctx, region, values, memory.buffer)
+	}
+	if errors.Is(err, gozarr.ErrType) {
+		err = fmt.Errorf("%w; start again with other codecs (--codec, --overwrite)", err)
+	}
+	return err
 }
 
-func (m *mover) read(ctx context.Context, region array.Region, buffer []byte) (dtype.Buffer, error) {
-	t := m.pass.in.Type()
+// checkStored reads a block back, over its values. A filter that gave them once need not give
+// them again: a rounding one meets the fill value of missing chunks, and a delta new neighbours.
+func (m *mover) checkStored(ctx context.Context, region array.Region, values dtype.Buffer, buffer []byte) error {
+	seed := maphash.MakeSeed()
+	want := fingerprint(seed, values)
+	clear(values.Items)
+	stored, err := readBlock(ctx, m.out, region, buffer)
+	if err == nil && fingerprint(seed, stored) != want {
+		err = fmt.Errorf("%w: in the new layout the source's filters would change values in the block of shape %s at %s",
+			gozarr.ErrType, render.Shape(region.Shape), render.Shape(region.Start))
+	}
+	return err
+}
+
+func fingerprint(seed maphash.Seed, values dtype.Buffer) uint64 {
+	var h maphash.Hash
+	h.SetSeed(seed)
+	maphash.WriteComparable(&h, maphash.Bytes(seed, values.Bytes))
+	for _, item := range values.Items {
+		maphash.WriteComparable(&h, maphash.String(seed, item))
+	}
+	return h.Sum64()
+}
+
+func readBlock(ctx context.Context, a *array.Array, region array.Region, buffer []byte) (dtype.Buffer, error) {
+	t := a.Type()
 	if !t.Variable() {
 		values := dtype.Buffer{Type: t, Shape: region.Shape, Bytes: buffer[:shapes.Count(region.Shape)*t.Size()]}
-		return values, m.in.ReadBufferInto(ctx, values, region.Selectors()...)
+		return values, a.ReadBufferInto(ctx, values, region.Selectors()...)
 	}
 	// An element as it is read keeps its whole chunk in memory, so each is copied out.
 	values := dtype.NewBuffer(t, region.Shape)
-	for part, err := range m.in.Blocks(ctx, region.Selectors()...) {
+	for part, err := range a.Blocks(ctx, region.Selectors()...) {
 		if err != nil {
 			return values, err
 		}

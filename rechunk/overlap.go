@@ -1,7 +1,9 @@
 package rechunk
 
 import (
+	"context"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -27,6 +29,38 @@ func (p *Plan) checkApart(src, dst *blobstore.Store, overwrite bool) error {
 		}
 		if !strings.HasPrefix(from, "file:") {
 			break
+		}
+	}
+	return nil
+}
+
+// checkLinks refuses to overwrite a folder or an archive that any file of the source is a
+// symbolic link into.
+func checkLinks(ctx context.Context, src, dst *blobstore.Store) error {
+	from, fromErr := url.Parse(src.URL())
+	to, toErr := url.Parse(dst.URL())
+	if fromErr != nil || toErr != nil || from.Scheme != "file" || to.Scheme != "file" {
+		return nil
+	}
+	root, doomed := localPath(from), localPath(to)
+	if _, err := os.Stat(doomed); err != nil {
+		return nil // There is nothing to delete.
+	}
+	lastFolder := ""
+	for entry, err := range src.List(ctx, "") {
+		if err != nil {
+			return err
+		}
+		name := filepath.Join(root, filepath.FromSlash(entry.Key))
+		info, err := os.Lstat(name)
+		if err != nil || info.Mode()&fs.ModeSymlink == 0 && filepath.Dir(name) == lastFolder {
+			continue
+		}
+		if holdsOnDisk(doomed, name) {
+			return fmt.Errorf("%w: %s of the source is inside the destination %s", gozarr.ErrInvalid, entry.Key, dst.URL())
+		}
+		if info.Mode()&fs.ModeSymlink == 0 {
+			lastFolder = filepath.Dir(name)
 		}
 	}
 	return nil

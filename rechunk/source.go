@@ -66,6 +66,9 @@ func (w *walk) addGroup(ctx context.Context, path string, stored *metadata.Group
 	members, self, err := w.list(ctx, path)
 	nothingListed := err == nil && len(members) == 0 || errors.Is(err, gozarr.ErrUnsupported) || errors.Is(err, gozarr.ErrNotFound)
 	if nothingListed && stored != nil && stored.Consolidated() != nil {
+		if err := w.checkFinished(ctx, path, stored.Consolidated()); err != nil {
+			return err
+		}
 		return w.addConsolidated(path, stored, dataset)
 	} else if err != nil {
 		return err
@@ -73,6 +76,7 @@ func (w *walk) addGroup(ctx context.Context, path string, stored *metadata.Group
 	if stored != nil {
 		self = stored
 	}
+	first := len(w.nodes)
 	w.add(path, metadata.Node{Group: self}, dataset)
 	for _, member := range members {
 		child := node.Key(path, member.Path)
@@ -91,7 +95,37 @@ func (w *walk) addGroup(ctx context.Context, path string, stored *metadata.Group
 			return err
 		}
 	}
-	return nil
+	return w.checkNoneLost(ctx, path, self.Consolidated(), w.nodes[first:])
+}
+
+// checkNoneLost refuses to leave out an array that readers of the consolidated metadata see.
+func (w *walk) checkNoneLost(ctx context.Context, path string, copies *metadata.Consolidated, nodes []*plannedNode) error {
+	if copies == nil {
+		return nil
+	}
+	found := map[string]bool{}
+	for _, n := range nodes {
+		found[n.Path] = true
+	}
+	lost, err := node.Lost(ctx, w.src, path, copies, func(path string) bool { return found[path] })
+	if len(lost) > 0 {
+		return fmt.Errorf("copy %q: %w", lost[0], node.ErrLost)
+	}
+	return err
+}
+
+// checkFinished refuses consolidated metadata that describes what a folder held before a
+// copy or a deletion began there.
+func (w *walk) checkFinished(ctx context.Context, path string, copies *metadata.Consolidated) error {
+	paths := copies.Paths()
+	return node.Each(ctx, w.src, len(paths), func(ctx context.Context, i int) error {
+		child := node.Key(path, paths[i])
+		// A store that cannot be listed gives no sign of either.
+		if folder, _ := node.ListFolder(ctx, w.src, child); folder.Unfinished != "" {
+			return fmt.Errorf("copy %q: %w: it is %s", child, gozarr.ErrNotFound, folder.Unfinished)
+		}
+		return nil
+	})
 }
 
 func (w *walk) list(ctx context.Context, path string) (members []group.Member, self *metadata.Group, err error) {

@@ -91,6 +91,11 @@ func (p *Plan) inspect(ctx context.Context, src, dst *blobstore.Store, o options
 	if err := p.checkApart(src, dst, o.overwrite); err != nil {
 		return want, state, err
 	}
+	if o.overwrite {
+		if err := checkLinks(ctx, src, dst); err != nil {
+			return want, state, err
+		}
+	}
 	if state, err = staging.Inspect(ctx, dst); err != nil {
 		return want, state, err
 	}
@@ -99,11 +104,24 @@ func (p *Plan) inspect(ctx context.Context, src, dst *blobstore.Store, o options
 	}
 	switch {
 	case state.Claim != nil && !o.overwrite:
-		err = sameCopy(dst, *state.Claim, want)
+		if err = sameCopy(dst, *state.Claim, want); err == nil {
+			err = checkResumable(ctx, dst, *state.Claim)
+		}
 	case state.Claim == nil && state.Occupied:
 		err = checkOccupant(ctx, dst, o.overwrite)
 	}
+	if err == nil && o.overwrite && (state.Claim != nil || state.Occupied) {
+		err = node.CheckDelete(ctx, dst, "")
+	}
 	return want, state, err
+}
+
+func checkResumable(ctx context.Context, dst *blobstore.Store, claim staging.Claim) error {
+	run, err := staging.Join(dst, claim.Run)
+	if err == nil && errors.Is(run.Check(ctx), gozarr.ErrConflict) {
+		err = fmt.Errorf("%w: %s holds an unfinished copy that was partly deleted; overwrite it (--overwrite) to start again", gozarr.ErrExists, dst.URL())
+	}
+	return err
 }
 
 func checkOccupant(ctx context.Context, dst *blobstore.Store, overwrite bool) error {

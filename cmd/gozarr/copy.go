@@ -2,11 +2,13 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
+	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/internal/progress"
 	"github.com/gozarr/gozarr/internal/render"
@@ -121,6 +123,8 @@ func (c *copying) carryOut(ctx context.Context, plan *rechunk.Plan, src, dst *bl
 	switch {
 	case isArchive(dst.URL()):
 		return advise(err, "no archive was written")
+	case errors.Is(err, gozarr.ErrType): // Resuming would meet the same values.
+		return advise(err, "the copy is unfinished")
 	case c.overwrite:
 		return advise(err, "the copy is unfinished: run the command again without --overwrite to resume it")
 	}

@@ -145,13 +145,15 @@ func Begin(ctx context.Context, st *blobstore.Store, claim Claim) (Claim, error)
 }
 
 // Clear deletes the node or the unfinished run at a destination, which stops that run's workers.
+// If it refuses the destination, it has changed nothing.
 func Clear(ctx context.Context, st *blobstore.Store, state State) error {
 	if state.Claim != nil && state.Claim.Run != "" {
-		// Without its root, the run cannot be taken for one that has ended well.
-		for _, key := range []string{node.Zmetadata, node.Zarray, node.Zgroup, node.ZarrJSON, Run{st, state.Claim.Run}.Key("live")} {
-			if err := st.Delete(ctx, key); err != nil {
-				return err
-			}
+		if err := node.CheckDelete(ctx, st, ""); err != nil {
+			return err
+		}
+		// The run ends first, so that it cannot be resumed once chunks are gone.
+		if err := st.Delete(ctx, Run{st, state.Claim.Run}.Key("live")); err != nil {
+			return err
 		}
 	}
 	return node.Delete(ctx, st, "")
