@@ -68,8 +68,10 @@ func TestCopy(t *testing.T) {
 			wantUnfinished(t, url("resumed"))
 
 			var reread atomic.Bool
-			inject(t, func(op string, _ []byte) bool {
-				reread.CompareAndSwap(false, op == "decode")
+			inject(t, func(op string, chunk []byte) bool {
+				// Series are decoded too, to check what was written. Only a map counts on past four.
+				isMap := binary.LittleEndian.Uint32(chunk[16:]) == binary.LittleEndian.Uint32(chunk)+4
+				reread.CompareAndSwap(false, op == "decode" && isMap)
 				return false
 			})
 			check(t, execute(copyPipeline(t, url, "resumed", 1)))

@@ -70,8 +70,7 @@ func (c *copying) run(ctx context.Context, srcURL, dstURL string) error {
 		opts = append(opts, rechunk.WithOverwrite())
 	}
 	if c.dryRun {
-		defer dst.Discard()
-		err = plan.Check(ctx, src, dst, opts...)
+		err = errors.Join(plan.Check(ctx, src, dst, opts...), dst.Discard())
 	} else {
 		defer limitHeap(plan.MaxMemory())()
 		err = finish(c.carryOut(ctx, plan, src, dst, opts))

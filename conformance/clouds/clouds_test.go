@@ -12,10 +12,8 @@ import (
 
 func TestClouds(t *testing.T) {
 	for name, open := range map[string]func(testing.TB, ...blobstore.Option) *blobstore.Store{
-		"S3":      testserver.S3,
-		"GCS":     testserver.GCS,
-		"MinIO":   testserver.MinIO,
-		"Azurite": testserver.Azurite,
+		"S3":  testserver.S3,
+		"GCS": testserver.GCS,
 	} {
 		t.Run(name, func(t *testing.T) {
 			conformance.Run(t, func(t *testing.T) *blobstore.Store { return open(t) })

@@ -198,16 +198,11 @@ func (r Run) Check(ctx context.Context) error {
 	if _, err := r.st.Stat(ctx, r.Key("live")); !errors.Is(err, gozarr.ErrNotFound) {
 		return err
 	}
-	claim, err := readClaim(ctx, r.st)
-	if err != nil {
+	// Another run's claim says nothing here: a late starter makes one, and then withdraws it.
+	if published, err := Published(ctx, r.st); err != nil {
 		return err
-	}
-	if claim == nil || claim.Run == r.id {
-		if published, err := Published(ctx, r.st); err != nil {
-			return err
-		} else if published {
-			return errEnded
-		}
+	} else if published {
+		return errEnded
 	}
 	return replacedError{r.st.URL()}
 }

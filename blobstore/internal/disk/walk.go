@@ -103,12 +103,12 @@ func (f *Folder) linksUpward(key string, target fs.FileInfo) bool {
 func (f *Folder) DeleteAll(ctx context.Context, dir string) (deleted int64, err error) {
 	if dir != "" && !isFolder(f.path(dir)) {
 		switch info, err := os.Stat(f.path(dir)); {
-		case err == nil && info.IsDir():
+		case err == nil && info.IsDir() && isLink(f.path(dir)):
 			return 1, f.Delete(ctx, dir)
 		case err != nil && !isMissing(err):
 			return 0, err
 		}
-		return 0, f.checkRoot()
+		return 0, f.checkRoot() // A folder that a writer has just made comes after this call.
 	}
 	var step func(key string, entry fs.DirEntry) error
 	step = func(key string, entry fs.DirEntry) error {
@@ -136,6 +136,11 @@ func (f *Folder) DeleteAll(ctx context.Context, dir string) (deleted int64, err 
 		return deleted, err
 	}
 	return deleted, f.changed(f.prune(dir))
+}
+
+func isLink(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) != 0 // A Windows junction is irregular.
 }
 
 // isLeftover reports whether an entry named key+lockSuffix can be the lock file of key.
