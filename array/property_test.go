@@ -227,6 +227,7 @@ func TestLargeChunksAgreeWithFormula(t *testing.T) {
 	for i, codecs := range []string{
 		little, transposed + big, little + blosc("shuffle"), transposed + big + blosc("bitshuffle") + `,"crc32c"`,
 		little + `,{"name":"zstd","configuration":{"level":1,"checksum":true}}`,
+		transposed + big + `,{"name":"zstd","configuration":{"level":3,"checksum":false}},"crc32c"`,
 	} {
 		for seed := range uint64(4) {
 			rng := rand.New(rand.NewPCG(seed, uint64(i)))

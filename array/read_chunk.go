@@ -159,31 +159,42 @@ func (r *reading) decode(ctx context.Context, c *cursor, l *layout, stored []byt
 
 // decodedWindows suits a codec that decodes on demand. A window stays in the
 // second-level cache, and a call costs about as much as moving a few hundred bytes.
-var decodedWindows = strided.Windowing{Max: 128 << 10, Gap: 512, Direct: 1 << 10}
+func (r *reading) decodedWindows() strided.Windowing {
+	w := strided.Windowing{Max: 128 << 10, Gap: 512, Direct: 1 << 10}
+	if strided.IsDistant(r.result) {
+		w.Direct = w.Max // Scattering has a faster way to distant memory than a codec does.
+	}
+	return w
+}
 
-func (r *reading) decodeLeaf(plan *strided.Plan, l *layout, stored []byte) error {
+func (r *reading) decodeLeaf(plan *strided.Plan, l *layout, stored []byte) (err error) {
 	if from, to, ok := plan.Contiguous(); ok && r.result.Items == nil && to-from == l.size {
 		return l.decodeInto(dtype.Buffer{Type: r.v.typ, Bytes: r.result.Bytes[from:to:to]}, stored)
 	}
-	if flat := l.Flat(); flat != nil {
+	flat := l.Flat()
+	if flat != nil {
 		reader, err := flat.NewReader(stored)
 		if err != nil {
 			return err
 		}
 		if reader != nil {
 			defer reader.Close()
-			return plan.Windows(decodedWindows, func(offset, length int, window *strided.Plan) error {
+			return plan.Windows(r.decodedWindows(), func(offset, length int, window *strided.Plan) error {
 				return r.window(window, length, func(p []byte) error { return reader.ReadRange(p, offset) })
 			})
 		}
 	}
 	chunk := l.scratch()
 	defer pool.Put(chunk.Bytes)
-	if err := l.decodeInto(chunk, stored); err != nil {
-		return err
+	if flat != nil {
+		err = flat.DecodePrefix(chunk.Bytes, stored, plan.End())
+	} else {
+		err = l.Decode(chunk, stored)
 	}
-	plan.Scatter(r.result, chunk)
-	return nil
+	if err == nil {
+		plan.Scatter(r.result, chunk)
+	}
+	return err
 }
 
 // window scatters a range of a chunk, which load provides.

@@ -33,11 +33,32 @@ func (f *Flat) Normalize(elements []byte) {
 	}
 }
 
+// A prefixDecoder can stop once the first n bytes of dst are out. If it reports false,
+// src is decoded whole, which also finds what is wrong with it.
+type prefixDecoder interface {
+	decodePrefix(dst, src []byte, n int) bool
+}
+
 // Decode fills dst, of length [Flat.Size], with the normalized block.
-func (f *Flat) Decode(dst, src []byte) error {
+func (f *Flat) Decode(dst, src []byte) error { return f.DecodePrefix(dst, src, f.size) }
+
+// DecodePrefix is like [Flat.Decode], but may leave dst arbitrary after its first n
+// bytes, which are whole elements. It skips no checksum.
+func (f *Flat) DecodePrefix(dst, src []byte, n int) (err error) {
 	var held pool.Scope
 	defer held.Release()
-	block, err := f.bytes.decode(dst, src, &held)
+	chain := f.bytes
+	if len(chain) > 0 && n < f.size {
+		if src, err = chain[1:].decode(nil, src, &held); err != nil {
+			return err
+		}
+		if early, ok := chain[0].codec.(prefixDecoder); ok && early.decodePrefix(dst, src, n) {
+			f.Normalize(dst[:n])
+			return nil
+		}
+		chain = chain[:1]
+	}
+	block, err := chain.decode(dst, src, &held)
 	if err != nil {
 		return err
 	}

@@ -41,3 +41,5 @@ func (c *zstdCodec) Decode(dst, src []byte) ([]byte, error) {
 	}
 	return c.decompress(dst, src, most, most, zstd.Decode)
 }
+
+func (c *zstdCodec) decodePrefix(dst, src []byte, n int) bool { return zstd.DecodePrefix(dst, src, n) }

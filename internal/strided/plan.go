@@ -101,6 +101,15 @@ func (p *Plan) Contiguous() (from, to int, ok bool) {
 	return p.result, p.result + p.run, len(p.loops) == 0
 }
 
+// End returns the offset in the chunk just after the last planned element.
+func (p *Plan) End() int {
+	end := p.chunk + p.run
+	for i := range p.loops {
+		end += p.loops[i].reach()
+	}
+	return end
+}
+
 // Clone returns a plan that shares nothing mutable with p.
 func (p *Plan) Clone() Plan {
 	c := *p

@@ -63,6 +63,9 @@ var encoders = sync.Pool{New: func() any { return new(encoder) }}
 //go:noescape
 func findMatches(e *encoder, src []byte, start int) (sequences, literals, end int)
 
+// Below this size there is little to search, and the libraries have leaner headers.
+const minOwnSize = 1 << 10
+
 // hasEncoder reports whether [appendOwn] suits a level and a size.
 func hasEncoder(level, size int) bool {
 	return level == DefaultLevel && size >= minOwnSize && size <= math.MaxUint32 && lz77.HasKernels()

@@ -14,9 +14,6 @@ import (
 
 var contexts = sync.Pool{New: func() any { return libzstd.NewCtx() }}
 
-// The encoder of our own gains on libzstd only once it has several blocks to adapt to.
-const minOwnSize = 2*maxBlockSize + 1
-
 // decode always picks libzstd, which is about as fast on large frames, and faster
 // on small ones and on runs.
 func decode(dst, src []byte) (int, error) {

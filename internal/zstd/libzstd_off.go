@@ -10,9 +10,6 @@ import (
 	"github.com/gozarr/gozarr/internal/pool"
 )
 
-// The encoder of our own is faster than the Go library's on all but tiny input.
-const minOwnSize = 1 << 10
-
 // goEncoders has a pool for each preset, without and with checksums.
 var goEncoders [zstd.SpeedUltraCompression + 1][2]sync.Pool
 
