@@ -57,6 +57,16 @@ func Bound(src []byte) (int, error) {
 	return total, nil
 }
 
+// headerSize returns the length of a frame's header, and of the content size that ends it.
+func headerSize(flags byte) (length, sizeBytes int) {
+	length, sizeBytes = descriptorAt+1+[...]int{0, 1, 2, 4}[flags&3], 1<<(flags>>6)
+	if flags&singleSegment == 0 {
+		length++
+		sizeBytes &^= 1
+	}
+	return length + sizeBytes, sizeBytes
+}
+
 // measureFrame returns a bound on a frame's content, and its own length, which
 // may be more than there is.
 func measureFrame(src []byte) (size, length int, err error) {
@@ -64,23 +74,17 @@ func measureFrame(src []byte) (size, length int, err error) {
 		return 0, 0, errTruncated
 	}
 	flags := src[descriptorAt]
-	at := descriptorAt + 1 + [...]int{0, 1, 2, 4}[flags&3]
-	sizeBytes := 1 << (flags >> 6)
-	if flags&singleSegment == 0 {
-		at++
-		sizeBytes &^= 1
-	}
-	if at+sizeBytes > len(src) {
+	at, sizeBytes := headerSize(flags)
+	if at > len(src) {
 		return 0, 0, errTruncated
 	}
 	var declared uint64
-	for i, b := range src[at : at+sizeBytes] {
+	for i, b := range src[at-sizeBytes : at] {
 		declared |= uint64(b) << (8 * i)
 	}
 	if sizeBytes == 2 {
 		declared += 256
 	}
-	at += sizeBytes
 
 	for last := false; !last; {
 		if at+3 > len(src) {

@@ -20,9 +20,10 @@ func DecodePrefix(dst, src []byte, n int) bool {
 		flags&(checksumFlag|dictionaryFlags|reservedFlag) != 0 || flags&sizeFlags == 0 {
 		return false
 	}
-	first, window := descriptorAt+1+1<<(flags>>6), byte(bits.Len(uint(len(dst)-1))-10)<<3
+	first, _ := headerSize(flags)
+	window := byte(bits.Len(uint(len(dst)-1))-10) << 3
 	if flags&singleSegment == 0 {
-		first, window = first+1, src[descriptorAt+1]
+		window = src[descriptorAt+1]
 	}
 	blocks := 0
 	for at := first; at < len(src); at = afterBlock(src, at) {
