@@ -3,7 +3,9 @@
 package blobstore_test
 
 import (
+	"bytes"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
@@ -60,8 +62,17 @@ func TestNamedPipeDoesNotHang(t *testing.T) {
 	wantError(t, err, gozarr.ErrCorrupt, "regular file")
 }
 
-// A limit on the size of files makes a write fail half way, as a full disk does.
+// A limit on the size of files makes a write fail half way, as a full disk does. It holds
+// for the whole process, the log that go test keeps included, so the test runs in another.
 func TestFullDiskLeavesTheOldObject(t *testing.T) {
+	if os.Getenv("BLOBSTORE_TEST_ALONE") == "" {
+		child := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
+		child.Env = append(os.Environ(), "BLOBSTORE_TEST_ALONE=1")
+		if out, err := child.CombinedOutput(); err != nil || !bytes.Contains(out, []byte("--- PASS: "+t.Name())) {
+			t.Fatalf("%v\n%s", err, out)
+		}
+		return
+	}
 	dir := t.TempDir()
 	s := open(t, dir)
 	must(t, s.Put(t.Context(), "k", []byte("old")))
@@ -79,7 +90,6 @@ func TestFullDiskLeavesTheOldObject(t *testing.T) {
 func BenchmarkLocal(b *testing.B) {
 	s, ctx, buffer := open(b, b.TempDir(), blobstore.WithoutSync()), b.Context(), make([]byte, 4096)
 	b.Run("new", func(b *testing.B) {
-
 		for i := 0; b.Loop(); i++ {
 			must(b, s.Put(ctx, strconv.Itoa(i/128)+"/"+strconv.Itoa(i%128), buffer))
 		}

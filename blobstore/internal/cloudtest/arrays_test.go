@@ -276,8 +276,9 @@ func TestConnectionsAreKept(t *testing.T) {
 			}
 			readers.Wait()
 		}
-		if connections.Load() != budget {
-			t.Errorf("%d connections for three bursts of %d", connections.Load(), budget)
+		// A dial goes on when its request finds another connection first, so a few may be spare.
+		if n := connections.Load(); n < budget || n > budget*5/4 {
+			t.Errorf("%d connections for three bursts of %d", n, budget)
 		}
 	})
 }
