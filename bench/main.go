@@ -4,7 +4,8 @@
 //	go run ./bench
 //
 // It installs the peers and makes the data on first use. Every program runs in a process
-// of its own, in turn, and must give the same values.
+// of its own, and must give the same values. They take turns, a pass at a time, so that a
+// slow spell of the machine falls on all alike.
 package main
 
 import (
@@ -18,7 +19,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"strconv"
 
 	"github.com/gozarr/gozarr/bench/internal/workload"
 )
@@ -53,7 +53,7 @@ func main() {
 	log.SetFlags(0)
 	var b bench
 	flag.StringVar(&b.dir, "dir", ".cache/bench", "folder for the peers, the data (2 GiB) and scratch files")
-	flag.IntVar(&b.repeats, "repeats", 3, "passes, of which the best counts")
+	flag.IntVar(&b.repeats, "repeats", 5, "passes, of which the best counts")
 	flag.BoolVar(&b.brief, "brief", false, "leave out the limit, the build without cgo and the run on one core")
 	only := flag.String("run", "", "only the workloads that match this regular expression; the scaling probes are named scaling")
 	flag.Parse()
@@ -102,7 +102,7 @@ func (b *bench) setUp() {
 
 func (b *bench) worker() string { return filepath.Join(b.dir, "worker") }
 
-// programs returns who can run a workload. Only TensorStore syncs, and it has no strings.
+// programs returns who can run a workload. Of the peers only TensorStore syncs, and it has no strings.
 func (b *bench) programs(w workload.Workload) []string {
 	kind, array, remote := w.Split()
 	if remote || kind == "sync" {
@@ -113,54 +113,12 @@ func (b *bench) programs(w workload.Workload) []string {
 		programs = append(programs, tensorStore)
 	}
 	if !b.brief {
-		programs = append(programs, pureGo, oneCore, limit)
+		programs = append(programs, pureGo, oneCore)
+	}
+	if !b.brief && array != "strings" {
+		programs = append(programs, limit)
 	}
 	return programs
-}
-
-func (b *bench) measure(w workload.Workload) row {
-	r := row{w, map[string]workload.Result{}, map[string]int64{}, map[string]int64{}}
-	kind, array, remote := w.Split()
-	source, target := filepath.Join(b.data, array), filepath.Join(b.dir, "scratch")
-	var env []string
-	var server *delayedS3
-	if remote {
-		server = serveS3(source)
-		defer server.Close()
-		source, env = server.url, s3Environment
-	}
-	for _, program := range b.programs(w) {
-		command, env := []string{b.worker()}, env
-		switch program {
-		case pureGo:
-			command[0] += "-nocgo"
-		case oneCore:
-			env = []string{"GOMAXPROCS=1"}
-		case tensorStore:
-			command = []string{b.tensorstore, "bench/peers.py"}
-		case zarrPython, zarrFused:
-			command = []string{b.zarr, "bench/peers.py"}
-		}
-		output(nil, "sync") // Nobody pays for the last program's dirty pages.
-		result := run(env, append(command, "run", program, kind, source, target, filepath.Join(b.data, "picks.json"), strconv.Itoa(b.repeats))...)
-		if r.results[program] = result; program == limit {
-			continue
-		}
-		if result.Checksum != r.results[ours].Checksum {
-			log.Fatalf("%s: %s and %s read different values", w.Name, program, ours)
-		}
-		if remote {
-			r.requests[program] = server.requests.Swap(0) / int64(result.Passes)
-		}
-		if workload.Writes(kind) {
-			r.stored[program] = folderSize(target)
-			if (program == ours || program == pureGo) && run(nil, b.zarr, "bench/peers.py", "checksum", target).Checksum != result.Checksum {
-				log.Fatalf("%s: zarr-python reads other values than %s wrote", w.Name, program)
-			}
-		}
-	}
-	check(os.RemoveAll(target))
-	return r
 }
 
 func run(env []string, command ...string) (result workload.Result) {

@@ -2,7 +2,9 @@
 
 peers.py make DIR
 peers.py checksum ARRAY
-peers.py run PEER KIND SOURCE TARGET PICKS REPEATS
+peers.py run PEER KIND SOURCE TARGET PICKS
+
+A run makes one pass for each line of its input, and answers each with a line.
 """
 
 import json
@@ -117,7 +119,7 @@ def peak_bytes() -> int:
     return 1024 * int(status.split("VmHWM:")[1].split()[0])
 
 
-def run(peer: str, kind: str, source: str, target: str, picks: str, repeats: int) -> dict[str, float]:
+def run(peer: str, kind: str, source: str, target: str, picks: str) -> dict[str, float]:
     opener: Callable[[str, bool], Any] = open_tensorstore if peer == "tensorstore" else open_zarr
     if peer != "tensorstore":
         import zarr
@@ -132,7 +134,7 @@ def run(peer: str, kind: str, source: str, target: str, picks: str, repeats: int
     writes = kind in ("write", "sync")
     values = read(opener(source, False), ...) if writes else None
     times: list[float] = []
-    while len(times) < repeats and sum(times) < 4:
+    for _ in sys.stdin:
         if writes:
             shutil.rmtree(target, ignore_errors=True)
             Path(target).mkdir()
@@ -146,9 +148,10 @@ def run(peer: str, kind: str, source: str, target: str, picks: str, repeats: int
             for index in wanted:
                 read(array, index)
         times.append(time.perf_counter() - start)
+        print(flush=True)
     peak = peak_bytes()
     crc = checksum([values] if values is not None else (read(array, index) for index in wanted))
-    return {"Seconds": min(times), "PeakBytes": peak, "Checksum": crc, "Passes": len(times) + 1}
+    return {"Seconds": min(times), "PeakBytes": peak, "Checksum": crc}
 
 
 def main() -> None:
@@ -158,8 +161,8 @@ def main() -> None:
     elif command == "checksum":
         print(json.dumps({"Checksum": checksum([open_zarr(args[0], False)[...]])}))
     else:
-        peer, kind, source, target, picks, repeats = args
-        print(json.dumps(run(peer, kind, source, target, picks, int(repeats))))
+        peer, kind, source, target, picks = args
+        print(json.dumps(run(peer, kind, source, target, picks)))
 
 
 if __name__ == "__main__":

@@ -29,9 +29,6 @@ func (j job) limit(a *array.Array) workload.Result {
 	if outer.Shard() != nil {
 		flat = outer.Shard().Inner().Flat()
 	}
-	if flat == nil {
-		return workload.Result{}
-	}
 
 	objects := map[string][]byte{}
 	var calls [][]unit
@@ -85,7 +82,7 @@ func (j job) timeUnits(flat *codec.Flat, calls [][]unit) workload.Result {
 			copy(place, chunk)
 		}
 	}
-	return best(j.repeats, func() {}, func() {
+	return best(turns, func() {}, func() {
 		for _, units := range calls {
 			var next atomic.Int64
 			drain := func(worker int) {

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -11,7 +12,6 @@ import (
 	"os"
 	"runtime/debug"
 	"runtime/pprof"
-	"strconv"
 	"strings"
 	"time"
 
@@ -32,8 +32,8 @@ func main() {
 		copyToDefaultLayout(args[1], args[2])
 	case len(args) == 3 && args[0] == "scaling":
 		result = scaling(args[1], args[2])
-	case len(args) == 7 && args[0] == "run":
-		result = job{args[2], args[3], args[4], selections(args[2], args[5]), must(strconv.Atoi(args[6]))}.run(args[1])
+	case len(args) == 6 && args[0] == "run":
+		result = job{args[2], args[3], args[4], selections(args[2], args[5])}.run(args[1])
 	default:
 		log.Fatal("the benchmark starts this program: go run ./bench")
 	}
@@ -43,7 +43,6 @@ func main() {
 type job struct {
 	kind, source, target string
 	selections           [][]array.Selector
-	repeats              int
 }
 
 func (j job) run(mode string) workload.Result {
@@ -68,22 +67,38 @@ func open(location string, sync bool) (*blobstore.Store, *array.Array) {
 	return st, must(array.Open(ctx, st, ""))
 }
 
+// turns yields once for each line of the standard input, and answers each with a line.
+func turns(yield func() bool) {
+	for lines := bufio.NewScanner(os.Stdin); lines.Scan() && yield(); {
+		fmt.Println()
+	}
+}
+
+// times yields n times.
+func times(n int) func(yield func() bool) {
+	return func(yield func() bool) {
+		for i := 0; i < n && yield(); i++ {
+		}
+	}
+}
+
 // best returns the shortest time of some passes, each after its own untimed preparation.
 // Memory goes back to the system first, so that every result is freshly allocated, as NumPy's are.
-func best(repeats int, prepare, pass func()) workload.Result {
+func best(passes func(yield func() bool), prepare, pass func()) workload.Result {
 	if path := os.Getenv("GOZARR_BENCH_PROFILE"); path != "" {
 		check(pprof.StartCPUProfile(must(os.Create(path))))
 		defer pprof.StopCPUProfile()
 	}
 	seconds := math.Inf(1)
-	for range repeats {
+	for range passes {
 		prepare()
 		debug.FreeOSMemory()
 		start := time.Now()
 		pass()
 		seconds = min(seconds, time.Since(start).Seconds())
+		debug.FreeOSMemory() // or the collector would run in another program's turn
 	}
-	return workload.Result{Seconds: seconds, PeakBytes: peakBytes(), Passes: repeats + 1}
+	return workload.Result{Seconds: seconds, PeakBytes: peakBytes()}
 }
 
 func peakBytes() int64 {

@@ -49,7 +49,7 @@ func measure[T any](j job) workload.Result {
 		}
 	}
 	if !workload.Writes(j.kind) {
-		result := best(j.repeats, func() {}, func() { readAll(func([]T) {}) })
+		result := best(turns, func() {}, func() { readAll(func([]T) {}) })
 		readAll(func(values []T) { result.Checksum = checksum(result.Checksum, values) })
 		return result
 	}
@@ -57,7 +57,7 @@ func measure[T any](j job) workload.Result {
 	source, a := open(j.source, false)
 	defer source.Close()
 	values := must(array.Read[T](ctx, a)).Data
-	result := best(j.repeats, func() {
+	result := best(turns, func() {
 		check(os.RemoveAll(j.target))
 		st := must(blobstore.Open(ctx, j.target))
 		defer st.Close()

@@ -22,7 +22,7 @@ func scaling(probe, dir string) workload.Result {
 		return must(array.Create(ctx, st, "", array.Spec{Shape: shape, Type: dtype.Float32, Chunks: chunks}, array.WithOverwrite()))
 	}
 	each := func(n int, work func(i int)) workload.Result {
-		result := best(5, func() {}, func() {
+		result := best(times(5), func() {}, func() {
 			for i := range n {
 				work(i)
 			}
@@ -38,7 +38,7 @@ func scaling(probe, dir string) workload.Result {
 			values[i] = float32(rng.IntN(4096))
 		}
 		var a *array.Array
-		return best(3, func() { a = create([]int{size << 10, 256}, []int{1024, 256}) }, func() { check(array.Write(ctx, a, values)) })
+		return best(times(5), func() { a = create([]int{size << 10, 256}, []int{1024, 256}) }, func() { check(array.Write(ctx, a, values)) })
 	case "read":
 		return each(1, func(int) { must(array.Read[float32](ctx, must(array.Open(ctx, st, "")))) })
 	case "stream":

@@ -154,10 +154,9 @@ func (e *encoder) setLongOnly(longOnly bool) {
 
 // appendLiterals follows RFC 8878, section 3.1.1.3.1.
 func (e *encoder) appendLiterals(dst, literals []byte) ([]byte, error) {
-	const raw, run, huffman = 0, 1, 2
 	header := func(fields, length int) []byte { return le.AppendUint64(dst, uint64(fields))[:len(dst)+length] }
 	n := len(literals)
-	kind, body := raw, literals
+	kind, body := rawLiterals, literals
 	if n >= 64 {
 		// Saving less than 1/64 is not worth a reader's time.
 		e.huffman.Reuse, e.huffman.WantLogLess = huff0.ReusePolicyNone, 6
@@ -165,9 +164,9 @@ func (e *encoder) appendLiterals(dst, literals []byte) ([]byte, error) {
 		case err == nil:
 			// Formats 1 to 3 have four streams, and sizes of 10, 14 and 18 bits.
 			format := max(1, (bits.Len(uint(n))-3)/4)
-			return append(header(huffman|format<<2|n<<4|len(coded)<<(10+4*format), 2+format), coded...), nil
+			return append(header(huffmanLiterals|format<<2|n<<4|len(coded)<<(10+4*format), 2+format), coded...), nil
 		case errors.Is(err, huff0.ErrUseRLE):
-			kind, body = run, literals[:1]
+			kind, body = runLiterals, literals[:1]
 		case !errors.Is(err, huff0.ErrIncompressible):
 			return nil, err
 		}

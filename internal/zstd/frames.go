@@ -13,9 +13,12 @@ const (
 	maxBlockSize   = 128 << 10
 
 	// descriptorAt is the position of the byte that holds the flags below.
-	descriptorAt  = 4
-	checksumFlag  = 0x04
-	singleSegment = 0x20
+	descriptorAt    = 4
+	dictionaryFlags = 0x03
+	checksumFlag    = 0x04
+	reservedFlag    = 0x08
+	singleSegment   = 0x20
+	sizeFlags       = 0xC0
 
 	rawBlock, runBlock, compressedBlock = 0, 1, 2
 )
@@ -67,6 +70,33 @@ func headerSize(flags byte) (length, sizeBytes int) {
 	return length + sizeBytes, sizeBytes
 }
 
+func declaredSize(field []byte) (size uint64) {
+	for i, b := range field {
+		size |= uint64(b) << (8 * i)
+	}
+	if len(field) == 2 {
+		size += 256
+	}
+	return size
+}
+
+// A block's content lies from start to end of its frame.
+type block struct {
+	last       bool
+	kind, size int
+	start, end int
+}
+
+// blockAt reads the three bytes of a block's header.
+func blockAt(src []byte, at int) block {
+	header := int(le.Uint16(src[at:])) | int(src[at+2])<<16
+	b := block{header&1 != 0, header >> 1 & 3, header >> 3, at + 3, at + 3 + header>>3}
+	if b.kind == runBlock {
+		b.end = b.start + 1
+	}
+	return b
+}
+
 // measureFrame returns a bound on a frame's content, and its own length, which
 // may be more than there is.
 func measureFrame(src []byte) (size, length int, err error) {
@@ -78,29 +108,19 @@ func measureFrame(src []byte) (size, length int, err error) {
 	if at > len(src) {
 		return 0, 0, errTruncated
 	}
-	var declared uint64
-	for i, b := range src[at-sizeBytes : at] {
-		declared |= uint64(b) << (8 * i)
-	}
-	if sizeBytes == 2 {
-		declared += 256
-	}
-
+	declared := declaredSize(src[at-sizeBytes : at])
 	for last := false; !last; {
 		if at+3 > len(src) {
 			return 0, 0, errTruncated
 		}
-		header := int(le.Uint16(src[at:])) | int(src[at+2])<<16
-		last, at = header&1 != 0, at+3
-		switch kind, n := header>>1&3, header>>3; {
-		case n > maxBlockSize || kind > compressedBlock:
+		b := blockAt(src, at)
+		switch last, at = b.last, b.end; {
+		case b.size > maxBlockSize || b.kind > compressedBlock:
 			return 0, 0, errors.New("invalid zstd block header")
-		case kind == rawBlock:
-			size, at = size+n, at+n
-		case kind == runBlock:
-			size, at = size+n, at+1
+		case b.kind == compressedBlock:
+			size += maxBlockSize
 		default:
-			size, at = size+maxBlockSize, at+n
+			size += b.size
 		}
 	}
 	if flags&checksumFlag != 0 {

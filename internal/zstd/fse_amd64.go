@@ -4,14 +4,6 @@ package zstd
 
 import "math/bits"
 
-// Finite state entropy coding is described in RFC 8878, section 4.1.
-const (
-	minTableLog = 5
-	maxTableLog = 9
-	// maxSymbols is no less than any alphabet of sequence codes.
-	maxSymbols = 64
-)
-
 // bitWriter appends bits, low ones first, to a buffer with eight bytes to spare.
 type bitWriter struct {
 	bits  uint64
@@ -52,35 +44,22 @@ func (t *fseTable) start(symbol uint8) uint32 {
 	return uint32(t.next[state>>((state+s.width)>>16)+uint32(s.first)])
 }
 
-// build takes each symbol's share of 1<<log states. A share of -1 is one state at
-// the end of the table.
+// build takes each symbol's share of 1<<log states, as [spread] does.
 func (t *fseTable) build(shares []int16, log uint) {
 	t.log = log
 	size := 1 << log
 	var owner [1 << maxTableLog]uint8
 	var index [maxSymbols]int
-	spread, total := size, 0
+	total := 0
 	for symbol, share := range shares {
 		n := max(int(share), -int(share))
-		if share < 0 {
-			spread--
-			owner[spread] = uint8(symbol)
-		}
 		if n > 0 {
 			most := int(log) + 1 - bits.Len(uint(n))
 			t.symbols[symbol].width, t.symbols[symbol].first = uint32(most<<16-n<<most), int32(total-n)
 		}
 		index[symbol], total = total, total+n
 	}
-	at, step := 0, size/2+size/8+3
-	for symbol, share := range shares {
-		for range share {
-			owner[at] = uint8(symbol)
-			for at = (at + step) & (size - 1); at >= spread; {
-				at = (at + step) & (size - 1)
-			}
-		}
-	}
+	spread(&owner, shares, log)
 	for state, symbol := range owner[:size] {
 		t.next[index[symbol%maxSymbols]] = uint16(size + state)
 		index[symbol%maxSymbols]++

@@ -14,10 +14,8 @@ import (
 
 var contexts = sync.Pool{New: func() any { return libzstd.NewCtx() }}
 
-// decode picks the Go library for frames of many short matches, where its assembly is
-// faster, and libzstd for small frames, literals and runs.
-func decode(dst, src []byte) (int, error) {
-	if len(dst) == 0 || firstSequences(src) >= maxBlockSize/32 { // The binding takes no empty slice.
+func decodeLibrary(dst, src []byte) (int, error) {
+	if len(dst) == 0 { // The binding takes no empty slice.
 		return decodeGo(dst, src)
 	}
 	c := contexts.Get().(libzstd.Ctx)
@@ -30,34 +28,6 @@ func decode(dst, src []byte) (int, error) {
 		return 0, io.ErrShortBuffer
 	}
 	return 0, err
-}
-
-// firstSequences returns about how many sequences the first block of src has, following
-// RFC 8878, sections 3.1.1.3.1 and 3.1.1.3.2. It is a hint, so 0 stands for any doubt.
-func firstSequences(src []byte) int {
-	const longestHeaders = 32
-	if len(src) < longestHeaders || le.Uint32(src) != frameMagic {
-		return 0
-	}
-	at, _ := headerSize(src[descriptorAt])
-	if src[at]>>1&3 != compressedBlock {
-		return 0
-	}
-	at += 3
-	literals := int(le.Uint64(src[at:]) & (1<<40 - 1))
-	switch kind, format := literals&3, literals>>2&3; {
-	case kind >= 2: // Huffman coded
-		width := [...]int{10, 10, 14, 18}[format]
-		at += (4+2*width)/8 + literals>>(4+width)&(1<<width-1)
-	case kind == 1: // one byte, repeated
-		at += [...]int{1, 2, 1, 3}[format] + 1
-	default:
-		at += [...]int{1 + literals>>3&31, 2 + literals>>4&(1<<12-1), 1 + literals>>3&31, 3 + literals>>4&(1<<20-1)}[format]
-	}
-	if at >= len(src) {
-		return 0
-	}
-	return max(int(src[at])-128, 0) << 8
 }
 
 // appendRuns leaves the default level to libzstd, whose sizes are the ones to match.

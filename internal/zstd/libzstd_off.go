@@ -13,7 +13,7 @@ import (
 // goEncoders has a pool for each preset, without and with checksums.
 var goEncoders [zstd.SpeedUltraCompression + 1][2]sync.Pool
 
-func decode(dst, src []byte) (int, error) { return decodeGo(dst, src) }
+func decodeLibrary(dst, src []byte) (int, error) { return decodeGo(dst, src) }
 
 // appendRuns keeps the shorter of two frames at the default level, since either
 // encoder may be far from libzstd's size.

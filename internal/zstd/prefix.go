@@ -14,11 +14,13 @@ func DecodePrefix(dst, src []byte, n int) bool {
 	if spare == 0 || len(src) <= descriptorAt || le.Uint32(src) != frameMagic {
 		return false
 	}
-	const dictionaryFlags, reservedFlag, sizeFlags = 3, 8, 3 << 6
 	flags := src[descriptorAt]
 	if size, length, err := measureFrame(src); err != nil || size != len(dst) || length != len(src) ||
 		flags&(checksumFlag|dictionaryFlags|reservedFlag) != 0 || flags&sizeFlags == 0 {
 		return false
+	}
+	if decoded, ok := decodeOwn(dst, src, n); ok {
+		return decoded >= n
 	}
 	first, _ := headerSize(flags)
 	window := byte(bits.Len(uint(len(dst)-1))-10) << 3
@@ -26,29 +28,20 @@ func DecodePrefix(dst, src []byte, n int) bool {
 		window = src[descriptorAt+1]
 	}
 	blocks := 0
-	for at := first; at < len(src); at = afterBlock(src, at) {
+	for at := first; at < len(src); at = blockAt(src, at).end {
 		blocks++
 	}
 	last := first
 	for range blocks - spare - 1 {
-		last = afterBlock(src, last)
+		last = blockAt(src, last).end
 	}
 
 	// The libraries cannot stop early, so they get a shorter frame that declares no size.
-	kept := src[first:afterBlock(src, last)]
+	kept := src[first:blockAt(src, last).end]
 	frame := le.AppendUint32(pool.Get(descriptorAt + 2 + len(kept))[:0], frameMagic)
 	frame = append(append(frame, 0, window), kept...)
 	defer pool.Put(frame)
 	frame[descriptorAt+2+last-first] |= 1
-	decoded, err := decode(dst, frame)
+	decoded, err := decodeLibrary(dst, frame)
 	return err == nil && decoded >= n
-}
-
-// afterBlock returns where the block ends whose header, already checked, is at a position.
-func afterBlock(src []byte, at int) int {
-	header := int(le.Uint16(src[at:])) | int(src[at+2])<<16
-	if header>>1&3 == runBlock {
-		return at + 4
-	}
-	return at + 3 + header>>3
 }

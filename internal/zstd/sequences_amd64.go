@@ -22,54 +22,14 @@ type sequence struct {
 	width uint8
 }
 
-const (
-	minLength = 3
-	// With fewer than this, tables of a block's own do not pay for their description.
-	fewSequences = 32
-)
-
-// A scale cuts values into ranges, each with a code.
-type scale struct {
-	// widths has the number of bits that tell a code's values apart.
-	widths [maxSymbols]uint8
-	// Larger values than small has are coded by their bit length plus bias.
-	small [128]uint8
-	bias  uint8
-}
-
-// newScale takes how many codes stand for one value, and the widths of those after
-// them up to the first of the ranges that double in size. Every range starts at a
-// multiple of its size, so the low bits of a value are its place in it.
-func newScale(exact int, widths ...uint8) (s scale) {
-	known := exact + copy(s.widths[exact:], widths)
-	for code := known; code < maxSymbols; code++ {
-		s.widths[code] = s.widths[code-1] + 1
-	}
-	code := 0
-	for value := 0; value < len(s.small); code++ {
-		for range 1 << s.widths[code] {
-			s.small[value] = uint8(code)
-			value++
-		}
-	}
-	s.bias = uint8(code - bits.Len(uint(len(s.small))))
-	return s
-}
-
-var (
-	literalsScale = newScale(16, 1, 1, 1, 1, 2, 2, 3, 3, 4, 6)
-	lengthScale   = newScale(32, 1, 1, 1, 1, 2, 2, 3, 3, 4, 4, 5, 7)
-)
-
-// The three alphabets, in the order of their descriptions.
-const literalsAlphabet, offsetAlphabet, lengthAlphabet = 0, 1, 2
+// With fewer than this, tables of a block's own do not pay for their description.
+const fewSequences = 32
 
 var predefinedTables = sync.OnceValue(func() *[3]fseTable {
 	var t [3]fseTable
-	t[literalsAlphabet].build([]int16{4, 3, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 1, 1, 1, 2, 2, 2, 2, 2, 2, 2, 2, 2, 3, 2, 1, 1, 1, 1, 1, -1, -1, -1, -1}, 6)
-	t[offsetAlphabet].build([]int16{1, 1, 1, 1, 1, 1, 2, 2, 2, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, -1, -1, -1, -1, -1}, 5)
-	t[lengthAlphabet].build([]int16{1, 4, 3, 2, 2, 2, 2, 2, 2, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1,
-		1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, -1, -1, -1, -1, -1, -1, -1}, 6)
+	for i, a := range alphabets {
+		t[i].build(a.predefined, a.predefinedLog)
+	}
 	return &t
 })
 
@@ -118,7 +78,6 @@ func (e *sequenceWriter) shorterThan(length int) (n int) {
 
 // describe builds the table of an alphabet and writes its description.
 func (e *sequenceWriter) describe(buf []byte, at, alphabet, total int) (mode byte, end int) {
-	const oneSymbolMode, tableMode = 1, 2
 	used, last := 0, 0
 	for symbol, count := range e.counts[alphabet] {
 		if count > 0 {
@@ -133,7 +92,7 @@ func (e *sequenceWriter) describe(buf []byte, at, alphabet, total int) (mode byt
 		return oneSymbolMode, at + 1
 	}
 	log := uint(max(minTableLog, bits.Len(uint(used))+1, bits.Len(uint(total))-3))
-	log = min(log, [...]uint{maxTableLog, maxTableLog - 1, maxTableLog}[alphabet])
+	log = min(log, alphabets[alphabet].maxLog)
 	apportion(shares, e.counts[alphabet][:last+1], total, log)
 	e.tables[alphabet].build(shares, log)
 	return tableMode, writeShares(buf, at, shares, log)

@@ -1,12 +1,13 @@
 // Package zstd reads and writes Zstandard frames that are wholly in memory, with
-// libzstd where cgo is on and otherwise with klauspost/compress. On amd64 the default
-// level has an encoder of its own, which is faster where matches are long.
+// libzstd where cgo is on and otherwise with klauspost/compress. On amd64 it has a
+// decoder of its own, and an encoder for the default level, because they are faster.
 package zstd
 
 import (
 	"bytes"
 	"errors"
 	"io"
+	"math"
 	"math/bits"
 	"sync"
 
@@ -30,7 +31,10 @@ func Decode(dst, src []byte) (int, error) {
 	if _, err := Bound(src); err != nil {
 		return 0, err
 	}
-	return decode(dst, src)
+	if n, ok := decodeOwn(dst, src, math.MaxInt); ok {
+		return n, nil
+	}
+	return decodeLibrary(dst, src)
 }
 
 // Append appends src as one frame that declares its size.

@@ -40,5 +40,4 @@ type Result struct {
 	Seconds   float64 // the best pass
 	PeakBytes int64
 	Checksum  uint32 // CRC-32 of all the values read, or of those to be written
-	Passes    int    // over the data, timed or not
 }

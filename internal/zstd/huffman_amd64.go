@@ -1,0 +1,175 @@
+//go:build !purego
+
+package zstd
+
+import "math/bits"
+
+// Huffman coding is described in RFC 8878, section 4.2.
+const (
+	maxCodeLength = 11
+	// roundSymbols is how many codes fit in one load of a stream.
+	roundSymbols = 56 / maxCodeLength
+)
+
+type huffmanTable struct {
+	// entries has, for each string of log bits, the length of its first code and that
+	// code's symbol, a byte each.
+	entries [2<<maxCodeLength + 16]byte
+	log     uint // 0 until the frame has a table
+	weights stateTable
+}
+
+var weightSymbols = func() (symbols [maxSymbols]state) {
+	for weight := range symbols {
+		symbols[weight] = newSymbol(weight, 0)
+	}
+	return symbols
+}()
+
+// read builds the table that is described at a position, and returns the position after
+// the description, or 0 if it is damaged.
+func (t *huffmanTable) read(src []byte, at int) int {
+	var weights [256]uint8
+	header := int(wordAt(src, at) & 255)
+	n, end := header-127, at+1+header
+	if n > 0 {
+		end = at + 1 + (n+1)/2
+	}
+	if end > len(src) {
+		return 0
+	}
+	if n > 0 {
+		for i, pair := range src[at+1 : end] {
+			weights[2*i], weights[2*i+1] = pair>>4, pair&15
+		}
+	} else if n = t.readWeights(&weights, src[:end], at+1); n == 0 {
+		return 0
+	}
+	if !t.build(weights[:n+1]) {
+		return 0
+	}
+	return end
+}
+
+// readWeights returns how many weights the rest of src codes, or 0 if it is damaged.
+func (t *huffmanTable) readWeights(weights *[256]uint8, src []byte, at int) int {
+	const maxWeightsLog = 6
+	table := &t.weights
+	if at = table.read(src, at, maxWeightsLog, maxCodeLength+1, &weightSymbols); at == 0 {
+		return 0
+	}
+	stream, ok := openBackStream(src, at, len(src))
+	start := backStream(8 * at)
+	if !ok || stream-start < backStream(2*table.log) {
+		return 0
+	}
+	both := stream.peek(src, 2*table.log)
+	stream -= backStream(2 * table.log)
+	// Two states take turns, until one would read past the start.
+	current, other := table.states[both>>table.log], table.states[both&(1<<table.log-1)]
+	for n := range len(weights) - 2 {
+		weights[n] = uint8(current.least())
+		next := current.firstNext() + stream.peek(src, current.moveBits())
+		if stream -= backStream(current.moveBits()); stream < start {
+			weights[n+1] = uint8(other.least())
+			return n + 2
+		}
+		current, other = other, table.states[next&(1<<maxWeightsLog-1)]
+	}
+	return 0
+}
+
+// build works out the last weight from the others, and reports whether they make a code.
+func (t *huffmanTable) build(weights []uint8) bool {
+	last := len(weights) - 1
+	var counts [16]uint8
+	var symbols [16][256]uint8 // by weight
+	total := uint(0)
+	for symbol, weight := range weights[:last] {
+		weight &= 15
+		symbols[weight][counts[weight]] = uint8(symbol)
+		counts[weight]++
+	}
+	for weight := 1; weight < len(counts); weight++ {
+		total += uint(counts[weight]) << (weight - 1)
+	}
+	log := uint(bits.Len(total))
+	rest := 1<<log - total
+	if total == 0 || log > maxCodeLength || rest&(rest-1) != 0 || counts[1] == 0 {
+		return false
+	}
+	lastWeight := uint(bits.Len(rest))
+	symbols[lastWeight][counts[lastWeight]] = uint8(last)
+
+	t.log = log
+	at := 0
+	for weight := uint(1); weight <= log; weight++ {
+		count, size := int(counts[weight]), 1<<weight
+		if weight == lastWeight {
+			count++
+		}
+		for _, symbol := range symbols[weight][:count] {
+			word := (uint64(symbol)<<8 | uint64(log+1-weight)) * 0x0001000100010001
+			for i := at; i < at+size; i += 16 { // What is too much is overwritten next.
+				room := (*[16]byte)(t.entries[i:])
+				le.PutUint64(room[:], word)
+				le.PutUint64(room[8:], word)
+			}
+			at += size
+		}
+	}
+	return true
+}
+
+// decode fills dst from the one or four streams in the rest of src.
+func (t *huffmanTable) decode(dst, src []byte, at int, four bool) bool {
+	if t.log == 0 || len(dst) == 0 {
+		return false
+	}
+	if !four {
+		stream, ok := openBackStream(src, at, len(src))
+		return ok && t.finish(dst, src, stream, at)
+	}
+	var streams [4]backStream
+	bounds := [5]int{0: at + 6, 4: len(src)}
+	for i := range streams {
+		if i < 3 {
+			bounds[i+1] = bounds[i] + int(uint16(wordAt(src, at+2*i)))
+		}
+		var ok bool
+		if streams[i], ok = openBackStream(src, bounds[i], bounds[i+1]); !ok {
+			return false
+		}
+	}
+	const fewest = 6
+	quarter := (len(dst) + 3) / 4
+	done := (len(dst) - 3*quarter) / roundSymbols * roundSymbols
+	if len(dst) < fewest || done > 0 && !decodeFour(t, dst[:done], quarter, src, &streams) {
+		return false
+	}
+	for i, stream := range streams {
+		if !t.finish(dst[i*quarter+done:min((i+1)*quarter, len(dst))], src, stream, bounds[i]) {
+			return false
+		}
+	}
+	return true
+}
+
+// finish fills dst, and reports whether that takes the stream exactly to its first byte.
+func (t *huffmanTable) finish(dst, src []byte, stream backStream, first int) bool {
+	start := backStream(8 * first)
+	for i := range dst {
+		if stream < start {
+			return false
+		}
+		entry := t.entries[2*stream.peek(src, t.log):][:2]
+		dst[i], stream = entry[1], stream-backStream(entry[0])
+	}
+	return stream == start
+}
+
+// decodeFour fills dst, a whole number of rounds, from the first stream, and as much at
+// each multiple of stride from the others. It reports false if one would leave src.
+//
+//go:noescape
+func decodeFour(t *huffmanTable, dst []byte, stride int, src []byte, streams *[4]backStream) bool

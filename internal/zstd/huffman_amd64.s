@@ -1,0 +1,103 @@
+//go:build !purego
+
+#include "go_asm.h"
+#include "textflag.h"
+
+// Only the eight old registers can address a store of AH.
+#define OUT DI
+#define STRIDE SI
+#define LAST_OUT BX
+#define TABLE CX
+#define SHIFT DX
+
+// A stream is the address of a word, and that word less the bits that are read, which
+// leave it at the top. A one is planted at the bottom, so its trailing zeros count them.
+#define LOAD(at, word) \
+	MOVQ  (at), word; \
+	ORQ   $1, word;   \
+	SHLXQ AX, word, word
+
+#define OPEN(i, at, word) \
+	MOVQ streams+64(FP), AX;     \
+	MOVQ (8*i)(AX), AX;          \
+	LEAQ -56(AX), at;            \
+	SHRQ $3, at;                 \
+	ADDQ src_base+40(FP), at;    \
+	NOTL AX;                     \
+	ANDL $7, AX;                 \
+	INCL AX;                     \
+	LOAD(at, word)
+
+#define ADVANCE(at, word) \
+	TZCNTQ word, AX;            \
+	RORXQ  $3, AX, word;        \
+	ANDL   $7, word;            \
+	ANDL   $7, AX;              \
+	SUBQ   word, at;            \
+	CMPQ   at, src_base+40(FP); \
+	JCS    damaged;             \
+	LOAD(at, word)
+
+#define CLOSE(i, at, word) \
+	TZCNTQ word, word;          \
+	SUBQ   src_base+40(FP), at; \
+	LEAQ   64(at*8), at;        \
+	SUBQ   word, at;            \
+	MOVQ   at, (8*i)(AX)
+
+#define SYMBOL(word, place) \
+	SHRXQ   SHIFT, word, AX;                       \
+	MOVWLZX huffmanTable_entries(TABLE)(AX*2), AX; \
+	SHLXQ   AX, word, word;                        \
+	MOVB    AH, place
+
+#define SYMBOLS(n) \
+	SYMBOL(R12, n(OUT));           \
+	SYMBOL(R13, n(OUT)(STRIDE*1)); \
+	SYMBOL(R14, n(OUT)(STRIDE*2)); \
+	SYMBOL(R15, n(LAST_OUT))
+
+// func decodeFour(t *huffmanTable, dst []byte, stride int, src []byte, streams *[4]backStream) bool
+TEXT ·decodeFour(SB), NOSPLIT, $8-73
+	MOVQ t+0(FP), TABLE
+	MOVL $64, SHIFT
+	SUBQ huffmanTable_log(TABLE), SHIFT
+	MOVQ dst_base+8(FP), OUT
+	MOVQ dst_len+16(FP), AX
+	ADDQ OUT, AX
+	MOVQ AX, end-8(SP)
+	MOVQ stride+32(FP), STRIDE
+	LEAQ (OUT)(STRIDE*2), LAST_OUT
+	ADDQ STRIDE, LAST_OUT
+	OPEN(0, R8, R12)
+	OPEN(1, R9, R13)
+	OPEN(2, R10, R14)
+	OPEN(3, R11, R15)
+	PCALIGN $32
+
+round:
+	SYMBOLS(0)
+	SYMBOLS(1)
+	SYMBOLS(2)
+	SYMBOLS(3)
+	SYMBOLS(4)
+	ADVANCE(R8, R12)
+	ADVANCE(R9, R13)
+	ADVANCE(R10, R14)
+	ADVANCE(R11, R15)
+	ADDQ $const_roundSymbols, OUT
+	ADDQ $const_roundSymbols, LAST_OUT
+	CMPQ OUT, end-8(SP)
+	JCS  round
+
+	MOVQ streams+64(FP), AX
+	CLOSE(0, R8, R12)
+	CLOSE(1, R9, R13)
+	CLOSE(2, R10, R14)
+	CLOSE(3, R11, R15)
+	MOVB $1, ret+72(FP)
+	RET
+
+damaged:
+	MOVB $0, ret+72(FP)
+	RET
