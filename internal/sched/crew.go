@@ -164,5 +164,8 @@ func (j *job) recruit() {
 			defer j.crew.free.Add(1)
 			j.run(j.join(0))
 		})
+		// The runtime keeps the newest goroutine for its starter's core, and an idle core
+		// sleeps before it takes that one. Starting another frees the helper at once.
+		go func() {}()
 	}
 }
