@@ -27,7 +27,9 @@ import (
 	"github.com/gozarr/gozarr/rechunk"
 )
 
-const repeats = 3
+// The two sides take turns, so that a slow spell of the machine falls on both. In each
+// round, each copies twice.
+const rounds = 3
 
 //go:embed peer.py
 var peerScript string
@@ -73,25 +75,19 @@ func compareSpeed(ctx context.Context, dir string) (failure error) {
 	}
 	fmt.Printf("%-18s %12s %8s %6s\n", "256 MiB", "TensorStore", "gozarr", "ratio")
 	for _, c := range copies {
-		best := math.Inf(1)
-		for range repeats {
-			if err := os.RemoveAll(ours); err != nil {
+		best, peer := math.Inf(1), math.Inf(1)
+		for range rounds {
+			own, err := timeCopy(ctx, src, ours, c.spec)
+			if err != nil {
 				return err
 			}
-			start := time.Now()
-			if err := copyFolder(ctx, src, ours, c.spec); err != nil {
+			other, err := timePeer(ctx, python, src, filepath.Join(ours, "zarr.json"), theirs)
+			if err != nil {
 				return err
 			}
-			best = min(best, time.Since(start).Seconds())
+			best, peer = min(best, own), min(peer, other)
 		}
-		cmd := exec.CommandContext(ctx, python, "-c", peerScript, src, filepath.Join(ours, "zarr.json"), theirs, strconv.Itoa(repeats))
-		cmd.Stderr = os.Stderr
-		out, err := cmd.Output()
-		if err != nil {
-			return fmt.Errorf("TensorStore: %w", err)
-		}
-		peer, err := strconv.ParseFloat(strings.TrimSpace(string(out)), 64)
-		if err := errors.Join(err, checkField(ctx, ours), checkField(ctx, theirs)); err != nil {
+		if err := errors.Join(checkField(ctx, ours), checkField(ctx, theirs)); err != nil {
 			return err
 		}
 		fmt.Printf("%-18s %10.3f s %6.3f s %6.2f\n", c.name, peer, best, peer/best)
@@ -100,6 +96,31 @@ func compareSpeed(ctx context.Context, dir string) (failure error) {
 		}
 	}
 	return failure
+}
+
+func timeCopy(ctx context.Context, from, to string, spec rechunk.Spec) (best float64, err error) {
+	best = math.Inf(1)
+	for range 2 {
+		if err := os.RemoveAll(to); err != nil {
+			return 0, err
+		}
+		start := time.Now()
+		if err := copyFolder(ctx, from, to, spec); err != nil {
+			return 0, err
+		}
+		best = min(best, time.Since(start).Seconds())
+	}
+	return best, nil
+}
+
+func timePeer(ctx context.Context, python, from, document, to string) (float64, error) {
+	cmd := exec.CommandContext(ctx, python, "-c", peerScript, from, document, to)
+	cmd.Stderr = os.Stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return 0, fmt.Errorf("TensorStore: %w", err)
+	}
+	return strconv.ParseFloat(strings.TrimSpace(string(out)), 64)
 }
 
 func copyFolder(ctx context.Context, from, to string, spec rechunk.Spec) error {

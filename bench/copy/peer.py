@@ -32,14 +32,11 @@ def copy(source: str, metadata: dict[str, Any], path: str, transaction: bool) ->
 
 
 def main() -> None:
-    source, document, path, repeats = sys.argv[1:]
+    source, document, path = sys.argv[1:]
     metadata = json.loads(Path(document).read_text())
     # A transaction spares rewriting an object that several chunks of the source fall in.
     # TensorStore gets whichever way is faster.
-    first = {way: copy(source, metadata, path, way) for way in (False, True)}
-    way = min(first, key=first.__getitem__)
-    rest = [copy(source, metadata, path, way) for _ in range(int(repeats) - 1)]
-    print(min([first[way], *rest]))
+    print(min(copy(source, metadata, path, transaction) for transaction in (False, True)))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,8 @@ package deflate
 
 import (
 	"math/bits"
-	"slices"
+
+	"github.com/gozarr/gozarr/internal/huffman"
 	"sync"
 )
 
@@ -159,50 +160,9 @@ func (h *huffmanWriter) build(counts []int, limit uint8) {
 	if used < 2 {
 		counts[0], counts[1] = max(counts[0], 1), max(counts[1], 1)
 	}
-	// Raising the rarest counts flattens the tree until it fits.
-	for least := 1; h.measure(counts, least) > limit; {
-		least *= 2
-	}
+	clear(h.lengths[len(counts):])
+	huffman.Lengths(h.lengths[:len(counts)], counts, limit)
 	var c code
 	c.init(h.lengths[:len(counts)])
 	c.each(maxCodeLength, func(symbol int, word uint32, _ uint) { h.words[symbol] = uint16(word) })
-}
-
-// measure sets the lengths by Huffman's method, and returns the greatest.
-func (h *huffmanWriter) measure(counts []int, least int) uint8 {
-	const symbolBits = 9
-	var space [lengthSymbols]int
-	leaves := space[:0]
-	for symbol, count := range counts {
-		if count > 0 {
-			leaves = append(leaves, max(count, least)<<symbolBits|symbol)
-		}
-	}
-	slices.Sort(leaves)
-
-	// Inner nodes follow the leaves, and are made in order of weight too.
-	var weight, parent [2 * lengthSymbols]int
-	n := len(leaves)
-	for i, leaf := range leaves {
-		weight[i] = leaf >> symbolBits
-	}
-	for node, leaf, inner := n, 0, n; node < 2*n-1; node++ {
-		for range 2 {
-			next := &inner
-			if leaf < n && (inner == node || weight[leaf] <= weight[inner]) {
-				next = &leaf
-			}
-			weight[node], parent[*next] = weight[node]+weight[*next], node
-			*next++
-		}
-	}
-	var depth [2 * lengthSymbols]uint8
-	for node := 2*n - 3; node >= 0; node-- {
-		depth[node] = depth[parent[node]] + 1
-	}
-	clear(h.lengths[:])
-	for i, leaf := range leaves {
-		h.lengths[leaf%(1<<symbolBits)] = depth[i]
-	}
-	return slices.Max(depth[:n])
 }

@@ -19,6 +19,7 @@ type decoder struct {
 	hasTable [3]bool
 	huffman  huffmanTable
 	recent   [3]int // distances, newest first
+	window   int    // the longest distance allowed
 	progress
 
 	literals [maxBlockSize + overrun]byte
@@ -49,6 +50,7 @@ func decodeOwn(dst, src []byte, enough int) (n int, ok bool) {
 	d := decoders.Get().(*decoder)
 	defer decoders.Put(d)
 	d.hasTable, d.huffman.log, d.recent, d.out = [3]bool{}, 0, [3]int{1, 4, 8}, 0
+	d.window = int(window)
 	var hash xxhash.Digest
 	hash.Reset()
 	for last := false; !last; {
@@ -96,44 +98,6 @@ func fill(dst []byte, value byte) {
 	}
 	dst[0] = value
 	lz77.Repeat(dst, 1, 1, len(dst)-1)
-}
-
-// readLiterals reads the section at a position of a frame that is cut after the block
-// (RFC 8878, section 3.1.1.3.1). The literals have capacity for an overrun. The position
-// after the section is 0 if it is damaged.
-func (d *decoder) readLiterals(src []byte, at int) (literals []byte, end int) {
-	header := int(wordAt(src, at) & (1<<40 - 1))
-	kind, format := header&3, header>>2&3
-	var n, stored int
-	if kind >= huffmanLiterals {
-		width := [...]int{10, 10, 14, 18}[format]
-		n, stored, at = header>>4&(1<<width-1), header>>(4+width)&(1<<width-1), at+(4+2*width)/8
-	} else {
-		n, at = [...]int{header >> 3 & 31, header >> 4 & (1<<12 - 1), header >> 3 & 31, header >> 4 & (1<<20 - 1)}[format], at+[...]int{1, 2, 1, 3}[format]
-		if stored = n; kind == runLiterals {
-			stored = 1
-		}
-	}
-	if end = at + stored; end > len(src) || n > maxBlockSize {
-		return nil, 0
-	}
-	literals = d.literals[:n]
-	switch {
-	case kind == rawLiterals && end+overrun <= cap(src):
-		return src[at:end], end
-	case kind == rawLiterals:
-		copy(literals, src[at:])
-	case kind == runLiterals:
-		fill(literals, src[at])
-	default:
-		if kind == huffmanLiterals {
-			at = d.huffman.read(src[:end], at)
-		}
-		if at == 0 || !d.huffman.decode(literals, src[:end], at, format > 0) {
-			return nil, 0
-		}
-	}
-	return literals, end
 }
 
 // wordAt returns eight bytes, with zeros for those past the end.

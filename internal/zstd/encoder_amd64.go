@@ -4,13 +4,11 @@ package zstd
 
 import (
 	"bytes"
-	"errors"
 	"math"
 	"math/bits"
 	"sync"
 
 	"github.com/cespare/xxhash/v2"
-	"github.com/klauspost/compress/huff0"
 
 	"github.com/gozarr/gozarr/internal/lz77"
 )
@@ -36,23 +34,26 @@ const (
 
 type encoder struct {
 	// Entries are the low bits of a position, above a tag.
-	long     [1 << maxHashBits]uint32
-	short    [1 << maxHashBits]uint32
-	hashMask uint32
+	long       [1 << maxHashBits]uint32
+	short      [1 << maxHashBits]uint32
+	hashMask   uint32
+	shortPrime uint64
 	// recent has the last two distances, newest first.
 	recent [2]int
 	// longOnly leaves the short table alone.
 	longOnly bool
 	// The search's step grows by one for every 1<<patience bytes without a match.
 	patience uint
+	// Data that has words is searched by them while that suits it.
+	hasWords, byWords bool
 
-	sequences [maxSequences]sequence
-	literals  [maxBlockSize + 32]byte
+	candidates [wordBatch]candidate
+	sequences  [maxSequences]sequence
+	literals   [maxBlockSize + 32]byte
 	// block is large enough even if no literal compresses and every sequence is long.
 	block [maxBlockSize + 12*maxSequences + 1<<10]byte
 
-	huffman huff0.Scratch
-	writer  sequenceWriter
+	writer sequenceWriter
 }
 
 var encoders = sync.Pool{New: func() any { return new(encoder) }}
@@ -74,11 +75,7 @@ func hasEncoder(level, size int) bool {
 func appendOwn(dst, src []byte, checksum bool) ([]byte, error) {
 	e := encoders.Get().(*encoder)
 	defer encoders.Put(e)
-	entries := 1 << min(bits.Len(uint(len(src)-1)), maxHashBits)
-	clear(e.long[:entries])
-	clear(e.short[:entries])
-	e.hashMask, e.recent = uint32(entries-1), [2]int{1, 4}
-	e.setLongOnly(false)
+	e.reset(len(src), looksLikeWords(src))
 
 	dst = appendHeader(dst, len(src), checksum)
 	var hash xxhash.Digest
@@ -86,10 +83,7 @@ func appendOwn(dst, src []byte, checksum bool) ([]byte, error) {
 	for start := 0; start < len(src); start += maxBlockSize {
 		end := min(start+maxBlockSize, len(src))
 		recent := e.recent
-		block, err := e.compressBlock(src[:end], start)
-		if err != nil {
-			return nil, err
-		}
+		block := e.compressBlock(src[:end], start)
 		plain, header := src[start:end], len(block)<<3|compressedBlock<<1
 		switch {
 		case len(block) >= len(plain):
@@ -130,54 +124,57 @@ func appendHeader(dst []byte, size int, checksum bool) []byte {
 	return le.AppendUint32(dst, uint32(size))
 }
 
-func (e *encoder) compressBlock(src []byte, start int) ([]byte, error) {
-	sequences, literals, end := findMatches(e, src, start)
-	literals += copy(e.literals[literals:], src[end:])
-	section, err := e.appendLiterals(e.block[:0], e.literals[:literals])
-	if err != nil {
-		return nil, err
+func (e *encoder) reset(size int, hasWords bool) {
+	entries := 1 << min(bits.Len(uint(size-1)), maxHashBits)
+	e.hashMask, e.hasWords, e.byWords = uint32(entries-1), hasWords, hasWords
+	// Short strings have five bytes, or four at the sizes where libzstd's have.
+	if e.shortPrime = 0x9E3779B97F000000; size <= 16<<10 || size > 128<<10 && size <= 256<<10 {
+		e.shortPrime = 0x9E3779B100000000
 	}
-	block := e.block[:e.writer.write(e.block[:], len(section), e.sequences[:sequences])]
+	e.forget()
+	e.setLongOnly(false)
+}
+
+func (e *encoder) forget() {
+	clear(e.long[:e.hashMask+1])
+	clear(e.short[:e.hashMask+1])
+	e.recent = [2]int{1, 4}
+}
+
+// search fills e.sequences and e.literals, and chooses the next block's way of searching.
+func (e *encoder) search(src []byte, start int) (sequences, literals int) {
+	var end int
+	if e.byWords {
+		sequences = findWordMatches(e, src, start)
+		literals, end = completeSequences(e, src, start, sequences)
+	} else {
+		sequences, literals, end = findMatches(e, src, start)
+	}
+	if e.hasWords {
+		full := needsFullSearch(e.sequences[:sequences], end-start-literals)
+		again := full && e.byWords && start == 0
+		// The full search hurries over stretches without a match.
+		if e.byWords = !full && 48*sequences > len(src)-start; again {
+			e.forget()
+			return e.search(src, start)
+		}
+	}
+	return sequences, literals + copy(e.literals[literals:], src[end:])
+}
+
+func (e *encoder) compressBlock(src []byte, start int) []byte {
+	sequences, literals := e.search(src, start)
+	block := e.block[:e.writer.write(e.block[:], writeLiterals(e.block[:], e.literals[:literals]), e.sequences[:sequences])]
 
 	// Short matches save a byte or two each. Where that is under 2% of a block that
 	// compresses well, the next ones do without them.
 	e.setLongOnly(len(src)%probeInterval != 0 && 3*len(block) < len(src)-start && sequences >= fewSequences &&
 		(e.longOnly || 100*e.writer.shorterThan(8) < len(block)))
-	return block, nil
+	return block
 }
 
 func (e *encoder) setLongOnly(longOnly bool) {
 	if e.longOnly, e.patience = longOnly, 8; longOnly {
 		e.patience = 5
 	}
-}
-
-// appendLiterals follows RFC 8878, section 3.1.1.3.1.
-func (e *encoder) appendLiterals(dst, literals []byte) ([]byte, error) {
-	header := func(fields, length int) []byte { return le.AppendUint64(dst, uint64(fields))[:len(dst)+length] }
-	n := len(literals)
-	kind, body := rawLiterals, literals
-	if n >= 64 {
-		// Saving less than 1/64 is not worth a reader's time.
-		e.huffman.Reuse, e.huffman.WantLogLess = huff0.ReusePolicyNone, 6
-		switch coded, _, err := huff0.Compress4X(literals, &e.huffman); {
-		case err == nil:
-			// Formats 1 to 3 have four streams, and sizes of 10, 14 and 18 bits.
-			format := max(1, (bits.Len(uint(n))-3)/4)
-			return append(header(huffmanLiterals|format<<2|n<<4|len(coded)<<(10+4*format), 2+format), coded...), nil
-		case errors.Is(err, huff0.ErrUseRLE):
-			kind, body = runLiterals, literals[:1]
-		case !errors.Is(err, huff0.ErrIncompressible):
-			return nil, err
-		}
-	}
-	switch {
-	case n < 1<<5:
-		dst = header(kind|n<<3, 1)
-	case n < 1<<12:
-		dst = header(kind|1<<2|n<<4, 2)
-	default:
-		dst = header(kind|3<<2|n<<4, 3)
-	}
-	return append(dst, body...), nil
 }

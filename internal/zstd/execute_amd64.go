@@ -49,7 +49,7 @@ func (d *decoder) runSequences(dst, src []byte, at int, literals []byte) bool {
 			return false
 		}
 		if p := d.pending; p.length > 0 {
-			if p.literals > len(literals)-d.used || p.literals+p.length > len(dst)-d.out || p.distance > d.out+p.literals {
+			if p.literals > len(literals)-d.used || p.literals+p.length > len(dst)-d.out || p.distance > min(d.out+p.literals, d.window) {
 				return false
 			}
 			d.out += copy(dst[d.out:], literals[d.used:][:p.literals])

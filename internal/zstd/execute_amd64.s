@@ -143,6 +143,8 @@ check:
 	LEAQ    (LITERAL)(LITERALS*1), U
 	CMPQ    U, literalsEnd-32(SP)
 	JHI     pending
+	CMPQ    DISTANCE, decoder_window(D)
+	JHI     damaged
 	MOVQ    T, U
 	SUBQ    DISTANCE, U
 	CMPQ    U, dst_base+8(FP)

@@ -4,11 +4,9 @@
 package zstd
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"math"
-	"math/bits"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
@@ -49,26 +47,6 @@ func Append(dst, src []byte, level int, checksum bool) ([]byte, error) {
 		return appendRuns(dst, src, checksum)
 	}
 	return appendOwn(dst, src, checksum)
-}
-
-// hasRuns reports whether many elements of src, which has at least 64 bytes, equal
-// the next, as in labels and masks. All strings of a run hash alike, so the size then
-// depends on which of them an encoder happens to keep, and ours may be twice libzstd's.
-func hasRuns(src []byte) bool {
-	const probes, longest = 128, 16
-	found := 0
-	for i := range uint64(probes) {
-		// Multiples of the golden ratio fall in step with no length of row.
-		at, _ := bits.Mul64(i*0x9E3779B97F4A7C15, uint64(len(src)-2*longest))
-		b := src[at:]
-		for _, size := range [...]int{1, 2, 3, 4, 8, longest} {
-			if n := max(size, 2); bytes.Equal(b[:n], b[size:size+n]) {
-				found++
-				break
-			}
-		}
-	}
-	return found > probes/4
 }
 
 // Each pooled decoder has one state, so that callers never wait for each other.

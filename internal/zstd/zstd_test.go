@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -13,12 +14,12 @@ import (
 	"github.com/gozarr/gozarr/internal/bytestest"
 )
 
-// checkFrame has both libraries read a frame, one of them as a stream, which also
+// checkFrame has us and both libraries read a frame, one also as a stream, which
 // holds matches to the declared window.
 func checkFrame(t *testing.T, frame, plain []byte) {
 	t.Helper()
 	got := make([]byte, len(plain))
-	for _, decode := range []func(dst, src []byte) (int, error){Decode, decodeGo} {
+	for _, decode := range []func(dst, src []byte) (int, error){Decode, decodeLibrary, decodeGo} {
 		clear(got)
 		if n, err := decode(got, frame); err != nil || !bytes.Equal(got[:n], plain) {
 			t.Fatalf("%d bytes decode to %d, %v", len(plain), n, err)
@@ -90,6 +91,38 @@ func TestOwnEncoderMatchesLibrary(t *testing.T) {
 	}
 	if ours > theirs*105/100 {
 		t.Errorf("wrote %d bytes, and the library %d", ours, theirs)
+	}
+}
+
+func TestNumbersCompressAsWithLibrary(t *testing.T) {
+	source := rand.NewPCG(8, 8)
+	rng, row := rand.New(source), make([]float64, 500)
+	for i := range row {
+		row[i] = 280 + rng.NormFloat64()
+	}
+	fence := bytestest.NewFence(t, 1<<20)
+	for name, value := range map[string]func(i int) float64{
+		"rounded noise": func(i int) float64 { return math.Round(100*(280+math.Sin(float64(i)/50)+rng.NormFloat64())) / 100 },
+		"few levels":    func(int) float64 { return 1 + float64(rng.IntN(64))/64 },
+		"smooth":        func(i int) float64 { return 280 + 20*math.Sin(float64(i)/5000) },
+		"ramps":         func(i int) float64 { return float64(i%500+i/500) / 4 },
+		"edited rows":   func(i int) float64 { return row[i%500] + float64(rng.IntN(10)/9)*rng.NormFloat64() },
+		"stripes":       func(i int) float64 { return row[i%500*(i/100%2)+rng.IntN(500)*(1-i/100%2)] },
+	} {
+		for _, size := range []int{1025, 4096, maxBlockSize + 3, 3*maxBlockSize + 50} {
+			source.Seed(9, 9)
+			var plain []byte
+			for i := 0; len(plain) < size; i++ {
+				plain = le.AppendUint32(plain, math.Float32bits(float32(value(i))))
+			}
+			plain = plain[:size]
+			frame, err := Append(nil, fence.Copy(plain), DefaultLevel, true)
+			reference, _ := appendLibrary(nil, plain, DefaultLevel, true)
+			if err != nil || len(frame) > len(reference)*11/10 {
+				t.Errorf("%d bytes of %s take %d, %v; the library writes %d", size, name, len(frame), err, len(reference))
+			}
+			checkFrame(t, frame, plain)
+		}
 	}
 }
 

@@ -7,9 +7,48 @@ import "math/bits"
 // Huffman coding is described in RFC 8878, section 4.2.
 const (
 	maxCodeLength = 11
+	maxWeightsLog = 6
 	// roundSymbols is how many codes fit in one load of a stream.
 	roundSymbols = 56 / maxCodeLength
 )
+
+// readLiterals reads the section at a position of a frame that is cut after the block
+// (RFC 8878, section 3.1.1.3.1). The literals have capacity for an overrun. The position
+// after the section is 0 if it is damaged.
+func (d *decoder) readLiterals(src []byte, at int) (literals []byte, end int) {
+	header := int(wordAt(src, at) & (1<<40 - 1))
+	kind, format := header&3, header>>2&3
+	var n, stored int
+	if kind >= huffmanLiterals {
+		width := [...]int{10, 10, 14, 18}[format]
+		n, stored, at = header>>4&(1<<width-1), header>>(4+width)&(1<<width-1), at+(4+2*width)/8
+	} else {
+		n, at = [...]int{header >> 3 & 31, header >> 4 & (1<<12 - 1), header >> 3 & 31, header >> 4 & (1<<20 - 1)}[format], at+[...]int{1, 2, 1, 3}[format]
+		if stored = n; kind == runLiterals {
+			stored = 1
+		}
+	}
+	if end = at + stored; end > len(src) || n > maxBlockSize {
+		return nil, 0
+	}
+	literals = d.literals[:n]
+	switch {
+	case kind == rawLiterals && end+overrun <= cap(src):
+		return src[at:end], end
+	case kind == rawLiterals:
+		copy(literals, src[at:])
+	case kind == runLiterals:
+		fill(literals, src[at])
+	default:
+		if kind == huffmanLiterals {
+			at = d.huffman.read(src[:end], at)
+		}
+		if at == 0 || !d.huffman.decode(literals, src[:end], at, format > 0) {
+			return nil, 0
+		}
+	}
+	return literals, end
+}
 
 type huffmanTable struct {
 	// entries has, for each string of log bits, the length of its first code and that
@@ -53,7 +92,6 @@ func (t *huffmanTable) read(src []byte, at int) int {
 
 // readWeights returns how many weights the rest of src codes, or 0 if it is damaged.
 func (t *huffmanTable) readWeights(weights *[256]uint8, src []byte, at int) int {
-	const maxWeightsLog = 6
 	table := &t.weights
 	if at = table.read(src, at, maxWeightsLog, maxCodeLength+1, &weightSymbols); at == 0 {
 		return 0
