@@ -83,10 +83,6 @@ func (p *Plan) move(m mover) {
 	}
 }
 
-// tile is how many turns of a transposing loop are taken together, so that the
-// cache lines it touches on the far side are still there for the next row.
-const tile = 32
-
 func (m mover) move(loops []loop, base pair) {
 	switch {
 	case len(loops) == 0:
@@ -94,29 +90,12 @@ func (m mover) move(loops []loop, base pair) {
 	case len(loops) == 1 && loops[0].listed == nil:
 		m.row(base, loops[0])
 	case m.transposes(loops):
-		outer, middle, inner := loops[0], loops[1:len(loops)-1], loops[len(loops)-1]
-		walk(middle, base, func(base pair) {
-			for from := 0; from < inner.count; from += tile {
-				for row := 0; row < outer.count; row += tile {
-					along := outer
-					along.count = min(tile, outer.count-row)
-					for i := from; i < min(from+tile, inner.count); i++ {
-						m.row(base.plus(inner.at(i)).plus(outer.at(row)), along)
-					}
-				}
-			}
-		})
+		m.transpose(loops, base)
 	default:
 		for i := range loops[0].count {
 			m.move(loops[1:], base.plus(loops[0].at(i)))
 		}
 	}
-}
-
-// transposes reports whether the outermost loop is the one that is contiguous in the result.
-func (m mover) transposes(loops []loop) bool {
-	return len(loops) > 1 && loops[0].listed == nil && loops[0].result == m.run && loops[0].count >= 4 &&
-		loops[len(loops)-1].listed == nil
 }
 
 func (m mover) row(base pair, l loop) {

@@ -38,3 +38,35 @@ func TestDistantCopiesAgreeWithCopy(t *testing.T) {
 		}
 	}
 }
+
+func TestTransposesAgreeWithCopy(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 3))
+	noise := func(n int) []byte {
+		b := make([]byte, n)
+		_, _ = rand.NewChaCha8([32]byte{byte(rng.Uint32())}).Read(b)
+		return b
+	}
+	for range 600 {
+		size := []int{1, 2, 4, 8, 12, 300}[rng.IntN(6)]
+		width, depth, height := 4+rng.IntN(1200/size), 1+rng.IntN(2), 1+rng.IntN(40)
+		down := loop{count: height, chunk: size * (1 + rng.IntN(4)/3), result: depth * (width + 3) * size}
+		middle := loop{count: depth, chunk: (height + rng.IntN(2)) * down.chunk, result: (width + 1) * size}
+		across := loop{count: width, chunk: depth * middle.chunk, result: size}
+		plan := Plan{chunk: size, run: size, loops: []loop{across, middle, down}}
+		m := mover{result: noise(height * down.result), chunk: noise(plan.End()), distant: rng.IntN(2) == 0, gather: rng.IntN(2) == 0}
+		if rng.IntN(4) == 0 {
+			plan.result, plan.loops[2].result = (height-1)*down.result, -down.result
+		}
+		wantChunk, wantResult := slices.Clone(m.chunk), slices.Clone(m.result)
+		plan.each(func(at pair) {
+			if c, r := wantChunk[at.chunk:][:size], wantResult[at.result:][:size]; m.gather {
+				copy(c, r)
+			} else {
+				copy(r, c)
+			}
+		})
+		if plan.move(m); !slices.Equal(m.chunk, wantChunk) || !slices.Equal(m.result, wantResult) {
+			t.Fatalf("%+v, gathering %t", plan, m.gather)
+		}
+	}
+}
