@@ -8,6 +8,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/chunkgrid"
 	"github.com/gozarr/gozarr/internal/strided"
 )
 
@@ -39,11 +40,40 @@ func (r *reading) worthRanges(c *cursor, l *layout) bool {
 	if !r.waits {
 		return l.size > 8*localRanges.Gap
 	}
+	return r.wantsLittle(c, l)
+}
+
+// wantsLittle reports whether reading all of an uncompressed chunk would waste much.
+func (r *reading) wantsLittle(c *cursor, l *layout) bool {
 	wanted := r.v.typ.Size()
 	for i := range c.part.Selection {
 		wanted *= c.part.Selection[i].Len()
 	}
-	return l.size > remoteRanges.Gap && wanted < l.size/2
+	return l.size > r.merging().Gap && wanted < l.size/2
+}
+
+// cutInner appends the ranges of an uncompressed inner chunk that hold its part. A chunk
+// of the wrong length stays whole, for decoding to refuse.
+func (r *reading) cutInner(pieces []piece, whole piece, parts chunkgrid.Parts, l *layout) []piece {
+	c := cursors.Get().(*cursor)
+	defer cursors.Put(c)
+	if parts.Load(whole.i, &c.part); whole.length != l.size || !r.wantsLittle(c, l) {
+		return append(pieces, whole)
+	}
+	const mostGaps = 64 // since the pieces of a whole shard are listed at once
+	windows := r.merging()
+	windows.Gap = max(windows.Gap, l.size/mostGaps)
+	_ = r.planFor(c, l.strides).Windows(windows, func(offset, length int, part *strided.Plan) error {
+		window := part.Clone()
+		pieces = append(pieces, piece{whole.i, whole.offset + offset, length, func(stored []byte) error {
+			return r.window(&window, length, func(p []byte) error {
+				l.Flat().Normalize(p[:copy(p, stored)])
+				return nil
+			})
+		}})
+		return nil
+	})
+	return pieces
 }
 
 func (r *reading) ranges(ctx context.Context, c *cursor, l *layout, key string) error {

@@ -23,12 +23,16 @@ func (r *reading) shard(ctx context.Context, c *cursor, l *layout, key string) e
 		slots[i] = l.Shard().Slot(inner.part.Coords)
 	}
 	cursors.Put(inner)
-	return r.fetchInner(ctx, l, key, slots, func(ctx context.Context, i int, stored []byte) error {
+	f := innerFetch{transfer: &r.transfer, l: l, key: key, slots: slots, use: func(ctx context.Context, i int, stored []byte) error {
 		inner := cursors.Get().(*cursor)
 		defer cursors.Put(inner)
 		parts.Load(i, &inner.part)
 		return innerError(inner.part.Coords, r.decode(ctx, inner, l.inner, stored))
-	})
+	}}
+	if flat := l.inner.Flat(); flat != nil && flat.Uncompressed() {
+		f.cut = func(pieces []piece, whole piece) []piece { return r.cutInner(pieces, whole, parts, l.inner) }
+	}
+	return f.run(ctx)
 }
 
 // decodeShard reads the cursor's part of a shard that is in memory.
@@ -52,14 +56,19 @@ type innerFetch struct {
 	// use gets the stored form of slots[i], or nil if it is absent. It is called
 	// concurrently, and again for every slot if the shard is replaced meanwhile.
 	use func(ctx context.Context, i int, stored []byte) error
+	// cut, if set, appends the pieces that are to be read of a stored inner chunk.
+	cut func(pieces []piece, whole piece) []piece
 }
 
 func (t *transfer) fetchInner(ctx context.Context, l *layout, key string, slots []int, use func(context.Context, int, []byte) error) error {
-	f := innerFetch{t, l, key, slots, use}
-	cached := t.v.indexes.get(key, l.shape)
+	return innerFetch{transfer: t, l: l, key: key, slots: slots, use: use}.run(ctx)
+}
+
+func (f innerFetch) run(ctx context.Context) error {
+	cached := f.v.indexes.get(f.key, f.l.shape)
 	// One request in place of two, where most of a small shard is wanted. A large one
 	// comes sooner in parallel ranges, whose true sizes the budget can count.
-	if t.a.store.Remote() && cached == nil && 2*len(slots) > l.Shard().Slots() && l.size <= remoteRanges.Max {
+	if f.a.store.Remote() && cached == nil && 2*len(f.slots) > f.l.Shard().Slots() && f.l.size <= remoteRanges.Max {
 		// A shard that is too long may only have much unused space; ranges tell that from damage.
 		if err := f.whole(ctx); !errors.Is(err, gozarr.ErrCorrupt) && !errors.Is(err, gozarr.ErrTooLarge) {
 			return err
@@ -70,7 +79,7 @@ func (t *transfer) fetchInner(ctx context.Context, l *layout, key string, slots 
 		if !again {
 			return err
 		}
-		t.v.indexes.drop(key)
+		f.v.indexes.drop(f.key)
 		cached = nil
 	}
 	return f.whole(ctx)
@@ -181,17 +190,24 @@ func (f innerFetch) readIndex(ctx context.Context, object *blobstore.Snapshot) (
 	return index, nil
 }
 
-// A piece is the stored range of slots[i].
-type piece struct{ i, offset, length int }
+// A piece is the stored range of slots[i], or a part of it with a use of its own.
+type piece struct {
+	i, offset, length int
+	use               func(stored []byte) error
+}
 
 // locate returns the stored pieces by ascending offset, and the numbers of the absent ones.
 func (f innerFetch) locate(index codec.ShardIndex) (pieces []piece, absent []int) {
 	pieces = make([]piece, 0, len(f.slots))
 	for i, slot := range f.slots {
-		if offset, length, ok := index.Range(slot); ok {
-			pieces = append(pieces, piece{i, offset, length})
-		} else {
+		offset, length, ok := index.Range(slot)
+		switch whole := (piece{i: i, offset: offset, length: length}); {
+		case !ok:
 			absent = append(absent, i)
+		case f.cut != nil:
+			pieces = f.cut(pieces, whole)
+		default:
+			pieces = append(pieces, whole)
 		}
 	}
 	slices.SortFunc(pieces, func(a, b piece) int { return a.offset - b.offset })
@@ -245,7 +261,11 @@ func (f innerFetch) readRun(ctx context.Context, object *blobstore.Snapshot, r r
 		slices.SortFunc(r.pieces, func(a, b piece) int { return a.i - b.i })
 		return f.each(ctx, len(r.pieces), func(ctx context.Context, i int) error {
 			p := r.pieces[i]
-			return f.use(ctx, p.i, stored[p.offset-r.from:][:p.length:p.length])
+			own := stored[p.offset-r.from:][:p.length:p.length]
+			if p.use != nil {
+				return p.use(own)
+			}
+			return f.use(ctx, p.i, own)
 		})
 	})
 }

@@ -68,6 +68,20 @@ func TestUncompressedChunksAreReadByRange(t *testing.T) {
 	equal(t, "bytes read", []int64{st.Stats().BytesRead - before}, []int64{2048})
 }
 
+func TestUncompressedInnerChunksAreReadByRange(t *testing.T) {
+	const indexBytes = 4*16 + 4
+	for _, st := range []*blobstore.Store{faultstore.New(true).Open(nil), localStore(t, t.TempDir())} {
+		a := create(t, st, array.Spec{Shape: []int{4096, 256}, Chunks: []int{1024, 256}, Shards: []int{4096, 256}, Compression: "none"})
+		must(t, array.Write(t.Context(), a, sequence(0, 1<<20)))
+		before := st.Stats().BytesRead
+		equal(t, "rows", readAll(t, a, array.Indices(1000, 2, 3000, 2)),
+			slices.Concat(sequence(256000, 256), sequence(512, 256), sequence(768000, 256), sequence(512, 256)))
+		equal(t, "bytes read", []int64{st.Stats().BytesRead - before}, []int64{3*1024 + indexBytes})
+		equal(t, "a column", readAll(t, a, array.All().Step(-1000), array.Range(7, 9)),
+			slices.Concat(sequence(4095*256+7, 2), sequence(3095*256+7, 2), sequence(2095*256+7, 2), sequence(1095*256+7, 2), sequence(95*256+7, 2)))
+	}
+}
+
 func TestCachedIndexIsNeverStale(t *testing.T) {
 	dir, faults := t.TempDir(), faultstore.New(true)
 	for _, stores := range [][2]*blobstore.Store{{localStore(t, dir), localStore(t, dir)}, {faults.Open(nil), faults.Open(nil)}} {
