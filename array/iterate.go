@@ -23,8 +23,8 @@ type Chunk[T any] struct {
 	Block[T]
 }
 
-// BufferAt is [Chunk] for callers that learn the data type at run time.
-type BufferAt struct {
+// A ChunkBuffer is [Chunk] for callers that learn the data type at run time.
+type ChunkBuffer struct {
 	Start []int
 	dtype.Buffer
 }
@@ -38,7 +38,7 @@ func Chunks[T any](ctx context.Context, a *Array, sel ...Selector) iter.Seq2[Chu
 		if err != nil {
 			return nil, err
 		}
-		return byChunk(ctx, a, v, p, func(b BufferAt) (Chunk[T], error) {
+		return byChunk(ctx, a, v, p, func(b ChunkBuffer) (Chunk[T], error) {
 			data, err := valuesOf(binding, b.Buffer)
 			return Chunk[T]{b.Start, Block[T]{data, b.Shape}}, err
 		})
@@ -57,14 +57,14 @@ func valuesOf[T any](binding dtype.Binding[T], b dtype.Buffer) ([]T, error) {
 	return unsafecast.Slice[T](b.Bytes), nil
 }
 
-// Blocks is [Chunks] for callers that learn the data type at run time.
-func (a *Array) Blocks(ctx context.Context, sel ...Selector) iter.Seq2[BufferAt, error] {
-	return iterate(a, func(v *view) (iter.Seq2[BufferAt, error], error) {
+// ChunkBuffers is [Chunks] for callers that learn the data type at run time.
+func (a *Array) ChunkBuffers(ctx context.Context, sel ...Selector) iter.Seq2[ChunkBuffer, error] {
+	return iterate(a, func(v *view) (iter.Seq2[ChunkBuffer, error], error) {
 		p, err := a.plan(v, sel)
 		if err != nil {
 			return nil, err
 		}
-		return byChunk(ctx, a, v, p, func(b BufferAt) (BufferAt, error) { return b, nil })
+		return byChunk(ctx, a, v, p, func(b ChunkBuffer) (ChunkBuffer, error) { return b, nil })
 	})
 }
 
@@ -97,17 +97,17 @@ func (b box) split(grid *chunkgrid.Grid) iter.Seq[box] {
 }
 
 // at pairs a box's elements with their start in the result, which has no dropped axis.
-func (b box) at(elements dtype.Buffer) BufferAt {
+func (b box) at(elements dtype.Buffer) ChunkBuffer {
 	start := make([]int, 0, len(b.start))
 	for axis, pick := range b.picks {
 		if !pick.Dropped {
 			start = append(start, b.start[axis])
 		}
 	}
-	return BufferAt{start, elements}
+	return ChunkBuffer{start, elements}
 }
 
-func byChunk[T any](ctx context.Context, a *Array, v *view, p picks, convert func(BufferAt) (T, error)) (iter.Seq2[T, error], error) {
+func byChunk[T any](ctx context.Context, a *Array, v *view, p picks, convert func(ChunkBuffer) (T, error)) (iter.Seq2[T, error], error) {
 	if slices.ContainsFunc(p, func(pick Pick) bool { return pick.List != nil }) {
 		return nil, fmt.Errorf("%w: iterating by chunk takes ranges and integers, not lists, masks or points", gozarr.ErrInvalid)
 	}

@@ -130,7 +130,7 @@ func readBlock(ctx context.Context, a *array.Array, region array.Region, buffer 
 	}
 	// An element as it is read keeps its whole chunk in memory, so each is copied out.
 	values := dtype.NewBuffer(t, region.Shape)
-	for part, err := range a.Blocks(ctx, region.Selectors()...) {
+	for part, err := range a.ChunkBuffers(ctx, region.Selectors()...) {
 		if err != nil {
 			return values, err
 		}
