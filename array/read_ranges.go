@@ -57,20 +57,23 @@ func (r *reading) wantsLittle(c *cursor, l *layout) bool {
 func (r *reading) cutInner(pieces []piece, whole piece, parts chunkgrid.Parts, l *layout) []piece {
 	c := cursors.Get().(*cursor)
 	defer cursors.Put(c)
-	if parts.Load(whole.i, &c.part); whole.length != l.size || !r.wantsLittle(c, l) {
+	parts.Load(whole.i, &c.part)
+	if whole.length != l.size || !r.wantsLittle(c, l) {
 		return append(pieces, whole)
 	}
-	const mostGaps = 64 // since the pieces of a whole shard are listed at once
+	// The pieces of a whole shard are listed at once, so a chunk must not make many.
+	const mostGaps = 64
 	windows := r.merging()
 	windows.Gap = max(windows.Gap, l.size/mostGaps)
 	_ = r.planFor(c, l.strides).Windows(windows, func(offset, length int, part *strided.Plan) error {
 		window := part.Clone()
-		pieces = append(pieces, piece{whole.i, whole.offset + offset, length, func(stored []byte) error {
+		use := func(stored []byte) error {
 			return r.window(&window, length, func(p []byte) error {
 				l.Flat().Normalize(p[:copy(p, stored)])
 				return nil
 			})
-		}})
+		}
+		pieces = append(pieces, piece{i: whole.i, offset: whole.offset + offset, length: length, use: use})
 		return nil
 	})
 	return pieces

@@ -32,7 +32,7 @@ func (r *reading) shard(ctx context.Context, c *cursor, l *layout, key string) e
 	if flat := l.inner.Flat(); flat != nil && flat.Uncompressed() {
 		f.cut = func(pieces []piece, whole piece) []piece { return r.cutInner(pieces, whole, parts, l.inner) }
 	}
-	return f.run(ctx)
+	return f.read(ctx)
 }
 
 // decodeShard reads the cursor's part of a shard that is in memory.
@@ -61,10 +61,10 @@ type innerFetch struct {
 }
 
 func (t *transfer) fetchInner(ctx context.Context, l *layout, key string, slots []int, use func(context.Context, int, []byte) error) error {
-	return innerFetch{transfer: t, l: l, key: key, slots: slots, use: use}.run(ctx)
+	return innerFetch{transfer: t, l: l, key: key, slots: slots, use: use}.read(ctx)
 }
 
-func (f innerFetch) run(ctx context.Context) error {
+func (f innerFetch) read(ctx context.Context) error {
 	cached := f.v.indexes.get(f.key, f.l.shape)
 	// One request in place of two, where most of a small shard is wanted. A large one
 	// comes sooner in parallel ranges, whose true sizes the budget can count.
@@ -251,7 +251,11 @@ func (f innerFetch) readRun(ctx context.Context, object *blobstore.Snapshot, r r
 	if err := f.l.checkHeld(r.to - r.from); err != nil {
 		return err
 	}
-	return f.holding(ctx, shapes.Add(r.to-r.from, f.l.inner.size), func() error {
+	scratch := f.l.inner.size
+	if !slices.ContainsFunc(r.pieces, func(p piece) bool { return p.use == nil }) {
+		scratch = r.to - r.from // A cut chunk is never in memory whole.
+	}
+	return f.holding(ctx, shapes.Add(r.to-r.from, scratch), func() error {
 		stored := pool.Get(r.to - r.from)
 		defer pool.Put(stored)
 		if err := object.ReadAt(ctx, stored, int64(r.from)); err != nil {
