@@ -62,10 +62,10 @@ lookUp:
 	LOOK_UP
 
 round:
-	CMPQ IN, IN_LIMIT
-	JHI  stop
-	CMPQ OUT, OUT_LIMIT
-	JHI  stop
+	CMPQ  IN, IN_LIMIT
+	JHI   stop
+	CMPQ  OUT, OUT_LIMIT
+	JHI   stop
 	REFILL
 	TESTB $const_longFlag, ENTRY
 	JNZ   long
@@ -81,21 +81,21 @@ round:
 	SHRL  $const_lengthShift, LENGTH
 
 match:
-	MOVL  BITS, T
-	ANDL  $((1<<const_distanceBits)-1), T
-	MOVL  blockCodes_distanceTable(CODES)(T*4), ENTRY
-	TESTB $const_longFlag, ENTRY
-	JNZ   pending
-	BZHIQ ENTRY, BITS, DISTANCE
-	RORXL $8, ENTRY, T
-	SHRXQ T, DISTANCE, DISTANCE
-	MOVL  ENTRY, T
-	SHRL  $16, T
-	ADDQ  T, DISTANCE
-	MOVQ  OUT, FROM
-	SUBQ  DISTANCE, FROM
-	CMPQ  FROM, DST
-	JLT   pending
+	MOVL    BITS, T
+	ANDL    $((1<<const_distanceBits)-1), T
+	MOVL    blockCodes_distanceTable(CODES)(T*4), ENTRY
+	TESTB   $const_longFlag, ENTRY
+	JNZ     pending
+	BZHIQ   ENTRY, BITS, DISTANCE
+	RORXL   $8, ENTRY, T
+	SHRXQ   T, DISTANCE, DISTANCE
+	MOVL    ENTRY, T
+	SHRL    $16, T
+	ADDQ    T, DISTANCE
+	MOVQ    OUT, FROM
+	SUBQ    DISTANCE, FROM
+	CMPQ    FROM, DST
+	JLT     pending
 	USE(ENTRY)
 	LOOK_UP
 	CMPL    DISTANCE, LENGTH

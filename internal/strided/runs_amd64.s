@@ -51,7 +51,7 @@ check:
 	move -width(SI)(BX*1), r1; \
 	move r0, (DI);             \
 	move r1, -width(DI)(BX*1); \
-	JMP  advance
+	JMP advance
 
 // func copyStreaming(dst *byte, dstStride int, src *byte, srcStride, run, count int)
 TEXT ·copyStreaming(SB), NOSPLIT, $0-48

@@ -24,9 +24,9 @@
 
 // WEAVE interleaves the low halves of two registers in the first, and the high in the second.
 #define WEAVE(low, high, a, b) \
-	MOVO a, X8;  \
-	low  b, a;   \
-	high b, X8;  \
+	MOVO a, X8; \
+	low  b, a;  \
+	high b, X8; \
 	MOVO X8, b
 
 #define WEAVE2(a, b) WEAVE(PUNPCKLWL, PUNPCKHWL, a, b)

@@ -47,7 +47,7 @@ type encoder struct {
 	// Data that has words is searched by them while that suits it.
 	hasWords, byWords bool
 
-	candidates [wordBatch]candidate
+	candidates [wordBatch]candidate //nolint:unused // The assembly uses it.
 	sequences  [maxSequences]sequence
 	literals   [maxBlockSize + 32]byte
 	// block is large enough even if no literal compresses and every sequence is long.
@@ -128,8 +128,10 @@ func (e *encoder) reset(size int, hasWords bool) {
 	entries := 1 << min(bits.Len(uint(size-1)), maxHashBits)
 	e.hashMask, e.hasWords, e.byWords = uint32(entries-1), hasWords, hasWords
 	// Short strings have five bytes, or four at the sizes where libzstd's have.
-	if e.shortPrime = 0x9E3779B97F000000; size <= 16<<10 || size > 128<<10 && size <= 256<<10 {
-		e.shortPrime = 0x9E3779B100000000
+	const fiveBytePrime, fourBytePrime = 0x9E3779B97F000000, 0x9E3779B100000000
+	e.shortPrime = fiveBytePrime
+	if size <= 16<<10 || size > 128<<10 && size <= 256<<10 {
+		e.shortPrime = fourBytePrime
 	}
 	e.forget()
 	e.setLongOnly(false)
@@ -152,9 +154,10 @@ func (e *encoder) search(src []byte, start int) (sequences, literals int) {
 	}
 	if e.hasWords {
 		full := needsFullSearch(e.sequences[:sequences], end-start-literals)
-		again := full && e.byWords && start == 0
+		again := full && e.byWords && start == 0 // Later blocks depend on the recent distances.
 		// The full search hurries over stretches without a match.
-		if e.byWords = !full && 48*sequences > len(src)-start; again {
+		e.byWords = !full && 48*sequences > len(src)-start
+		if again {
 			e.forget()
 			return e.search(src, start)
 		}
@@ -174,7 +177,8 @@ func (e *encoder) compressBlock(src []byte, start int) []byte {
 }
 
 func (e *encoder) setLongOnly(longOnly bool) {
-	if e.longOnly, e.patience = longOnly, 8; longOnly {
+	e.longOnly, e.patience = longOnly, 8
+	if longOnly {
 		e.patience = 5
 	}
 }

@@ -104,8 +104,8 @@ func (d *decoder) openStream(src []byte, at int) (ok bool) {
 
 // execute carries out sequences, whose stream begins at src[start], until none is left or
 // one is pending: that is one that comes within an overrun of the end of dst, or takes
-// what is not there. It reports false if the stream is damaged, or a sequence has more
-// bits than one load holds.
+// what is not there. It reports false if the stream is damaged, a distance is outside the
+// window, or the three values of a sequence have more bits than one load holds.
 //
 //go:noescape
 func execute(d *decoder, dst, src, literals []byte, start int, patterns *[16]lz77.Pattern) bool

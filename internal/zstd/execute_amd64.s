@@ -32,9 +32,9 @@
 
 // TAKE leaves the next n bits at the low end of a register.
 #define TAKE(n, to) \
-	SUBL  n, LENGTH;            \
-	SHRXQ LENGTH, T, to;        \
-	SUBQ  n, STREAM;            \
+	SUBL  n, LENGTH;           \
+	SHRXQ LENGTH, T, to;       \
+	SUBQ  n, STREAM;           \
 	CMPQ  STREAM, first-8(SP); \
 	JCS   damaged
 
@@ -192,15 +192,15 @@ narrow:
 
 near:
 	// One register holds the pattern, so no load waits for a store.
-	VMOVDQU (U), Y0
-	MOVQ    DISTANCE, V
-	CMPL    V, $16
-	JCC     repeat
-	SHLL    $6, V
-	ADDQ    patterns+88(FP), V
+	VMOVDQU     (U), Y0
+	MOVQ        DISTANCE, V
+	CMPL        V, $16
+	JCC         repeat
+	SHLL        $6, V
+	ADDQ        patterns+88(FP), V
 	VINSERTI128 $1, X0, Y0, Y0
-	VPSHUFB (V), Y0, Y0
-	MOVQ    32(V), V
+	VPSHUFB     (V), Y0, Y0
+	MOVQ        32(V), V
 
 repeat:
 	VMOVDQU Y0, (T)

@@ -19,14 +19,22 @@ func (d *decoder) readLiterals(src []byte, at int) (literals []byte, end int) {
 	header := int(wordAt(src, at) & (1<<40 - 1))
 	kind, format := header&3, header>>2&3
 	var n, stored int
-	if kind >= huffmanLiterals {
+	switch {
+	case kind >= huffmanLiterals:
 		width := [...]int{10, 10, 14, 18}[format]
 		n, stored, at = header>>4&(1<<width-1), header>>(4+width)&(1<<width-1), at+(4+2*width)/8
-	} else {
-		n, at = [...]int{header >> 3 & 31, header >> 4 & (1<<12 - 1), header >> 3 & 31, header >> 4 & (1<<20 - 1)}[format], at+[...]int{1, 2, 1, 3}[format]
-		if stored = n; kind == runLiterals {
-			stored = 1
-		}
+	case format == 1:
+		n, at = header>>4&(1<<12-1), at+2
+	case format == 3:
+		n, at = header>>4&(1<<20-1), at+3
+	default:
+		n, at = header>>3&(1<<5-1), at+1
+	}
+	switch kind {
+	case rawLiterals:
+		stored = n
+	case runLiterals:
+		stored = 1
 	}
 	if end = at + stored; end > len(src) || n > maxBlockSize {
 		return nil, 0
@@ -179,7 +187,7 @@ func (t *huffmanTable) decode(dst, src []byte, at int, four bool) bool {
 			return false
 		}
 	}
-	const fewest = 6
+	const fewest = 6 // literals that the format allows in four streams
 	quarter := (len(dst) + 3) / 4
 	done := (len(dst) - 3*quarter) / roundSymbols * roundSymbols
 	if len(dst) < fewest || done > 0 && !decodeFour(t, dst[:done], quarter, src, &streams) {

@@ -18,14 +18,14 @@
 	SHLXQ AX, word, word
 
 #define OPEN(i, at, word) \
-	MOVQ streams+64(FP), AX;     \
-	MOVQ (8*i)(AX), AX;          \
-	LEAQ -56(AX), at;            \
-	SHRQ $3, at;                 \
-	ADDQ src_base+40(FP), at;    \
-	NOTL AX;                     \
-	ANDL $7, AX;                 \
-	INCL AX;                     \
+	MOVQ streams+64(FP), AX;  \
+	MOVQ (8*i)(AX), AX;       \
+	LEAQ -56(AX), at;         \
+	SHRQ $3, at;              \
+	ADDQ src_base+40(FP), at; \
+	NOTL AX;                  \
+	ANDL $7, AX;              \
+	INCL AX;                  \
 	LOAD(at, word)
 
 #define ADVANCE(at, word) \

@@ -33,8 +33,8 @@
 // SWAP enters STAMP, a shifted position, and gives the difference from the entry it
 // replaces: a shifted distance, whose low bits are zero if the tags agree.
 #define SWAP(table, difference) \
-	ORL  STAMP, U;                    \
-	MOVL U, difference;               \
+	ORL  STAMP, U;                  \
+	MOVL U, difference;             \
 	SUBL table(E)(T*4), difference; \
 	MOVL U, table(E)(T*4)
 

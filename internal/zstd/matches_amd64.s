@@ -65,8 +65,8 @@ notLong:
 	JNE   miss
 
 	// A long match at the next byte is better than this short one.
-	MOVQ 1(SRC)(AT*1), BYTES
-	ADDL $(1<<const_tagBits), STAMP
+	MOVQ  1(SRC)(AT*1), BYTES
+	ADDL  $(1<<const_tagBits), STAMP
 	HASH_LONG(BYTES)
 	SWAP(encoder_long, DISTANCE)
 	TESTL $TAG, DISTANCE
@@ -159,8 +159,8 @@ copied:
 	MOVQ AT, PENDING
 
 	SET_OFFSET(U)
-	ADDQ    $sequence__size, U
-	MOVQ    U, sequence-24(SP)
+	ADDQ $sequence__size, U
+	MOVQ U, sequence-24(SP)
 
 	// Enter a few of the positions that the match skipped.
 	CMPQ AT, LIMIT
@@ -198,14 +198,14 @@ longMatch:
 compareMore:
 	PREFETCHT0 2048(SRC)(AT*1)
 	PREFETCHT0 320(SRC)(FROM*1)
-	CMPQ AT, LIMIT
-	JGE  lastBytes
+	CMPQ       AT, LIMIT
+	JGE        lastBytes
 	COMPARE(T)
-	CMPL T, $32
-	JNE  endMatch
-	ADDQ $32, AT
-	ADDQ $32, FROM
-	JMP  compareMore
+	CMPL       T, $32
+	JNE        endMatch
+	ADDQ       $32, AT
+	ADDQ       $32, FROM
+	JMP        compareMore
 
 endMatch:
 	ADDQ T, AT

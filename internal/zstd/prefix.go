@@ -23,7 +23,7 @@ func DecodePrefix(dst, src []byte, n int) bool {
 		return decoded >= n
 	}
 	first, _ := headerSize(flags)
-	window := byte(bits.Len(uint(len(dst)-1))-10) << 3
+	window := byte(bits.Len(uint(len(dst)-1))-10) << 3 // describes a power of two that holds dst
 	if flags&singleSegment == 0 {
 		window = src[descriptorAt+1]
 	}
@@ -41,7 +41,7 @@ func DecodePrefix(dst, src []byte, n int) bool {
 	frame := le.AppendUint32(pool.Get(descriptorAt + 2 + len(kept))[:0], frameMagic)
 	frame = append(append(frame, 0, window), kept...)
 	defer pool.Put(frame)
-	frame[descriptorAt+2+last-first] |= 1
+	frame[descriptorAt+2+last-first] |= 1 // marks the last block
 	decoded, err := decodeLibrary(dst, frame)
 	return err == nil && decoded >= n
 }

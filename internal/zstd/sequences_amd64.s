@@ -5,18 +5,18 @@
 
 // CODE gives a field's code in AX, and its place in R10 and width in R11.
 #define CODE(field, scale, alphabet) \
-	MOVL    field(SI), R10;                                  \
-	LEAL    1(R10)(R10*1), AX;                               \
-	BSRL    AX, AX;                                          \
-	ADDB    scale_bias(scale), AX;                           \
-	MOVL    R10, DX;                                         \
-	ANDL    $127, DX;                                        \
-	MOVBLZX scale_small(scale)(DX*1), R11;                   \
-	CMPL    DX, R10;                                         \
-	CMOVLEQ R11, AX;                                         \
-	MOVB    AX, (sequence_codes+alphabet)(SI);               \
-	INCL    (4*const_maxSymbols*alphabet)(DI)(AX*4);         \
-	MOVBLZX scale_widths(scale)(AX*1), R11;                  \
+	MOVL    field(SI), R10;                          \
+	LEAL    1(R10)(R10*1), AX;                       \
+	BSRL    AX, AX;                                  \
+	ADDB    scale_bias(scale), AX;                   \
+	MOVL    R10, DX;                                 \
+	ANDL    $127, DX;                                \
+	MOVBLZX scale_small(scale)(DX*1), R11;           \
+	CMPL    DX, R10;                                 \
+	CMOVLEQ R11, AX;                                 \
+	MOVB    AX, (sequence_codes+alphabet)(SI);       \
+	INCL    (4*const_maxSymbols*alphabet)(DI)(AX*4); \
+	MOVBLZX scale_widths(scale)(AX*1), R11;          \
 	BZHIL   R11, R10, R10
 
 // func assignCodes(sequences []sequence, counts *[3][maxSymbols]uint32, literals, lengths *scale)
@@ -29,8 +29,8 @@ TEXT ·assignCodes(SB), NOSPLIT, $0-48
 
 loop:
 	CODE(sequence_literals, R8, const_literalsAlphabet)
-	MOVL R10, R12
-	MOVL R11, R13
+	MOVL  R10, R12
+	MOVL  R11, R13
 	CODE(sequence_length, R9, const_lengthAlphabet)
 	SHLXL R13, R10, R10
 	ORL   R12, R10
@@ -69,12 +69,12 @@ loop:
 
 // MOVE goes to a state that decodes to the sequence's code, and writes the way back.
 #define MOVE(state, alphabet) \
-	MOVBLZX (sequence_codes+alphabet)(SI), BX;                             \
-	MOVL    (fseTable__size*alphabet+fseTable_symbols)(TABLES)(BX*8), DX;   \
-	ADDL    state, DX;                                                     \
-	SHRL    $16, DX;                                                       \
-	ADD(state);                                                            \
-	SHRXL   DX, state, state;                                              \
+	MOVBLZX (sequence_codes+alphabet)(SI), BX;                                 \
+	MOVL    (fseTable__size*alphabet+fseTable_symbols)(TABLES)(BX*8), DX;      \
+	ADDL    state, DX;                                                         \
+	SHRL    $16, DX;                                                           \
+	ADD(state);                                                                \
+	SHRXL   DX, state, state;                                                  \
 	ADDL    (fseTable__size*alphabet+fseTable_symbols+4)(TABLES)(BX*8), state; \
 	MOVWLZX (fseTable__size*alphabet+fseTable_next)(TABLES)(state*2), state
 

@@ -7,6 +7,8 @@ import "math/bits"
 // Arrays of four-byte numbers have matches that are short, many and far apart, so that
 // [findMatches] mostly waits for memory. The search by words looks up every word and
 // decides without a branch, which lets the waits overlap.
+//
+//nolint:unused // The assembly uses them.
 const (
 	// wordMargin is searchMargin with room for a match that begins in the last word.
 	wordMargin = 64

@@ -4,11 +4,12 @@
 #include "textflag.h"
 #include "matches_amd64.h"
 
+// These take over registers that only findMatches needs under their other names.
 #define SEQUENCE R11
 #define START R8
 #define END R14
-#define PAIRS R13
-#define LEAST R13
+#define PAIRS R13 // how many candidates of a batch match for two words
+#define LEAST R13 // the shortest match to keep, less minLength
 #define CANDIDATES R15
 #undef FROM
 #define FROM DX
@@ -46,30 +47,30 @@ batch:
 
 word:
 	// The candidate is the last place of these two words, or of this one, or the word before.
-	MOVQ    (SRC)(AT*1), BYTES
+	MOVQ       (SRC)(AT*1), BYTES
 	SET_STAMP(0)
 	HASH_LONG(BYTES)
 	SWAP(encoder_long, DISTANCE)
 	HASH(BYTES, wordPrime-16(SP))
 	SWAP(encoder_short, OTHER)
-	TESTL   $TAG, OTHER
-	CMOVLNE neighbour-24(SP), OTHER
-	TESTL   $TAG, DISTANCE
-	CMOVLNE OTHER, DISTANCE
-	SHRL    $const_tagBits, DISTANCE
-	LEAQ    -1(DISTANCE), T
-	LEAQ    -8(AT), U
-	CMPQ    T, U
-	MOVL    $4, T
-	CMOVLCC T, DISTANCE
-	MOVL    DISTANCE, (CANDIDATES)(AT*2)
-	SUBQ    DISTANCE, U
+	TESTL      $TAG, OTHER
+	CMOVLNE    neighbour-24(SP), OTHER
+	TESTL      $TAG, DISTANCE
+	CMOVLNE    OTHER, DISTANCE
+	SHRL       $const_tagBits, DISTANCE
+	LEAQ       -1(DISTANCE), T
+	LEAQ       -8(AT), U
+	CMPQ       T, U
+	MOVL       $4, T
+	CMOVLCC    T, DISTANCE
+	MOVL       DISTANCE, (CANDIDATES)(AT*2)
+	SUBQ       DISTANCE, U
 	PREFETCHT0 8(SRC)(U*1)
-	ADDQ    $4, AT
-	CMPQ    AT, stop-32(SP)
-	JLT     word
-	MOVQ    first-40(SP), AT
-	XORL    PAIRS, PAIRS
+	ADDQ       $4, AT
+	CMPQ       AT, stop-32(SP)
+	JLT        word
+	MOVQ       first-40(SP), AT
+	XORL       PAIRS, PAIRS
 	PCALIGN $32
 
 compare:
@@ -91,22 +92,22 @@ compare:
 	MOVQ      first-40(SP), AT
 
 	// A lone word is worth a match only where pairs are rare, as it would break one up.
-	CMPL    PAIRS, $const_fewPairs
-	MOVL    $(const_minMatch+1-const_minLength), LEAST
-	SBBL    $0, LEAST
+	CMPL PAIRS, $const_fewPairs
+	MOVL $(const_minMatch+1-const_minLength), LEAST
+	SBBL $0, LEAST
 	PCALIGN $32
 
 choose:
-	MOVL      (CANDIDATES)(AT*2), DISTANCE
-	MOVL      4(CANDIDATES)(AT*2), T
-	MOVBLZX   T, U
-	LZCNTL    U, U
-	LEAQ      24(AT), START
-	SUBQ      U, START
-	SHRL      $8, T
-	JZ        longMatch
-	TZCNTL    T, END
-	ADDQ      AT, END
+	MOVL    (CANDIDATES)(AT*2), DISTANCE
+	MOVL    4(CANDIDATES)(AT*2), T
+	MOVBLZX T, U
+	LZCNTL  U, U
+	LEAQ    24(AT), START
+	SUBQ    U, START
+	SHRL    $8, T
+	JZ      longMatch
+	TZCNTL  T, END
+	ADDQ    AT, END
 
 offer:
 	// The sequence is always written, and kept if enough of it is new.
