@@ -10,6 +10,7 @@ import (
 	"os"
 	"path"
 	"strings"
+	"syscall"
 
 	"github.com/gozarr/gozarr"
 )
@@ -114,7 +115,9 @@ func (f *Folder) DeleteAll(ctx context.Context, dir string) (deleted int64, err 
 	step = func(key string, entry fs.DirEntry) error {
 		if entry.IsDir() {
 			err := f.eachEntryListedFirst(ctx, key, step)
-			_ = removeFolder(f.path(key)) // It stays if a writer has just added to it.
+			if removeFolder(f.path(key)) != nil && err == nil {
+				return f.changed(key) // It stays if a writer has just added to it.
+			}
 			return err
 		}
 		key, isLock := strings.CutSuffix(key, lockSuffix)
@@ -122,7 +125,10 @@ func (f *Folder) DeleteAll(ctx context.Context, dir string) (deleted int64, err 
 			return removeFile(f.path(key + lockSuffix))
 		}
 		lock, err := f.Lock(ctx, key)
-		if err != nil {
+		if errors.Is(err, syscall.ENAMETOOLONG) { // No writer can lock it either.
+			deleted++
+			return removeFile(f.path(key))
+		} else if err != nil {
 			return fmt.Errorf("%q: %w", key, err)
 		}
 		defer lock.unlock()
