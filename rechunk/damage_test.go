@@ -113,3 +113,14 @@ func TestOverwritingSparesWhatTheSourceLinksTo(t *testing.T) {
 		wantValues(t, src, "", counting([]int{2, 5}))
 	}
 }
+
+func TestACopyThatWasOverwrittenDoesNotFinish(t *testing.T) {
+	ctx, src, dst := t.Context(), blobstore.NewMemory(), blobstore.NewMemory()
+	createCounting(t, src, "", array.Spec{Shape: []int{8}, Chunks: []int{2}})
+	job := must(must(rechunk.NewPlan(ctx, src, rechunk.Spec{})).Start(ctx, src, dst))
+	check(t, rechunk.Copy(ctx, src, dst, rechunk.Spec{Chunks: at(4)}, rechunk.WithOverwrite()))
+	want := contents(t, dst)
+	check(t, job.RunShare(ctx, 0, 0, 1))
+	wantError(t, job.Finish(ctx), gozarr.ErrConflict)
+	wantContents(t, dst, want)
+}

@@ -82,11 +82,24 @@ func (j *Job) ID() string { return j.run.ID() }
 
 // Finish writes the metadata, children before parents, and removes the job's scratch.
 // Every task must be finished. Calling it again, or from several processes, does no harm.
+// It fails with [gozarr.ErrConflict] if another node has taken the copy's place.
 func (j *Job) Finish(ctx context.Context) error {
-	if err := j.publish(ctx); err != nil {
-		return j.run.Settle(ctx, err)
+	err := j.publish(ctx)
+	if err == nil {
+		return j.run.End(ctx)
 	}
-	return j.run.End(ctx)
+	if err := j.run.Settle(ctx, err); err != nil {
+		return err
+	}
+	// Others have published a node, and may have overwritten this copy to do so.
+	root, err := j.plan.published(j.plan.nodes[0])
+	if err != nil {
+		return err
+	}
+	if same, err := node.Holds(ctx, j.dst, "", root); same || err != nil {
+		return err
+	}
+	return fmt.Errorf("%w: %s was overwritten or changed, and is not what this copy writes", gozarr.ErrConflict, j.dst.URL())
 }
 
 func (j *Job) publish(ctx context.Context) error {

@@ -7,11 +7,11 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/staging"
 )
 
 // checkApart refuses a destination inside the source, or the reverse. Any node of the source
@@ -37,12 +37,10 @@ func (p *Plan) checkApart(src, dst *blobstore.Store, overwrite bool) error {
 // checkLinks refuses to overwrite a folder or an archive that any file of the source is a
 // symbolic link into.
 func checkLinks(ctx context.Context, src, dst *blobstore.Store) error {
-	from, fromErr := url.Parse(src.URL())
-	to, toErr := url.Parse(dst.URL())
-	if fromErr != nil || toErr != nil || from.Scheme != "file" || to.Scheme != "file" {
+	root, doomed := staging.LocalPath(src.URL()), staging.LocalPath(dst.URL())
+	if root == "" || doomed == "" {
 		return nil
 	}
-	root, doomed := localPath(from), localPath(to)
 	if _, err := os.Stat(doomed); err != nil {
 		return nil // There is nothing to delete.
 	}
@@ -56,7 +54,7 @@ func checkLinks(ctx context.Context, src, dst *blobstore.Store) error {
 		if err != nil || info.Mode()&fs.ModeSymlink == 0 && filepath.Dir(name) == lastFolder {
 			continue
 		}
-		if holdsOnDisk(doomed, name) {
+		if staging.HoldsOnDisk(doomed, name) {
 			return fmt.Errorf("%w: %s of the source is inside the destination %s", gozarr.ErrInvalid, entry.Key, dst.URL())
 		}
 		if info.Mode()&fs.ModeSymlink == 0 {
@@ -73,7 +71,7 @@ func holds(outerURL, innerURL string, overwrite bool) bool {
 	if outerErr != nil || innerErr != nil || outer.Scheme == "" || outer.Scheme != inner.Scheme || outer.Host != inner.Host {
 		return false
 	}
-	if outer.Scheme == "file" && holdsOnDisk(localPath(outer), localPath(inner)) {
+	if outer.Scheme == "file" && staging.HoldsOnDisk(staging.LocalPath(outerURL), staging.LocalPath(innerURL)) {
 		return true
 	}
 	// Buckets of one name on two servers are two buckets. But a server can have two addresses,
@@ -82,33 +80,4 @@ func holds(outerURL, innerURL string, overwrite bool) bool {
 		return false
 	}
 	return strings.HasPrefix(strings.TrimRight(inner.Path, "/")+"/", strings.TrimRight(outer.Path, "/")+"/")
-}
-
-func localPath(u *url.URL) string {
-	if runtime.GOOS == "windows" && len(u.Path) > 2 && u.Path[2] == ':' {
-		return filepath.FromSlash(u.Path[1:])
-	}
-	return filepath.FromSlash(u.Path)
-}
-
-// holdsOnDisk compares files and not names, which sees through links, second mounts and a
-// file system that ignores case.
-func holdsOnDisk(outer, inner string) bool {
-	target, err := os.Stat(outer)
-	if err != nil {
-		return false
-	}
-	for {
-		if resolved, err := filepath.EvalSymlinks(inner); err == nil {
-			inner = resolved
-		}
-		if info, err := os.Stat(inner); err == nil && os.SameFile(info, target) {
-			return true
-		}
-		above := filepath.Dir(inner)
-		if above == inner {
-			return false
-		}
-		inner = above
-	}
 }

@@ -17,8 +17,8 @@ import (
 // has tasks, share i is task i. All tasks of the stage before must be finished.
 //
 // A share can run any number of times, in several places at once, and even after
-// [Job.Finish], when it does nothing. Once the destination has been overwritten it fails
-// with [gozarr.ErrConflict].
+// [Job.Finish], when it does nothing. If the destination has been deleted, or another copy
+// is overwriting it, it fails with [gozarr.ErrConflict].
 func (j *Job) RunShare(ctx context.Context, stage, share, shares int) error {
 	if stage < 0 || stage >= len(j.stages) {
 		return fmt.Errorf("%w: no stage %d: the plan's stages are 0 to %d", gozarr.ErrInvalid, stage, len(j.stages)-1)

@@ -10,18 +10,10 @@ import (
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/shapes"
-	"github.com/gozarr/gozarr/keyencoding"
-	"github.com/gozarr/gozarr/metadata"
 )
 
-const (
-	// A listing is given up once it has more keys than this fraction of the reads that it
-	// could save, so a dense array pays little for the attempt.
-	listingFraction = 8
-	minListing      = 8
-	// maxListing bounds the stretches of blocks that a listing keeps in memory.
-	maxListing = 1 << 20
-)
+// maxListing bounds the stretches of blocks that a listing keeps in memory.
+const maxListing = 1 << 20
 
 // A listing tells which blocks of a pass overlap a stored object of the source.
 type listing struct {
@@ -42,7 +34,7 @@ func (j *Job) busyBlocks(ctx context.Context, p *pass, blocks stretch) (stretche
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	reads := max(blocks.len(), mulDiv(p.node.Hops[p.hop].Reads, blocks.len(), p.blocks))
-	if most := reads / listingFraction; !l.whole && most >= minListing && most/2 > l.tried {
+	if most := node.ListingBudget(reads); !l.whole && most/2 > l.tried {
 		var err error
 		if l.busy, l.whole, err = j.listBusy(ctx, p, most); err != nil {
 			return nil, err
@@ -56,28 +48,13 @@ func (j *Job) busyBlocks(ctx context.Context, p *pass, blocks stretch) (stretche
 }
 
 func (j *Job) listBusy(ctx context.Context, p *pass, maxKeys int) (busy stretches, whole bool, err error) {
-	source, path := p.node.source.Array, p.node.Path
-	keys, err := keyencoding.New(source.KeyEncoding())
-	if err != nil {
-		return nil, false, err
-	}
 	var found []stretch
-	for entry, err := range j.src.List(ctx, path) {
-		// Credentials may allow reading and not listing. Reading is then the way to find out.
-		if maxKeys--; err != nil || maxKeys < 0 {
-			return nil, false, ctx.Err()
-		}
-		key := strings.TrimPrefix(strings.TrimPrefix(entry.Key, path), "/")
-		if mayNestKeys(source) {
-			key = strings.ReplaceAll(key, "/", ".")
-		}
-		coords, ok := keys.Parse(key, len(p.shape))
-		if !ok || !p.sourceGrid.Contains(coords) {
-			continue
-		}
-		if found, ok = p.appendReaders(found, coords); !ok {
-			return nil, false, nil
-		}
+	whole, err = node.ListChunks(ctx, j.src, p.node.Path, p.node.source.Array, maxKeys, func(coords []int) (ok bool) {
+		found, ok = p.appendReaders(found, coords)
+		return ok
+	})
+	if !whole {
+		return nil, false, err
 	}
 	return merge(found), true, nil
 }
@@ -135,11 +112,8 @@ func (j *Job) anyStored(ctx context.Context, p *pass, region array.Region) (bool
 // sourceKeys returns the keys under which an object of the source may be, in the order to try them.
 func (n *plannedNode) sourceKeys(coords []int) []string {
 	key := n.source.Array.ChunkKey(coords)
-	if mayNestKeys(n.source.Array) && len(coords) > 1 {
+	if node.MayNestKeys(n.source.Array) && len(coords) > 1 {
 		return []string{node.Key(n.Path, key), node.Key(n.Path, strings.ReplaceAll(key, ".", "/"))}
 	}
 	return []string{node.Key(n.Path, key)}
 }
-
-// mayNestKeys reports a v2 array that declares no separator. Some writers used "/" without saying so.
-func mayNestKeys(m *metadata.Array) bool { return m.Format() == 2 && !m.SeparatorDeclared() }

@@ -28,7 +28,7 @@ func (p *Plan) Check(ctx context.Context, src, dst *blobstore.Store, opts ...Opt
 // processes may start a plan at once; [WithOverwrite] is for one of them to do beforehand.
 //
 // Anything else at the destination is [gozarr.ErrExists], and stores that overlap are
-// [gozarr.ErrInvalid].
+// [gozarr.ErrInvalid], as is a destination on local disk that lies inside an array.
 func (p *Plan) Start(ctx context.Context, src, dst *blobstore.Store, opts ...Option) (*Job, error) {
 	o := applyOptions(opts)
 	want, state, err := p.inspect(ctx, src, dst, o)

@@ -122,6 +122,8 @@ func (c *copying) carryOut(ctx context.Context, plan *rechunk.Plan, src, dst *bl
 	switch {
 	case isArchive(dst.URL()):
 		return advise(err, "no archive was written")
+	case errors.Is(err, gozarr.ErrConflict): // Nothing is left to resume.
+		return err
 	case errors.Is(err, gozarr.ErrType): // Resuming would meet the same values.
 		return advise(err, "the copy is unfinished")
 	case c.overwrite:

@@ -63,7 +63,10 @@ file's. Any number of appenders may run at once.`,
 		}
 		defer release()
 		bar := a.startProgress("importing", int64(shapes.Count(file.Shape)*file.Type.Size()), progress.Bytes)
-		source := ingest.Source{File: file, Path: args[0], Progress: bar.Add}
+		source := ingest.Source{File: file, Progress: bar.Add}
+		if args[0] != "-" {
+			source.Path = args[0]
+		}
 		if f.intoExisting {
 			return a.onStore(func(ctx context.Context, st *blobstore.Store) error { return a.importInto(ctx, st, source, &f) })(cmd, args[1:])
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/internal/staging"
 	"github.com/gozarr/gozarr/internal/tile"
 )
 
@@ -55,6 +56,11 @@ func (a *app) openDestination(ctx context.Context, address string, overwrite boo
 		}
 	default:
 		st, err = blobstore.CreateZip(ctx, address)
+	}
+	if err == nil {
+		if err = staging.CheckBucketAbove(ctx, st, address); err != nil {
+			err = errors.Join(err, st.Discard())
+		}
 	}
 	return st, func(outcome error) error {
 		if outcome != nil {

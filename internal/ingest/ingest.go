@@ -7,11 +7,9 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/gozarr/gozarr"
@@ -58,9 +56,9 @@ func (s Source) Create(ctx context.Context, st *blobstore.Store, spec array.Spec
 	if err != nil {
 		return nil, err
 	}
-	folder := localFolder(st)
+	folder := staging.LocalPath(st.URL())
 	_, folderErr := os.Lstat(folder)
-	if overwrite && s.liesIn(folder) {
+	if file, _ := filepath.Abs(s.Path); overwrite && s.Path != "" && staging.HoldsOnDisk(folder, file) {
 		return nil, fmt.Errorf("%w: overwriting %s would delete the file %s", gozarr.ErrInvalid, st.URL(), s.Path)
 	}
 	run, err := claim(ctx, st, overwrite)
@@ -69,7 +67,7 @@ func (s Source) Create(ctx context.Context, st *blobstore.Store, spec array.Spec
 	}
 
 	// A run that another has overwritten stops at its next box, and publishes nothing.
-	err = s.write(ctx, a, nil, run.Check)
+	err = s.write(ctx, a, nil, run.CheckAlone)
 	if err == nil {
 		err = commit(ctx)
 	}
@@ -87,35 +85,6 @@ func (s Source) Create(ctx context.Context, st *blobstore.Store, spec array.Spec
 		return nil, fmt.Errorf("the array is whole, but tidying up failed: %w", err)
 	}
 	return array.FromMetadata(st, "", m)
-}
-
-// localFolder returns where a store is on disk, or "".
-func localFolder(st *blobstore.Store) string {
-	address, err := url.Parse(st.URL())
-	if err != nil || address.Scheme != "file" {
-		return ""
-	}
-	if name := strings.TrimPrefix(address.Path, "/"); filepath.VolumeName(name) != "" {
-		return name
-	}
-	return address.Path
-}
-
-// liesIn reports whether the file is beneath a folder. Files are compared and not
-// names, since a folder can have several.
-func (s Source) liesIn(folder string) bool {
-	root, err := os.Stat(folder)
-	if s.Path == "" || err != nil {
-		return false
-	}
-	below, _ := filepath.Abs(s.Path)
-	below, _ = filepath.EvalSymlinks(below) // empty if there is no such file
-	for dir := filepath.Dir(below); below != "" && dir != below; below, dir = dir, filepath.Dir(dir) {
-		if info, err := os.Stat(dir); err == nil && os.SameFile(info, root) {
-			return true
-		}
-	}
-	return false
 }
 
 // claim makes an empty destination this import's alone. The claim also shows that the
@@ -161,7 +130,7 @@ func occupied(ctx context.Context, st *blobstore.Store, state staging.State) err
 
 // abandon deletes what a failed run wrote, unless the destination is no longer its own.
 func abandon(ctx context.Context, st *blobstore.Store, run staging.Run) error {
-	if err := run.Check(ctx); errors.Is(err, gozarr.ErrConflict) {
+	if err := run.CheckAlone(ctx); errors.Is(err, gozarr.ErrConflict) {
 		return nil
 	} else if err != nil {
 		return err

@@ -28,7 +28,7 @@ type Difference struct {
 	B string `json:"b"`
 	// Name is that of an attribute.
 	Name string `json:"name,omitempty"`
-	// Count is how many values differ, and Index is the first of them in C order.
+	// Count is how many values differ, up to the largest int64, and Index is the first of them in C order.
 	Count int64  `json:"count,omitempty"`
 	Index []int  `json:"index,omitzero"`
 	Error string `json:"error,omitempty"`
@@ -65,11 +65,11 @@ func Diff(ctx context.Context, a, b *Hierarchy, opts DiffOptions) (compared int,
 		}
 	}
 
-	var done int64
+	done := 0
 	for _, pair := range pairs {
 		d, err := compareValues(ctx, pair[0], pair[1], func(n int64) {
-			if done += n; opts.Progress != nil {
-				opts.Progress(done, int64(total))
+			if done = shapes.Add(done, int(n)); opts.Progress != nil {
+				opts.Progress(int64(done), int64(total))
 			}
 		})
 		switch {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/render"
+	"github.com/gozarr/gozarr/internal/shapes"
 	"github.com/gozarr/gozarr/internal/tile"
 	"github.com/gozarr/gozarr/internal/unsafecast"
 )
@@ -15,13 +16,16 @@ import (
 func compareValues(ctx context.Context, a, b tile.View, progress func(bytes int64)) (Difference, error) {
 	d := Difference{Path: a.Array.Path(), Kind: "values"}
 	same := equality(a.Array.Type())
-	for t, err := range a.Alongside(b, diffBoxBytes).Read(ctx, b) {
+	for t, err := range a.Alongside(b, diffBoxBytes).Scan(ctx, b) {
 		if err != nil {
 			return d, err
 		}
 		x, y := t.Values[0], t.Values[1]
 		if !bytes.Equal(x.Bytes, y.Bytes) || !slices.Equal(x.Items, y.Items) {
-			first := true
+			first, each := true, 1
+			if t.Absent {
+				each = shapes.Count(t.Shape)
+			}
 			for i := range x.Len() {
 				if same(render.Element(x, i), render.Element(y, i)) {
 					continue
@@ -33,7 +37,7 @@ func compareValues(ctx context.Context, a, b tile.View, progress func(bytes int6
 					}
 				}
 				first = false
-				d.Count++
+				d.Count = int64(shapes.Add(int(d.Count), each))
 			}
 		}
 		progress(t.Bytes())

@@ -11,6 +11,11 @@ func (s compensatedSum) plus(v float64) compensatedSum {
 	return compensatedSum{sum, s.lost + ((s.sum - (sum - part)) + (v - part))}
 }
 
+func (s compensatedSum) plusProduct(a, b float64) compensatedSum {
+	product := float64(a * b) // The conversion keeps the compiler from fusing it into the sum.
+	return s.plus(product).plus(math.FMA(a, b, -product))
+}
+
 func (s compensatedSum) value() float64 { return s.sum + s.lost }
 
 // spread is a standard deviation. Each block is measured around its own mean, and
@@ -40,12 +45,16 @@ func (s *spread) add(block []float64) {
 		deviation := v*scale - first - offset
 		squares += deviation * deviation
 	}
-	mean, std := (first+offset)/scale, math.Sqrt(squares/n)/scale
+	s.merge(spread{n, (first + offset) / scale, math.Sqrt(squares/n) / scale})
+}
 
-	s.count += n
-	weight := n / s.count
-	halfGap := mean/2 - s.mean/2
-	within := math.Hypot(s.std*math.Sqrt(1-weight), std*math.Sqrt(weight))
-	s.std = math.Hypot(within, halfGap*(2*math.Sqrt(weight*(1-weight))))
-	s.mean = s.mean + halfGap*weight + halfGap*weight
+func (s *spread) merge(other spread) {
+	if other.count == 0 {
+		return
+	}
+	count := s.count + other.count
+	rest, weight := s.count/count, other.count/count // 1-weight would lose a small rest
+	halfGap := other.mean/2 - s.mean/2
+	within := math.Hypot(s.std*math.Sqrt(rest), other.std*math.Sqrt(weight))
+	*s = spread{count, s.mean + halfGap*weight + halfGap*weight, math.Hypot(within, halfGap*(2*math.Sqrt(weight*rest)))}
 }

@@ -44,6 +44,14 @@ func Plot(ctx context.Context, view tile.View, mask Mask, progress func(bytes in
 					values[i] = math.NaN()
 				}
 			}
+			if t.Absent {
+				start, shape := make([]int, len(axes)), make([]int, len(axes))
+				for i, axis := range axes {
+					start[i], shape[i] = t.Start[axis], t.Shape[axis]
+				}
+				figure.Fill(start, shape, values[0])
+				return
+			}
 			for len(values) > 0 {
 				n := min(width-from%width, len(values))
 				position[0] = t.Start[axes[0]] + from/width

@@ -9,14 +9,10 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/render"
+	"github.com/gozarr/gozarr/internal/shapes"
 	"github.com/gozarr/gozarr/internal/tile"
 	"github.com/gozarr/gozarr/internal/unsafecast"
-)
-
-const (
-	scanBoxBytes = 16 << 20
-	// blockLength elements are widened at a time, which fit the processor's first cache.
-	blockLength = 2048
 )
 
 // Stats summarises values as NumPy's nanmin, nanmax, nanmean and nanstd would in
@@ -32,42 +28,13 @@ type Stats struct {
 	Mean, Std dtype.Value
 }
 
-// scan passes a view's elements to visit, a box at a time. They must be real numbers or times.
-func scan(ctx context.Context, view tile.View, progress func(bytes int64), visit func(tile.Tile) error) error {
-	switch t := view.Array.Type(); t.Kind() {
-	case dtype.KindBool, dtype.KindInt, dtype.KindUint, dtype.KindFloat, dtype.KindDateTime, dtype.KindTimeDelta:
-	default:
-		return fmt.Errorf("%w: the array holds %s, and not real numbers or times", gozarr.ErrType, t)
-	}
-	for t, err := range view.ForReading(scanBoxBytes).Read(ctx) {
-		if err == nil {
-			err = visit(t)
-		}
-		if err != nil {
-			return err
-		}
-		progress(t.Bytes())
-	}
-	return nil
-}
-
-// widen converts values a block at a time to a 64-bit type whose Go type is T.
-func widen[T any](values dtype.Buffer, wide dtype.Type, block []T, visit func(from int, block []T)) error {
-	for from := 0; from < values.Len(); from += len(block) {
-		part := block[:min(len(block), values.Len()-from)]
-		if err := dtype.Convert(dtype.Buffer{Type: wide, Bytes: unsafecast.Bytes(part)}, values.Slice(from, from+len(part))); err != nil {
-			return err
-		}
-		visit(from, part)
-	}
-	return nil
-}
-
 // Summarize reads a view once, leaving out what a mask hides.
 func Summarize(ctx context.Context, view tile.View, mask Mask, progress func(bytes int64)) (Stats, error) {
 	t := view.Array.Type()
 	var summary interface {
 		add(dtype.Buffer) error
+		// repeat takes one element, n times.
+		repeat(one dtype.Buffer, n int) error
 		result(dtype.Type) (Stats, error)
 	}
 	if t.Kind() == dtype.KindFloat {
@@ -75,12 +42,24 @@ func Summarize(ctx context.Context, view tile.View, mask Mask, progress func(byt
 	} else {
 		summary = newIntegerSummary(t)
 	}
+	if shapes.Count(view.Lengths()) == math.MaxInt {
+		return Stats{}, fmt.Errorf("%w: shape %s has more values than the limit of %d; select less", gozarr.ErrTooLarge, render.Shape(view.Shape()), math.MaxInt-1)
+	}
 	var masked int64
+	var fill dtype.Buffer
+	fills := 0
 	err := scan(ctx, view, progress, func(t tile.Tile) error {
-		kept := mask.remove(t.Values[0])
-		masked += int64(t.Values[0].Len() - kept.Len())
+		n, kept := shapes.Count(t.Shape), mask.remove(t.Values[0])
+		if t.Absent && kept.Len() > 0 {
+			fill, fills = kept, fills+n
+			return nil
+		}
+		masked += int64(n - kept.Len())
 		return summary.add(kept)
 	})
+	if err == nil && fills > 0 {
+		err = summary.repeat(fill, fills)
+	}
 	if err != nil {
 		return Stats{}, err
 	}
@@ -141,6 +120,25 @@ func (s *floatSummary) add(values dtype.Buffer) error {
 		s.Count, s.low, s.high, s.sum = s.Count+int64(len(block)), low, high, sum
 		s.spread.add(finite)
 	})
+}
+
+func (s *floatSummary) repeat(one dtype.Buffer, n int) error {
+	err := s.add(one)
+	more := int64(n - 1)
+	s.Count += more
+	switch v := s.block[0]; {
+	case v != v:
+		s.NaN += more
+	case math.IsInf(v, 0):
+		s.Infinite += more
+	case math.Abs(v) < huge:
+		s.sum = s.sum.plusProduct(v, float64(more))
+		s.spread.merge(spread{float64(more), v, 0})
+	default:
+		s.hugeSum = s.hugeSum.plusProduct(v*hugeScale, float64(more))
+		s.spread.merge(spread{float64(more), v, 0})
+	}
+	return err
 }
 
 func (s *floatSummary) result(t dtype.Type) (_ Stats, err error) {
@@ -213,6 +211,22 @@ func (s *integerSummary) add(values dtype.Buffer) error {
 			s.spread.add(s.offsets[:len(block)])
 		}
 	})
+}
+
+func (s *integerSummary) repeat(one dtype.Buffer, n int) error {
+	err := s.add(one)
+	key, more := s.block[0]^s.flip, int64(n-1)
+	s.Count += more
+	if s.time && key == 0 {
+		s.NaN += more
+		return err
+	}
+	hi, lo := bits.Mul64(key, uint64(more))
+	var carry uint64
+	s.sumLo, carry = bits.Add64(s.sumLo, lo, 0)
+	s.sumHi += hi + carry
+	s.spread.merge(spread{float64(more), s.offsets[0], 0})
+	return err
 }
 
 func (s *integerSummary) result(t dtype.Type) (_ Stats, err error) {

@@ -7,7 +7,6 @@ import (
 	"math"
 	"math/big"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/dustin/go-humanize"
@@ -18,13 +17,12 @@ import (
 	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/shapes"
 	"github.com/gozarr/gozarr/internal/tile"
-	"github.com/gozarr/gozarr/keyencoding"
 )
 
 // An arrayCheck is the state of one array's verification.
 type arrayCheck struct {
 	array     *array.Array
-	keys      keyencoding.Encoding
+	parseKey  func(name string) ([]int, bool)
 	strides   []int // of the grid
 	decodable bool
 	dense     bool // a missing chunk is fatal
@@ -41,21 +39,20 @@ func (v *verifier) newArrayCheck(m group.Member, dense bool) *arrayCheck {
 	if unusable != nil {
 		v.fail(m.Path, unusable, cause(unusable))
 	}
-	keys, err := keyencoding.New(m.Node.Array.KeyEncoding())
+	parse, err := node.ChunkParser(m.Node.Array)
 	if a == nil || err != nil {
 		return nil
 	}
-	return &arrayCheck{array: a, keys: keys, strides: shapes.Strides(a.Grid().Counts()), decodable: unusable == nil, dense: dense}
+	return &arrayCheck{array: a, parseKey: parse, strides: shapes.Strides(a.Grid().Counts()), decodable: unusable == nil, dense: dense}
 }
 
-func (c *arrayCheck) key(coords []int) string { return node.Key(c.array.Path(), c.keys.Key(coords)) }
+func (c *arrayCheck) key(coords []int) string {
+	return node.Key(c.array.Path(), c.array.Metadata().ChunkKey(coords))
+}
 
 // parse returns the coordinates of an object, or why it is stray.
 func (c *arrayCheck) parse(name string) (coords []int, problem string) {
-	if m := c.array.Metadata(); m.Format() == 2 && !m.SeparatorDeclared() {
-		name = strings.ReplaceAll(name, "/", ".") // reading accepts these too
-	}
-	coords, ok := c.keys.Parse(name, len(c.strides))
+	coords, ok := c.parseKey(name)
 	switch {
 	case !ok:
 		return nil, "is not a chunk of the array"

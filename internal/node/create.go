@@ -52,16 +52,24 @@ func Publish(ctx context.Context, st *blobstore.Store, path string, n metadata.N
 	if !errors.Is(err, gozarr.ErrExists) {
 		return err
 	}
-	for _, doc := range c.documents {
-		stored, readErr := Read(ctx, st, Key(c.path, doc.Name))
-		if readErr != nil {
-			return readErr
-		}
-		if !bytes.Equal(stored, doc.Data) {
-			return err
+	if same, readErr := Holds(ctx, st, c.path, n); same || readErr != nil {
+		return readErr
+	}
+	return err
+}
+
+// Holds reports whether the documents at a clean path are a node's, byte for byte.
+func Holds(ctx context.Context, st *blobstore.Store, path string, n metadata.Node) (bool, error) {
+	documents, err := n.Documents()
+	if err != nil {
+		return false, err
+	}
+	for _, doc := range documents {
+		if stored, err := Read(ctx, st, Key(path, doc.Name)); err != nil || !bytes.Equal(stored, doc.Data) {
+			return false, err
 		}
 	}
-	return nil
+	return true, nil
 }
 
 // A creation has been checked as far as that can be done without its own folder.

@@ -33,6 +33,15 @@ type heatMap struct {
 
 type cell struct{ mean, count float64 }
 
+func (c *cell) add(v, times float64) {
+	if finite(v) {
+		// A running mean cannot overflow, and keeps a constant exact.
+		c.count += times
+		weight := times / c.count
+		c.mean += v*weight - c.mean*weight
+	}
+}
+
 // NewHeatMap returns a figure with the first row on top and a colour bar. Where
 // values share a pixel it shows their mean.
 func NewHeatMap(y, x Axis) Figure {
@@ -46,17 +55,20 @@ func NewHeatMap(y, x Axis) Figure {
 
 func (h *heatMap) Add(position []int, values []float64) {
 	row := h.cells[h.rows.of(position[0])*h.columns.count:]
-	h.columns.split(position[1], values, func(column int, run []float64) {
-		c := &row[column]
-		for _, v := range run {
-			if finite(v) {
-				// A running mean cannot overflow, and keeps a constant exact.
-				c.count++
-				weight := 1 / c.count
-				c.mean += v*weight - c.mean*weight
-			}
+	for column, n := range h.columns.runs(position[1], len(values)) {
+		for _, v := range values[:n] {
+			row[column].add(v, 1)
 		}
-	})
+		values = values[n:]
+	}
+}
+
+func (h *heatMap) Fill(start, shape []int, value float64) {
+	for row, height := range h.rows.runs(start[0], shape[0]) {
+		for column, width := range h.columns.runs(start[1], shape[1]) {
+			h.cells[row*h.columns.count+column].add(value, float64(height)*float64(width))
+		}
+	}
 }
 
 func (h *heatMap) Draw(style Style) (image.Image, error) {

@@ -33,14 +33,24 @@ func NewLine(x Axis) Figure {
 }
 
 func (l *line) Add(position []int, values []float64) {
-	l.columns.split(position[0], values, func(column int, run []float64) {
-		s := &l.spans[column]
-		for _, v := range run {
-			if finite(v) {
-				s.low, s.high = min(s.low, v), max(s.high, v)
-			}
+	for column, n := range l.columns.runs(position[0], len(values)) {
+		for _, v := range values[:n] {
+			l.spans[column].include(v)
 		}
-	})
+		values = values[n:]
+	}
+}
+
+func (l *line) Fill(start, shape []int, value float64) {
+	for column := range l.columns.runs(start[0], shape[0]) {
+		l.spans[column].include(value)
+	}
+}
+
+func (s *span) include(v float64) {
+	if finite(v) {
+		s.low, s.high = min(s.low, v), max(s.high, v)
+	}
 }
 
 func (l *line) Draw(style Style) (image.Image, error) {

@@ -4,6 +4,7 @@ package plot
 
 import (
 	"image"
+	"iter"
 	"math"
 	"math/bits"
 )
@@ -33,6 +34,8 @@ type Figure interface {
 	// Add takes consecutive values along the last axis, from a position with one
 	// coordinate per axis. Each position comes once, in any order.
 	Add(position []int, values []float64)
+	// Fill is Add for a box whose values are all the same.
+	Fill(start, shape []int, value float64)
 	Draw(Style) (image.Image, error)
 }
 
@@ -54,12 +57,16 @@ func (b bins) start(bin int) int {
 	return int(position + min(remainder, 1))
 }
 
-// split calls f with each run of values that falls in one bin.
-func (b bins) split(position int, values []float64, f func(bin int, run []float64)) {
-	for bin := b.of(position); len(values) > 0; bin++ {
-		n := min(b.start(bin+1)-position, len(values))
-		f(bin, values[:n])
-		position, values = position+n, values[n:]
+// runs yields each bin that some consecutive positions reach, and how many fall in it.
+func (b bins) runs(position, length int) iter.Seq2[int, int] {
+	return func(yield func(bin, n int) bool) {
+		for bin, end := b.of(position), position+length; position < end; bin++ {
+			n := min(b.start(bin+1), end) - position
+			if !yield(bin, n) {
+				return
+			}
+			position += n
+		}
 	}
 }
 

@@ -5,6 +5,7 @@ package progress
 import (
 	"fmt"
 	"io"
+	"math"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -84,8 +85,8 @@ func newBar(terminal io.Writer, columns int, label string, total int64, unit Uni
 
 // Add counts n more units as done.
 func (b *Bar) Add(n int64) {
-	if b != nil {
-		b.done.Add(n)
+	if b != nil && b.done.Add(n) < 0 {
+		b.done.Store(math.MaxInt64) // The size of a sparse array can pass that.
 	}
 }
 

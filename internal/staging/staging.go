@@ -34,7 +34,8 @@ const (
 	maxClaimBytes = 1 << 20
 )
 
-// errEnded is what [Run.Check] reports once the run's result is published.
+// errEnded is what [Run.Check] reports once a node is published: the run's result, or that
+// of a run that overwrote it. No record is left that could tell the two apart.
 var errEnded = errors.New("the run has ended")
 
 // A Claim says what a destination is being filled with. All but Run is the caller's.
@@ -53,10 +54,14 @@ type State struct {
 	Occupied bool
 }
 
-// Inspect finds the state of a destination. It never writes.
+// Inspect finds the state of a destination, and refuses one on disk that lies inside an
+// array. It never writes.
 func Inspect(ctx context.Context, st *blobstore.Store) (State, error) {
 	if !st.Writable() {
 		return State{}, fmt.Errorf("%w: %s", gozarr.ErrReadOnly, st.URL())
+	}
+	if err := checkFoldersAbove(ctx, st); err != nil {
+		return State{}, err
 	}
 	// Listing comes first: a run that starts meanwhile makes its claim before its chunks.
 	var state State
@@ -117,31 +122,26 @@ func Begin(ctx context.Context, st *blobstore.Store, claim Claim) (Claim, error)
 	if err := st.Put(ctx, run.Key("live"), []byte(claim.Run)); err != nil {
 		return Claim{}, err
 	}
-	if err := st.Create(ctx, claimKey, data); errors.Is(err, gozarr.ErrExists) {
-		winner, err := readClaim(ctx, st)
-		if err != nil {
-			return Claim{}, err
+	held := &claim
+	if err = st.Create(ctx, claimKey, data); errors.Is(err, gozarr.ErrExists) {
+		// The claim is still this one if the store sent the request twice.
+		if held, err = readClaim(ctx, st); err == nil && (held == nil || held.Run != claim.Run) {
+			err = st.DeleteAll(ctx, run.folder())
 		}
-		if winner != nil && winner.Run == claim.Run {
-			return claim, nil // the store sent the request twice
-		}
-		if err := st.DeleteAll(ctx, run.folder()); err != nil {
-			return Claim{}, err
-		}
-		if winner == nil {
-			return Claim{}, fmt.Errorf("%w: %s was written meanwhile", gozarr.ErrExists, st.URL())
-		}
-		return *winner, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return Claim{}, err
 	}
-	// A whole run may have come and gone since the destination was found empty.
-	if published, err := Published(ctx, st); err != nil {
+	// A whole run may have come and gone since the destination was found empty. Then any
+	// claim is a late starter's, and to join it would be to write into the finished node.
+	published, err := Published(ctx, st)
+	if err != nil {
 		return Claim{}, err
-	} else if published {
+	}
+	if published || held == nil {
 		return Claim{}, errors.Join(fmt.Errorf("%w: %s was written meanwhile", gozarr.ErrExists, st.URL()), run.End(ctx))
 	}
-	return claim, nil
+	return *held, nil
 }
 
 // Clear deletes the node or the unfinished run at a destination, which stops that run's workers.
@@ -203,6 +203,15 @@ func (r Run) Check(ctx context.Context) error {
 		return err
 	} else if published {
 		return errEnded
+	}
+	return replacedError{r.st.URL()}
+}
+
+// CheckAlone is Check for a run's only worker. Nobody else publishes that run, so a node
+// that has appeared is another's.
+func (r Run) CheckAlone(ctx context.Context) error {
+	if err := r.Check(ctx); !errors.Is(err, errEnded) {
+		return err
 	}
 	return replacedError{r.st.URL()}
 }

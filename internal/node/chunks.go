@@ -1,0 +1,84 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"path"
+	"strings"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/chunkgrid"
+	"github.com/gozarr/gozarr/keyencoding"
+	"github.com/gozarr/gozarr/metadata"
+)
+
+// MayNestKeys reports a v2 array that declares no separator. Some writers used "/" without saying so.
+func MayNestKeys(m *metadata.Array) bool { return m.Format() == 2 && !m.SeparatorDeclared() }
+
+// ChunkParser returns a function from a key, relative to an array, to the coordinates
+// that a read would find it under. They may lie outside the grid.
+func ChunkParser(m *metadata.Array) (func(name string) (coords []int, ok bool), error) {
+	keys, err := keyencoding.New(m.KeyEncoding())
+	rank, nested := len(m.Shape()), MayNestKeys(m)
+	return func(name string) ([]int, bool) {
+		if nested {
+			name = strings.ReplaceAll(name, "/", ".")
+		}
+		return keys.Parse(name, rank)
+	}, err
+}
+
+// ListingBudget returns how many keys are worth listing in the hope of saving some
+// reads, or 0 if none are. It is a fraction, so a dense array pays little for the attempt.
+func ListingBudget(reads int) int {
+	const fraction, least = 8, 8
+	if reads/fraction < least {
+		return 0
+	}
+	return reads / fraction
+}
+
+// ListChunks visits the coordinates of each stored chunk or shard of the array at a clean
+// path, and reports whether all others are sure to read as the fill value. It gives up
+// after maxKeys, when visit returns false, and when listing fails, since credentials may
+// allow reading alone. Reading is then the way to find out.
+func ListChunks(ctx context.Context, st *blobstore.Store, dir string, m *metadata.Array, maxKeys int, visit func(coords []int) bool) (complete bool, _ error) {
+	parse, err := ChunkParser(m)
+	if err != nil {
+		return false, err
+	}
+	grid, err := chunkgrid.New(m.Shape(), m.Grid())
+	if err != nil {
+		return false, err
+	}
+	for entry, err := range st.List(ctx, dir) {
+		if maxKeys--; err != nil || maxKeys < 0 {
+			return false, ctx.Err()
+		}
+		name := Relative(dir, entry.Key)
+		coords, ok := parse(name)
+		if ok && grid.Contains(coords) && !visit(coords) || !ok && obstructs(ctx, st, dir, name, parse) {
+			return false, ctx.Err()
+		}
+	}
+	return true, nil
+}
+
+// obstructs reports a stray file on disk that makes the read of a chunk fail: one inside
+// a folder with a chunk's name, or a file or a broken link in place of a folder of chunks.
+func obstructs(ctx context.Context, st *blobstore.Store, dir, name string, parse func(string) ([]int, bool)) bool {
+	if st.Remote() {
+		return false
+	}
+	for _, folder := range Ancestors(name) {
+		if _, ok := parse(folder); ok {
+			return true
+		}
+	}
+	if !chunkName.MatchString(path.Base(name)) {
+		return false
+	}
+	_, err := st.Stat(ctx, Key(dir, name+"/0"))
+	return !errors.Is(err, gozarr.ErrNotFound)
+}

@@ -1,0 +1,103 @@
+package staging
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/node"
+)
+
+// LocalPath returns where a store's [blobstore.Store.URL] is on disk, or "".
+func LocalPath(address string) string {
+	u, err := url.Parse(address)
+	if err != nil || u.Scheme != "file" {
+		return ""
+	}
+	if runtime.GOOS == "windows" && len(u.Path) > 2 && u.Path[2] == ':' {
+		return filepath.FromSlash(u.Path[1:])
+	}
+	return filepath.FromSlash(u.Path)
+}
+
+// HoldsOnDisk reports whether one absolute path is another or lies above it. It compares
+// files and not names, which sees through links, second mounts and a file system that
+// ignores case.
+func HoldsOnDisk(outer, inner string) bool {
+	target, err := os.Stat(outer)
+	if err != nil {
+		return false
+	}
+	for {
+		if resolved, err := filepath.EvalSymlinks(inner); err == nil {
+			inner = resolved
+		}
+		if info, err := os.Stat(inner); err == nil && os.SameFile(info, target) {
+			return true
+		}
+		above := filepath.Dir(inner)
+		if above == inner {
+			return false
+		}
+		inner = above
+	}
+}
+
+// checkFoldersAbove refuses a destination on disk if the nearest node above it is an array.
+func checkFoldersAbove(ctx context.Context, dst *blobstore.Store) error {
+	below := LocalPath(dst.URL())
+	for dir := filepath.Dir(below); below != "" && dir != below; below, dir = dir, filepath.Dir(dir) {
+		above, err := blobstore.Open(ctx, dir, blobstore.WithReadOnly())
+		if err != nil {
+			continue // an archive that is yet to be written
+		}
+		found, err := checkAncestor(ctx, above, dst)
+		if err = errors.Join(err, above.Close()); found || err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CheckBucketAbove refuses a remote destination if the nearest node above it is an array.
+// A store cannot reach above its root, so this takes the address that it was opened with,
+// whose query may hold credentials. [Inspect] makes the same check on disk.
+func CheckBucketAbove(ctx context.Context, dst *blobstore.Store, address string) error {
+	root, rootErr := url.Parse(address)
+	own, ownErr := url.Parse(dst.URL())
+	if rootErr != nil || ownErr != nil || own.Host == "" || !dst.Writable() {
+		return nil
+	}
+	query := root.Query()
+	query.Del("prefix")
+	root.Path, root.RawPath, root.RawQuery = "", "", query.Encode()
+	bucket, err := blobstore.Open(ctx, root.String(), blobstore.WithReadOnly())
+	if err != nil {
+		return ctx.Err()
+	}
+	defer bucket.Close()
+	for _, dir := range slices.Backward(node.Ancestors(strings.Trim(own.Path, "/"))) {
+		if found, err := checkAncestor(ctx, bucket.Sub(dir), dst); found || err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkAncestor reports whether a store above the destination has a node, and refuses an
+// array. What cannot be read is no node, since permissions may end at the destination.
+func checkAncestor(ctx context.Context, above, dst *blobstore.Store) (found bool, _ error) {
+	n, _ := node.Load(ctx, above, "")
+	if n.Array != nil {
+		return true, fmt.Errorf("%w: the destination %s is inside the array %s, and only a group can hold other nodes", gozarr.ErrInvalid, dst.URL(), above.URL())
+	}
+	return n.Group != nil, ctx.Err()
+}
