@@ -95,6 +95,8 @@ func (d *driven) tryUpdate(ctx context.Context, key string, limit int64, f updat
 		return base, false, d.put(ctx, key, change.Data)
 	case base.exists && base.version == "":
 		return base, false, needsSingleWriter(fmt.Errorf("%w: the store gave no version to compare", gozarr.ErrUnsupported))
+	case change.Delete && change.Data == nil && !d.traits.ConditionalDeletes:
+		return base, false, needsSingleWriter(fmt.Errorf("%w: the store has no conditional delete, and the change has no Data to store instead", gozarr.ErrUnsupported))
 	}
 	change.Delete = change.Delete && d.traits.ConditionalDeletes
 	err = d.swap(ctx, key, base, change)

@@ -65,11 +65,12 @@ func (o *Snapshot) Info(ctx context.Context) (Info, error) {
 	return info, o.store.fail("stat", o.key, err)
 }
 
-// Close releases the snapshot. No read may be under way.
-func (o *Snapshot) Close() {
+// Close releases the snapshot. No read may be under way. Closing it again does nothing.
+func (o *Snapshot) Close() error {
 	if !o.closed.Swap(true) {
-		o.version.close()
+		o.version.close() // Nothing was written, so nothing can be lost.
 	}
+	return nil
 }
 
 func (o *Snapshot) usable(ctx context.Context) error {

@@ -2,6 +2,7 @@ package blobstore
 
 import (
 	"context"
+	"errors"
 	"path"
 	"strconv"
 	"strings"
@@ -32,7 +33,7 @@ func openArchive(ctx context.Context, holder *Store, key, inside string) (*Store
 		err = errBadKey
 	}
 	if err != nil {
-		file.Close()
+		_ = file.Close()
 		return nil, err
 	}
 	z.findWrapper()
@@ -156,8 +157,7 @@ func (z *zipped) list(ctx context.Context, dir string, shallow bool, visit func(
 }
 
 func (z *zipped) close() error {
-	z.file.Close()
-	return z.holder.Close()
+	return errors.Join(z.file.Close(), z.holder.Close())
 }
 
 func (z *zipped) checkKey(string) error                                   { return nil }

@@ -126,6 +126,14 @@ func checkUpdate(t *testing.T, open func() *blobstore.Store) {
 	if got, err := s.Get(ctx, "a/b", noLimit); !errors.Is(err, gozarr.ErrNotFound) && string(got) != "fill" {
 		t.Errorf("after a delete: %q, %v", got, err)
 	}
+
+	wantError(t, "Put", s.Put(ctx, "a/b", []byte("two")), nil)
+	err := s.Update(ctx, "a/b", noLimit, func([]byte, bool) (blobstore.Change, error) { return blobstore.Change{Delete: true}, nil })
+	got, getErr := s.Get(ctx, "a/b", noLimit)
+	deleted, refused := err == nil && errors.Is(getErr, gozarr.ErrNotFound), errors.Is(err, gozarr.ErrUnsupported) && string(got) == "two"
+	if !deleted && !refused {
+		t.Errorf("a delete without data gave %v, and left %q, %v", err, got, getErr)
+	}
 }
 
 const racers = 4
