@@ -18,13 +18,14 @@ import (
 // httpDriver reads from a web server. It uses only GET, which is all that a signed URL allows.
 type httpDriver struct {
 	base               url.URL // with the user and the query, which go with every request
+	slashed            slashedParts
 	client             *http.Client
 	ownsClient         bool
 	forbiddenAsMissing bool
 }
 
 func newHTTPDriver(base url.URL, c config) *httpDriver {
-	d := &httpDriver{base: base, client: c.httpClient, forbiddenAsMissing: c.forbiddenAsMissing}
+	d := &httpDriver{base: base, slashed: c.slashed, client: c.httpClient, forbiddenAsMissing: c.forbiddenAsMissing}
 	if d.client == nil {
 		d.client, d.ownsClient = &http.Client{Transport: wire.NewTransport(c.maxRequests)}, true
 	}
@@ -39,6 +40,7 @@ func (d *httpDriver) Traits() Traits {
 func (d *httpDriver) Read(ctx context.Context, key string, r Range) (Object, error) {
 	u := d.base
 	u.Path = "/" + key
+	d.slashed.restore(&u)
 	// S3 and some other servers read a bare plus in a path as a space.
 	u.RawPath = strings.ReplaceAll(u.EscapedPath(), "+", "%2B")
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)

@@ -19,6 +19,7 @@ type config struct {
 	overwrite          bool
 	httpClient         *http.Client
 	providers          []Provider
+	slashed            slashedParts // from an HTTP URL, not from an option
 }
 
 func newConfig(opts []Option) config {

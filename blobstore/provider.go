@@ -35,8 +35,12 @@ func (c config) settings() Settings {
 
 var providers sync.Map // of Provider, by scheme
 
-// Register adds a scheme to [Open]. Call it from init. It panics if the scheme is taken.
+// Register adds a scheme to [Open]. Call it from init. It panics if the scheme is taken,
+// or if p has no Scheme or no Open.
 func Register(p Provider) {
+	if p.Scheme == "" || p.Open == nil {
+		panic("blobstore: a provider needs a Scheme and an Open function")
+	}
 	if _, taken := providers.LoadOrStore(p.Scheme, p); taken {
 		panic("blobstore: the scheme " + p.Scheme + " is registered twice")
 	}
@@ -72,7 +76,11 @@ func (c cloud) notImported() error {
 
 // openRemote opens a URL with a prefix, which may lead into an archive.
 func openRemote(ctx context.Context, u *url.URL, c config) (*Store, error) {
-	prefix := nodePath(u.Path)
+	prefix := u.Path
+	if _, registered := c.provider(u.Scheme); isHTTP(u) && !registered {
+		prefix, c.slashed = keepEscapedSlashes(u)
+	}
+	prefix = nodePath(prefix)
 	if prefix != "" && !validKey(prefix) {
 		if isHTTP(u) {
 			prefix = strings.Trim(path.Clean("/"+prefix), "/")
@@ -120,6 +128,9 @@ func openBucket(ctx context.Context, address *url.URL, c config) (*Store, error)
 	}
 	if !registered {
 		return nil, unknownScheme(u.Scheme)
+	}
+	if p.Open == nil {
+		return nil, fmt.Errorf("%w: the provider for %s:// has no Open function", gozarr.ErrInvalid, u.Scheme)
 	}
 	d, err := p.Open(ctx, &u, c.settings())
 	if err != nil {

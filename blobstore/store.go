@@ -82,8 +82,8 @@ type Change struct {
 	Data []byte
 	// Skip leaves the object as it is.
 	Skip bool
-	// Delete removes the object if the store can do that conditionally. Otherwise Data is
-	// stored, so set both.
+	// Delete removes the object. A store that cannot do that conditionally, such as S3,
+	// stores Data in its place, or gives [gozarr.ErrUnsupported] if Data is nil.
 	Delete bool
 }
 
@@ -116,6 +116,7 @@ func (s *Store) address() url.URL {
 	if s.prefix != "" {
 		u.Path = strings.TrimSuffix(u.Path, "/") + "/" + strings.TrimSuffix(s.prefix, "/")
 	}
+	s.slashed.restore(&u)
 	return u
 }
 

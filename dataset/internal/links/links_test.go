@@ -166,3 +166,13 @@ func TestCheckRefusesSecrets(t *testing.T) {
 		}
 	}
 }
+
+func TestRelativeLinksKeepTheDatasetsEscapedSlashes(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = w.Write([]byte(r.RequestURI)) }))
+	defer server.Close()
+	base := server.URL + "/refs%2Fpr"
+	checkReads(t, base, []Location{{URL: base}}, []readCase{
+		{link: "a b", want: "/refs%2Fpr/data/a%20b"},
+		{link: "../../x", err: fs.ErrPermission},
+	})
+}

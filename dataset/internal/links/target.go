@@ -84,7 +84,12 @@ func (t target) join(relative string) (target, error) {
 	if t.local() {
 		return target{path: filepath.Join(t.path, relative)}, nil
 	}
-	return fromURL(&url.URL{Scheme: t.url.Scheme, Host: t.url.Host, Path: path.Join("/", t.path, filepath.ToSlash(relative))})
+	tail := url.URL{Path: filepath.ToSlash(relative)}
+	return fromURL(&url.URL{
+		Scheme: t.url.Scheme, Host: t.url.Host, Path: path.Join("/", t.path, tail.Path),
+		// This keeps the folder's escaped slashes. It is ignored unless it decodes to Path.
+		RawPath: path.Join("/", t.url.EscapedPath(), tail.EscapedPath()),
+	})
 }
 
 // beneath returns t's path relative to a folder, if it lies in it.
