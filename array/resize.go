@@ -47,7 +47,8 @@ func (a *Array) resize(ctx context.Context, shape []int) error {
 		}
 		return nil
 	}
-	if !slices.EqualFunc(shape, seen.shape, func(new, old int) bool { return new >= old }) {
+	shrinks := !slices.EqualFunc(shape, seen.shape, func(new, old int) bool { return new >= old })
+	if shrinks {
 		if err := a.refresh(ctx); err != nil {
 			return err
 		}
@@ -65,6 +66,11 @@ func (a *Array) resize(ctx context.Context, shape []int) error {
 	_, err := a.update(ctx, func(m *metadata.Array) (*metadata.Array, error) {
 		if err := checkUnseen(m.Shape()); err != nil {
 			return nil, err
+		}
+		if shrinks && a.opts.guard != nil {
+			if err := a.opts.guard(ctx); err != nil {
+				return nil, err
+			}
 		}
 		return m.WithShape(shape)
 	})
@@ -105,7 +111,7 @@ func (w *writing) clear(ctx context.Context, coords, shape []int) error {
 		if kept, cut := w.v.kept(axis, coord, shape); cut && kept == 0 {
 			key := w.v.key(coords)
 			defer w.a.opts.cache.dropObject(objectID{w.a.store, w.a.path, key})
-			return chunkError(key, w.store.Delete(ctx, key))
+			return chunkError(key, w.remove(ctx, coords, key))
 		}
 	}
 	c := &cursor{part: chunkgrid.Part{Coords: coords, Shape: w.v.extents(coords)}}
@@ -124,6 +130,21 @@ func (w *writing) clear(ctx context.Context, coords, shape []int) error {
 		}
 	}
 	return nil
+}
+
+// remove deletes an object. Under a guard that is a compare-and-swap, so a store with no
+// conditional delete is left with an object of fill.
+func (w *writing) remove(ctx context.Context, coords []int, key string) error {
+	if w.a.opts.guard == nil {
+		return w.store.Delete(ctx, key)
+	}
+	l, err := w.v.layout(w.v.extents(coords), w.a.opts.maxChunkBytes)
+	if err != nil {
+		return err
+	}
+	return w.holding(ctx, shapes.Mul(l.size, 2), func() error {
+		return w.swap(ctx, l, key, func([]byte) ([]byte, error) { return nil, nil })
+	})
 }
 
 // objectsCut returns the coordinates of the objects that may lose elements to a new shape.

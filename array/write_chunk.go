@@ -47,7 +47,12 @@ func (w *writing) object(ctx context.Context, c *cursor, _ int) error {
 		if covered && w.a.opts.guard == nil {
 			return w.replace(ctx, c, l, key)
 		}
-		return w.update(ctx, c, l, key, covered)
+		return w.swap(ctx, l, key, func(old []byte) ([]byte, error) {
+			if covered {
+				old = nil
+			}
+			return w.encode(ctx, c, l, old)
+		})
 	}))
 }
 
@@ -85,7 +90,9 @@ func (w *writing) replace(ctx context.Context, c *cursor, l *layout, key string)
 	return w.store.Put(ctx, key, stored)
 }
 
-func (w *writing) update(ctx context.Context, c *cursor, l *layout, key string, covered bool) error {
+// swap replaces an object, by compare-and-swap, with the pooled buffer that encode makes of
+// it. To encode and from it, nil stands for an object that is not stored.
+func (w *writing) swap(ctx context.Context, l *layout, key string, encode func(old []byte) ([]byte, error)) error {
 	var stored []byte
 	defer func() { pool.Put(stored) }()
 	read := false
@@ -94,11 +101,11 @@ func (w *writing) update(ctx context.Context, c *cursor, l *layout, key string, 
 		if w.clearing && !exists {
 			return blobstore.Change{Skip: true}, nil
 		}
-		if old = present(old); covered || !exists {
+		if old = present(old); !exists {
 			old = nil
 		}
 		pool.Put(stored)
-		if stored, err = w.encode(ctx, c, l, old); err != nil {
+		if stored, err = encode(old); err != nil {
 			return change, err
 		}
 		if stored == nil && exists {
