@@ -24,35 +24,52 @@ type Limits struct {
 }
 
 // A Budget is the workers, requests and memory that operations share. Handles that
-// are given none share one with the default [Limits].
+// are given none, or the zero Budget, share one with the default [Limits].
+//
+// That one may be used inside and outside a [testing/synctest] bubble, in turn. A bubble
+// that runs in parallel with other tests needs a budget of its own, made inside it.
 type Budget struct {
 	limits   Limits
 	workers  *sched.Crew
 	requests *sched.Crew
-	cores    chan struct{} // held while a goroutine of the requests crew computes
+	cores    chan struct{} // the idle ones; a goroutine of the requests crew takes one to compute
 	bytes    *semaphore.Weighted
 }
 
-var defaultBudget = sync.OnceValue(func() *Budget { return NewBudget(Limits{}) })
+const mostGoroutines = 1 << 20
+
+// The default budget is sized at its first use, by when the program has set GOMAXPROCS. Its
+// channel is made at once, since one made in a synctest bubble is fatal to use outside it.
+var (
+	defaultCores  = newCores()
+	defaultBudget = sync.OnceValue(func() *Budget { return newBudget(Limits{}, defaultCores) })
+)
+
+// newCores has room for any number of workers, which takes no memory.
+func newCores() chan struct{} { return make(chan struct{}, mostGoroutines) }
 
 // NewBudget returns a budget for [WithBudget].
-func NewBudget(limits Limits) *Budget {
+func NewBudget(limits Limits) *Budget { return newBudget(limits, newCores()) }
+
+func newBudget(limits Limits, cores chan struct{}) *Budget {
 	if limits.Workers <= 0 {
 		limits.Workers = runtime.GOMAXPROCS(0)
 	}
 	if limits.Requests <= 0 {
 		limits.Requests = 256
 	}
-	const mostGoroutines = 1 << 20
 	limits.Workers, limits.Requests = min(limits.Workers, mostGoroutines), min(limits.Requests, mostGoroutines)
 	if limits.Bytes <= 0 {
 		limits.Bytes = max(limits.Workers*64<<20, 160<<20)
+	}
+	for range limits.Workers {
+		cores <- struct{}{}
 	}
 	return &Budget{
 		limits:   limits,
 		workers:  sched.NewCrew(limits.Workers),
 		requests: sched.NewCrew(limits.Requests),
-		cores:    make(chan struct{}, limits.Workers),
+		cores:    cores,
 		bytes:    semaphore.NewWeighted(int64(limits.Bytes)),
 	}
 }
@@ -75,8 +92,8 @@ func (p pace) transfers() *sched.Crew {
 // compute runs work that neither blocks nor starts more work.
 func (p pace) compute(work func() error) error {
 	if p.waits {
-		p.cores <- struct{}{}
-		defer func() { <-p.cores }()
+		<-p.cores
+		defer func() { p.cores <- struct{}{} }()
 	}
 	return work()
 }
