@@ -60,6 +60,9 @@ func FromMetadata(st *blobstore.Store, path string, m *metadata.Array, opts ...O
 	if err != nil {
 		return nil, err
 	}
+	if m == nil {
+		return nil, a.wrap("open", fmt.Errorf("%w: the metadata is nil, as a group's Node.Array is", gozarr.ErrInvalid))
+	}
 	if _, err := a.adopt(m); err != nil {
 		return nil, a.wrap("open", err)
 	}

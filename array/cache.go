@@ -15,6 +15,8 @@ import (
 // A cached chunk is not checked against the store. It is dropped when a handle with
 // this cache, on the same Store value, writes to it or is refreshed; other writers'
 // changes are not seen until then.
+//
+// Make one with [NewCache]. The zero Cache keeps nothing.
 type Cache struct {
 	maxBytes int
 
@@ -59,7 +61,9 @@ func (c *Cache) Stats() CacheStats {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	stats := c.stats
-	stats.Bytes = c.loaded.Cost()
+	if c.loaded != nil {
+		stats.Bytes = c.loaded.Cost()
+	}
 	return stats
 }
 

@@ -26,8 +26,11 @@ func (o options) with(opts []Option) options {
 	for _, apply := range opts {
 		apply(&o)
 	}
-	if o.budget == nil {
+	if o.budget == nil || *o.budget == (Budget{}) {
 		o.budget = defaultBudget()
+	}
+	if o.cache != nil && o.cache.loaded == nil {
+		o.cache = nil
 	}
 	return o
 }
@@ -46,7 +49,8 @@ func WithFillChunksKept() Option { return func(o *options) { o.keepFill = true }
 
 // WithSoleWriter declares that the handle's shape is the array's, and that nobody
 // else will change it. A write that covers all of an edge chunk inside that shape then
-// replaces the chunk without reading it.
+// replaces the chunk without reading it. Others may still write chunks, so this is less
+// than [blobstore.WithSingleWriter] declares, and does not stand in for it.
 func WithSoleWriter() Option { return func(o *options) { o.soleWriter = true } }
 
 // WithWriteGuard makes every write of a chunk or shard a compare-and-swap, and calls
@@ -56,6 +60,10 @@ func WithSoleWriter() Option { return func(o *options) { o.soleWriter = true } }
 //
 // Guarded writes keep chunks of fill. On S3 a version is a hash of the content, so
 // rewriting an unsharded chunk with the bytes it had fences nobody; a shard always changes.
+//
+// A shrinking [Array.Resize] is guarded throughout, and where the store has no conditional
+// delete it leaves chunks of fill beyond the new shape. Other changes of metadata,
+// [Array.Delete] and [WithOverwrite] are not guarded.
 func WithWriteGuard(guard func(context.Context) error) Option {
 	return func(o *options) { o.guard = guard }
 }

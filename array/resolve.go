@@ -78,6 +78,10 @@ func (s *Selector) rank() int {
 func resolve(shape []int, sel []Selector) (picks, error) {
 	left, open := len(shape), 0
 	for i := range sel {
+		if s := &sel[i]; s.kind == kindBadRegion {
+			return nil, fmt.Errorf("%w: a region with start %v and shape %v; they must be equally long, and not negative",
+				gozarr.ErrInvalid, s.points[0], s.points[1])
+		}
 		if rank := sel[i].rank(); rank < 0 {
 			open++
 		} else {

@@ -1,6 +1,10 @@
 package array
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/gozarr/gozarr/internal/shapes"
+)
 
 type selectorKind uint8
 
@@ -11,6 +15,7 @@ const (
 	kindMask
 	kindPoints
 	kindEllipsis
+	kindBadRegion
 )
 
 // A Selector picks elements along an axis, as one item of a NumPy subscript does.
@@ -26,7 +31,7 @@ type Selector struct {
 
 	list   []int // indices, or the shape of a mask
 	mask   []bool
-	points [][]int
+	points [][]int // or the start and the shape of a bad region
 }
 
 // At picks one index and drops the axis from the result.
@@ -78,11 +83,17 @@ type Region struct {
 	Start, Shape []int
 }
 
-// Selectors returns the selection of the region, whose Start and Shape must be equally long.
+// Selectors returns the selection of the region, which like a [Range] stops at the array's
+// end. If Start and Shape differ in length or hold a negative number, whatever is given the
+// selection fails with [gozarr.ErrInvalid].
 func (r Region) Selectors() []Selector {
+	negative := func(n int) bool { return n < 0 }
+	if len(r.Start) != len(r.Shape) || slices.ContainsFunc(r.Start, negative) || slices.ContainsFunc(r.Shape, negative) {
+		return []Selector{{kind: kindBadRegion, points: [][]int{r.Start, r.Shape}}}
+	}
 	sel := make([]Selector, len(r.Start))
 	for axis, start := range r.Start {
-		sel[axis] = Range(start, start+r.Shape[axis])
+		sel[axis] = Range(start, shapes.Add(start, r.Shape[axis]))
 	}
 	return sel
 }

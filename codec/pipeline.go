@@ -64,6 +64,9 @@ func NewPipeline(codecs []metadata.Codec, in Spec) (*Pipeline, error) {
 		}
 		return nil, fmt.Errorf("%w data type %s", gozarr.ErrUnsupported, in.Type)
 	}
+	if in.MaxBytes < 0 || slices.ContainsFunc(in.Shape, func(length int) bool { return length < 0 }) {
+		return nil, invalidf("a chunk's shape %v and its limit of %d bytes cannot be negative", in.Shape, in.MaxBytes)
+	}
 	if in.MaxBytes == 0 {
 		in.MaxBytes = DefaultMaxChunkBytes
 	}

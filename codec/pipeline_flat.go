@@ -1,6 +1,9 @@
 package codec
 
 import (
+	"fmt"
+
+	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/internal/pool"
 	"github.com/gozarr/gozarr/internal/unsafecast"
 )
@@ -45,6 +48,9 @@ func (f *Flat) Decode(dst, src []byte) error { return f.DecodePrefix(dst, src, f
 // DecodePrefix is like [Flat.Decode], but may leave dst arbitrary after its first n
 // bytes, which are whole elements. It skips no checksum.
 func (f *Flat) DecodePrefix(dst, src []byte, n int) (err error) {
+	if len(dst) != f.size || n < 0 || n > f.size {
+		return fmt.Errorf("%w: %d bytes of a block of %d, into a slice of %d", gozarr.ErrBounds, n, f.size, len(dst))
+	}
 	var held pool.Scope
 	defer held.Release()
 	chain := f.bytes
@@ -74,6 +80,9 @@ func (f *Flat) DecodePrefix(dst, src []byte, n int) (err error) {
 
 // Encode appends the stored form of a block to dst. It does not change the block.
 func (f *Flat) Encode(dst, block []byte) ([]byte, error) {
+	if len(block) != f.size {
+		return nil, fmt.Errorf("%w: %d bytes for a block of %d", gozarr.ErrBounds, len(block), f.size)
+	}
 	var held pool.Scope
 	defer held.Release()
 	if f.normalize != nil {

@@ -15,8 +15,11 @@ var registry sync.Map // name to Factory
 
 // Register makes a codec available under the name that metadata gives it. A v2
 // codec with the id "x" is looked up as "numcodecs.x", and then as "x". Call
-// Register from an init function; it panics if the name is taken.
+// Register from an init function; it panics if the name is taken or factory is nil.
 func Register(name string, factory Factory) {
+	if factory == nil {
+		panic("codec: " + name + " is registered without a factory")
+	}
 	if _, taken := registry.LoadOrStore(name, factory); taken {
 		panic("codec: " + name + " is registered twice")
 	}

@@ -21,34 +21,43 @@ import (
 	"github.com/gozarr/gozarr/internal/jsondoc"
 )
 
-// A Node is an array or a group. Exactly one field is set.
+// A Node is an array or a group. One field is set, or neither where there is no node.
 type Node struct {
 	Array *Array
 	Group *Group
 }
 
-// Format returns the Zarr version, 2 or 3.
+// Format returns the Zarr version, 2 or 3, or 0 for the zero Node.
 func (n Node) Format() int {
-	if n.Array != nil {
+	switch {
+	case n.Array != nil:
 		return n.Array.Format()
+	case n.Group != nil:
+		return n.Group.Format()
 	}
-	return n.Group.Format()
+	return 0
 }
 
-// Attributes returns the node's attributes.
+// Attributes returns the node's attributes. The zero Node has none.
 func (n Node) Attributes() Attributes {
-	if n.Array != nil {
+	switch {
+	case n.Array != nil:
 		return n.Array.Attributes()
+	case n.Group != nil:
+		return n.Group.Attributes()
 	}
-	return n.Group.Attributes()
+	return Attributes{}
 }
 
 // Documents returns the documents of the array or the group.
 func (n Node) Documents() ([]Document, error) {
-	if n.Array != nil {
+	switch {
+	case n.Array != nil:
 		return n.Array.Documents()
+	case n.Group != nil:
+		return n.Group.Documents()
 	}
-	return n.Group.Documents()
+	return nil, invalid(errors.New("the node is neither an array nor a group"))
 }
 
 // A Document is one stored metadata object.
