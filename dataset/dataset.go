@@ -38,7 +38,8 @@ type Dataset struct {
 // Open opens the dataset at path, which is "" for the store's root. It never writes.
 //
 // A group without a manifest opens too: its arrays are the columns of a split named
-// "train", or if it has no arrays each of its groups is a split.
+// "train", or if it has no arrays each of its groups is a split. The folder of one split
+// of a dataset is refused: open the root, and give the split's name to [Dataset.Select].
 func Open(ctx context.Context, st *blobstore.Store, path string, opts ...Option) (*Dataset, error) {
 	h, err := newHome(st, path, opts)
 	if err != nil {

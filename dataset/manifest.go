@@ -91,7 +91,7 @@ func Is(g *metadata.Group) bool {
 // manifestOf returns a new copy of a root's manifest, which the caller may change.
 func manifestOf(root *metadata.Group) (*manifest, error) {
 	if !Is(root) {
-		return nil, fmt.Errorf("%w: this is not the root of a dataset with a manifest (the attribute %q)", gozarr.ErrInvalid, manifestAttribute)
+		return nil, fmt.Errorf("%w: this is not the root of a dataset with a manifest (the attribute %q); for a split, give the folder above it", gozarr.ErrInvalid, manifestAttribute)
 	}
 	raw, _ := root.Attributes().Raw(manifestAttribute)
 	return parseManifest(raw)

@@ -36,6 +36,9 @@ func (h *home) openPlain(ctx context.Context) (*snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := h.checkNotPart(top); err != nil {
+		return nil, err
+	}
 	// With nothing stored to tell one such dataset from another, its place does.
 	place := sha256.Sum256([]byte(h.store.URL() + "\x00" + h.path))
 	s := &snapshot{home: h, root: g.Metadata(), manifest: &manifest{ID: fmt.Sprintf("group-%x", place[:8])}, arrays: map[string]*array.Array{}}
@@ -51,6 +54,9 @@ func (h *home) openPlain(ctx context.Context) (*snapshot, error) {
 			return nil, err
 		}
 		members, err := h.listPlain(ctx, child, h.key(name))
+		if err == nil && members.arrays[string(valuesRole)] != nil && members.arrays[string(startRole)] != nil {
+			err = h.checkNotPart(members) // It may be a ragged column, of a split that has no others.
+		}
 		if err == nil && len(members.arrays) > 0 {
 			err = s.addPlainSplit(name, members)
 		}
@@ -72,6 +78,18 @@ func (h *home) openPlain(ctx context.Context) (*snapshot, error) {
 		return 0
 	})
 	return s, split.Validate(m.infos())
+}
+
+// checkNotPart refuses a group inside a dataset, unless the caller has chosen its arrays.
+// Only the root says which rows are committed, and which columns are ragged, links or hidden.
+func (h *home) checkNotPart(g plainGroup) error {
+	for _, m := range g.arrays {
+		if _, committed := m.Attributes().Raw(committedAttribute); committed && h.plainArrays == nil {
+			return fmt.Errorf("%w: this is a split or another part of a dataset; open the dataset's root, and select the split by name"+
+				" (or name arrays with WithArrays, to read them as they are stored)", gozarr.ErrInvalid)
+		}
+	}
+	return nil
 }
 
 func (h *home) listPlain(ctx context.Context, g *group.Group, path string) (plainGroup, error) {

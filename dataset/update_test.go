@@ -12,6 +12,7 @@ import (
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/dataset"
+	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/faultstore"
 )
 
@@ -134,7 +135,7 @@ func TestALostReplyBeforeTheCommitIsAPlainFailure(t *testing.T) {
 
 func TestAFolderOfArraysOpensWithoutAGroupDocument(t *testing.T) {
 	ctx, st := t.Context(), blobstore.NewMemory()
-	build(t, st, 6, 0)
+	must(array.Create(ctx, st, "train/label", array.Spec{Shape: []int{6}, Type: dtype.Int64}))
 	check(st.Delete(ctx, "train/zarr.json"))
 	d := must(dataset.Open(ctx, st, "train"))
 	defer d.Close()
