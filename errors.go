@@ -1,6 +1,10 @@
 // Package gozarr holds the error kinds that every other package of the module
 // wraps. Start with package array to read and write arrays, and with package
 // blobstore to open the place where they are kept.
+//
+// Every exported name of the module keeps working in later releases. Structs may gain
+// fields, whose zero values keep today's behaviour, so name the fields in a literal.
+// Interfaces that programs implement gain no methods. The text of an error may change.
 package gozarr
 
 import "errors"

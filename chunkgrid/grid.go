@@ -3,6 +3,9 @@
 //
 // Nothing here costs time or memory in proportion to the chunks of the array:
 // only to the chunks that a selection touches.
+//
+// [New] and [Regular] check their arguments. The rest runs once for each chunk and checks
+// nothing: an axis, an index or a selection outside the grid may panic, as with a slice.
 package chunkgrid
 
 import (

@@ -22,7 +22,7 @@ type Span struct {
 	outs   []int
 }
 
-// Strided picks count indices from start, step apart. Step may be negative.
+// Strided picks count indices from start, step apart. Step may be negative, but not zero.
 func Strided(start, step, count int) Span {
 	if count <= 1 {
 		step = 1
@@ -34,7 +34,7 @@ func Strided(start, step, count int) Span {
 }
 
 // Listed picks points across rank axes, given one after another in any order.
-// It does not keep coords.
+// Rank is at least 1. It does not keep coords.
 func Listed(rank int, coords []int) Span {
 	count := len(coords) / rank
 	outs := make([]int, count)

@@ -16,6 +16,7 @@ import (
 // ProblemKind classifies a [Problem].
 type ProblemKind string
 
+// The kinds of problem. More may be added.
 const (
 	// OutOfStep is an array that is missing, or does not have the rows that the manifest commits.
 	OutOfStep ProblemKind = "out-of-step"

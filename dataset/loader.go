@@ -18,6 +18,7 @@ import (
 // Shuffle is the order in which a [Loader] takes rows.
 type Shuffle string
 
+// The orders that a loader knows.
 const (
 	// NoShuffle keeps the view's order.
 	NoShuffle Shuffle = ""

@@ -28,6 +28,7 @@ type Transform struct {
 // ChangeKind is what happened to a sample.
 type ChangeKind int
 
+// The kinds of change. More may be added.
 const (
 	Appended ChangeKind = iota // by [Append]
 	Replaced                   // by [Update]
