@@ -29,7 +29,7 @@ const (
 	tick  = 150 * time.Millisecond
 
 	// The line has a fixed layout, so that the bar does not jitter as the figures change.
-	figuresWidth = len("100% || importing 1023 MiB of 1.0 GiB, 120 MiB/s, 1m12s left")
+	figuresWidth = len("100% ||  1023 MiB of 1.0 GiB, 120 MiB/s, 1m12s left")
 	maxBarWidth  = 40
 	// echoWidth is kept free for the terminal's "^C", which would wrap the line.
 	echoWidth = 2
@@ -141,7 +141,7 @@ func (b *Bar) draw(elapsed time.Duration) {
 	done := min(b.done.Load(), total)
 	fraction, width := float64(done)/float64(total), b.width-echoWidth
 	line := fmt.Sprintf("%3d%% ", int(100*fraction))
-	if cells := min(width-figuresWidth, maxBarWidth); cells >= 5 {
+	if cells := min(width-len(b.label)-figuresWidth, maxBarWidth); cells >= 5 {
 		filled := int(fraction * float64(cells))
 		line += "|" + strings.Repeat("█", filled) + strings.Repeat(" ", cells-filled) + "| "
 	}

@@ -42,6 +42,16 @@ func TestBarShowsRateAndTimeLeft(t *testing.T) {
 	}
 }
 
+func TestALongLabelShortensTheBarAndNotTheFigures(t *testing.T) {
+	var out bytes.Buffer
+	b := newBar(&out, 80, "stage 0 (1 of 2)", 900<<20, Bytes)
+	b.Add(300 << 20)
+	b.draw(2 * time.Second)
+	if got := screen(out.String()); !strings.HasSuffix(got, "150 MiB/s, 4s left") || !strings.Contains(got, "█") {
+		t.Errorf("the line is %q", got)
+	}
+}
+
 func TestBarNeverWraps(t *testing.T) {
 	for columns := 3; columns < 140; columns++ {
 		var out bytes.Buffer
