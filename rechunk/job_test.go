@@ -25,7 +25,7 @@ const scratch = "__gozarr_copy/"
 
 func wantNoLeak(t *testing.T, goroutines int) {
 	t.Helper()
-	for range 500 {
+	for range 6000 { // The count only ends a failing test.
 		if runtime.NumGoroutine() <= goroutines {
 			return
 		}

@@ -14,9 +14,6 @@ import (
 	"github.com/gozarr/gozarr/metadata"
 )
 
-// datasetAttribute marks the root of a dataset.
-const datasetAttribute = "gozarr_dataset"
-
 // readSource returns every node of a store, sorted by path.
 //
 // Consolidated metadata may be stale, so it is believed only where there is nothing better:
@@ -52,7 +49,7 @@ func (w *walk) add(path string, n metadata.Node, dataset bool) {
 }
 
 func isDataset(g *metadata.Group) bool {
-	_, ok := g.Attributes().Raw(datasetAttribute)
+	_, ok := g.Attributes().Raw(node.DatasetAttribute)
 	return ok
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/gozarr/gozarr/group"
 	"github.com/gozarr/gozarr/internal/inspect"
 	"github.com/gozarr/gozarr/internal/jsondoc"
+	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/render"
 	"github.com/gozarr/gozarr/metadata"
 )
@@ -40,7 +41,7 @@ run consolidate on it afterwards.`,
 	flags.StringArrayVar(&edits.deleted, "delete", nil, "remove the attribute with this `key`; may be repeated")
 	asJSON := jsonFlag(cmd)
 
-	cmd.RunE = a.onStore(func(ctx context.Context, st *blobstore.Store) error {
+	cmd.RunE = onStore(func(ctx context.Context, st *blobstore.Store) error {
 		n, err := inspect.Root(ctx, st)
 		if err != nil {
 			return err
@@ -117,7 +118,7 @@ func (e *attributeEdits) Set(assignment string) error {
 }
 
 func (e *attributeEdits) apply(attributes metadata.Attributes) (_ metadata.Attributes, err error) {
-	manifest, _ := attributes.Raw(inspect.DatasetAttribute)
+	manifest, _ := attributes.Raw(node.DatasetAttribute)
 	edited := attributes
 	for _, key := range e.deleted {
 		if _, ok := attributes.Raw(key); !ok {
@@ -131,8 +132,8 @@ func (e *attributeEdits) apply(attributes metadata.Attributes) (_ metadata.Attri
 			return attributes, err
 		}
 	}
-	if after, _ := edited.Raw(inspect.DatasetAttribute); string(after) != string(manifest) {
-		return attributes, fmt.Errorf("%w: %s is a dataset's manifest, which only its writer may change", gozarr.ErrInvalid, inspect.DatasetAttribute)
+	if after, _ := edited.Raw(node.DatasetAttribute); string(after) != string(manifest) {
+		return attributes, fmt.Errorf("%w: %s is a dataset's manifest, which only its writer may change", gozarr.ErrInvalid, node.DatasetAttribute)
 	}
 	return edited, nil
 }

@@ -44,7 +44,7 @@ In --select, an integer drops its axis, and each index list applies to its own a
 	var maxMemory byteSize
 	cmd.Flags().Var(&maxMemory, "max-memory", "memory for decoded values (default: as the chunks need, up to 128MiB)")
 
-	cmd.RunE = a.onStore(func(ctx context.Context, st *blobstore.Store) error {
+	cmd.RunE = onStore(func(ctx context.Context, st *blobstore.Store) error {
 		binary := format.value == "npy" || format.value == "raw"
 		if binary && a.columns > 0 {
 			return usagef("--format %s is binary; redirect it to a file or a pipe", format.value)

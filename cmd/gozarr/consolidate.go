@@ -24,7 +24,7 @@ resizing or changing a node. On a dataset it first finishes an interrupted commi
 		Args:    exactArgs("URL"),
 	}
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = a.onStore(func(ctx context.Context, st *blobstore.Store) error {
+	cmd.RunE = onStore(func(ctx context.Context, st *blobstore.Store) error {
 		g, err := group.Open(ctx, st, "")
 		switch {
 		case err != nil:

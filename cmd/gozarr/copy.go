@@ -49,7 +49,7 @@ func (c *copying) run(ctx context.Context, srcURL, dstURL string) error {
 	if err := c.check(dstURL); err != nil {
 		return err
 	}
-	src, err := c.openStore(ctx, srcURL)
+	src, err := blobstore.Open(ctx, srcURL)
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func (c *copying) run(ctx context.Context, srcURL, dstURL string) error {
 	if stages := len(plan.Stages()); c.stage.number >= stages {
 		return usagef("--stage %d: the plan has %s, counted from 0", c.stage.number, render.Count(stages, "stage"))
 	}
-	dst, finish, err := c.openDestination(ctx, dstURL, c.overwrite)
+	dst, finish, err := openDestination(ctx, dstURL, c.overwrite)
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,6 @@ import (
 
 type copyFlags struct {
 	layout            layoutFlags
-	chunks, shards    copyLengths
 	maxMemory         byteSize
 	overwrite, dryRun bool
 	json              *bool
@@ -21,13 +20,8 @@ type copyFlags struct {
 }
 
 func (f *copyFlags) register(cmd *cobra.Command) {
-	f.layout.register(cmd)
+	f.layout.register(cmd, "64,64 or time=-1,lat=16")
 	flags := cmd.Flags()
-	// A copy's lengths may also go by name.
-	f.shards.allowNone = true
-	chunks, shards := flags.Lookup("chunks"), flags.Lookup("shards")
-	chunks.Value, chunks.Usage = &f.chunks, "chunk shape, as in 64,64 or time=-1,lat=16; the inner chunk under --shards"
-	shards.Value, shards.Usage = &f.shards, "shard shape, written like --chunks and a multiple of it, or none"
 	flags.Var(&f.maxMemory, "max-memory", "memory for the copy's data, as in 256MiB (default 1GiB)")
 	flags.BoolVar(&f.overwrite, "overwrite", false, "delete the array, group or unfinished copy at DST first")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "check everything and print the plan, but write nothing")
@@ -53,29 +47,9 @@ func (f *copyFlags) check(dstURL string) error {
 
 func (f *copyFlags) spec() rechunk.Spec {
 	return rechunk.Spec{
-		Chunks: f.chunks.Lengths, Shards: f.shards.Lengths, NoShards: f.shards.text == "none",
+		Chunks: f.layout.chunks.Lengths, Shards: f.layout.shards.Lengths, NoShards: f.layout.shards.none(),
 		Compression: f.layout.codec, Format: f.layout.format, MaxMemory: int(f.maxMemory),
 	}
-}
-
-// copyLengths is a flag value such as "64,64" or "time=-1,lat=16".
-type copyLengths struct {
-	rechunk.Lengths
-	text      string
-	allowNone bool
-}
-
-func (l *copyLengths) Type() string   { return "lengths" }
-func (l *copyLengths) String() string { return l.text }
-
-func (l *copyLengths) Set(text string) (err error) {
-	if l.text, l.Lengths = text, (rechunk.Lengths{}); text == "none" && l.allowNone {
-		return nil
-	}
-	if l.Lengths, err = rechunk.ParseLengths(text); err != nil {
-		return errors.New("want positive integers or -1, all by position as in 64,64 or all by name as in time=-1,lat=16")
-	}
-	return nil
 }
 
 const (

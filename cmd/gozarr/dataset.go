@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -35,7 +34,7 @@ axis. A plain group of such arrays opens too, as one split named "train".`,
 // onDataset returns a RunE that calls f with the dataset that the first argument names.
 func (a *app) onDataset(cmd *cobra.Command, options func() []dataset.Option, f func(context.Context, *dataset.Dataset) error) func(*cobra.Command, []string) error {
 	arrays := cmd.Flags().StringSlice("arrays", nil, "the arrays that are the columns of a plain group (default: all)")
-	return a.onStore(func(ctx context.Context, st *blobstore.Store) error {
+	return onStore(func(ctx context.Context, st *blobstore.Store) error {
 		opts := []dataset.Option{dataset.WithArrays(*arrays...)}
 		if options != nil {
 			opts = append(opts, options()...)
@@ -49,22 +48,6 @@ func (a *app) onDataset(cmd *cobra.Command, options func() []dataset.Option, f f
 		}
 		return errors.Join(f(ctx, ds), ds.Close())
 	})
-}
-
-// printDatasetTable aligns cells in columns, after escaping them.
-func (a *app) printDatasetTable(rows [][]string) {
-	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		for _, cell := range row {
-			fmt.Fprint(table, render.Escape(cell), "\t")
-		}
-		fmt.Fprintln(table)
-	}
-	table.Flush()
-	for line := range strings.Lines(text.String()) {
-		a.printf("%s\n", strings.TrimRight(line, " \n"))
-	}
 }
 
 type datasetReport struct {
@@ -146,13 +129,13 @@ func (a *app) printDataset(ds *dataset.Dataset) {
 		}
 		columns = append(columns, []string{c.Name, c.String(), linked})
 	}
-	a.printDatasetTable(columns)
+	a.printf("%s", render.Table(columns))
 
 	splits := [][]string{{}, {"SPLIT", "ROWS", "SHARDS", "SHARD LENGTHS"}}
 	for _, s := range ds.Splits() {
 		splits = append(splits, []string{s.Name, fmt.Sprint(s.Rows()), fmt.Sprint(len(s.ShardLengths)), repeatedLengths(s.ShardLengths)})
 	}
-	a.printDatasetTable(splits)
+	a.printf("%s", render.Table(splits))
 }
 
 // repeatedLengths writes a run of one length as "16384 x 7".

@@ -28,7 +28,7 @@ type datasetRows struct {
 	columns   []string
 	indices   []int
 	addresses datasetAddresses
-	limit     int
+	limit     *int
 	locations []string
 	asJSON    *bool
 }
@@ -52,15 +52,12 @@ Links are printed as they are stored, unless --allow-links says where they may b
 	flags.StringSliceVar(&r.columns, "columns", nil, "the columns to print (default: all but the linked ones)")
 	flags.IntSliceVar(&r.indices, "index", nil, "indices in the selection")
 	flags.Var(&r.addresses, "at", "addresses, each as SPLIT:SHARD:ROW")
-	flags.IntVar(&r.limit, "limit", 10, "how many rows to print from the start; 0 is all")
-	flags.StringArrayVar(&r.locations, "allow-links", nil, "open links beneath this folder or URL; NAME=URL for those that name a credential")
+	r.limit = quantityFlag(cmd, "limit", 10, 0, "how many rows to print from the start; 0 is all")
+	flags.StringArrayVar(&r.locations, "allow-links", nil, "open links beneath this folder or `URL`; NAME=URL for those that name a credential")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		ways := slices.DeleteFunc([]string{"index", "at", "limit"}, func(name string) bool { return !flags.Changed(name) })
 		if len(ways) > 1 {
 			return usagef("--%s cannot be combined", strings.Join(ways, " and --"))
-		}
-		if r.limit < 0 {
-			return usagef("--limit cannot be negative")
 		}
 		return nil
 	}
@@ -118,8 +115,8 @@ func (r *datasetRows) print(ctx context.Context, a *app, ds *dataset.Dataset) er
 	}
 	n, indexOf := len(chosen), func(i int) int { return chosen[i] }
 	if chosen == nil {
-		if n, indexOf = view.Len(), func(i int) int { return i }; r.limit > 0 {
-			n = min(n, r.limit)
+		if n, indexOf = view.Len(), func(i int) int { return i }; *r.limit > 0 {
+			n = min(n, *r.limit)
 		}
 	}
 	for from := 0; from < n && a.stdout.failure() == nil; from += datasetRowsPerRead {

@@ -38,17 +38,11 @@ A spec is terms joined by +. A term is all, a split's name, or a name and a slic
   gozarr dataset split pictures.zarr train --parts 8 --keys --columns image --json`,
 		Args: exactArgs("URL", "SPEC"),
 	}
-	count := cmd.Flags().Int("parts", 1, "divide the rows into this many even parts")
+	count := quantityFlag(cmd, "parts", 1, 1, "divide the rows into this many even parts")
 	dropRemainder := cmd.Flags().Bool("drop-remainder", false, "make the parts equal by leaving out the last rows of each term")
 	withKeys := cmd.Flags().Bool("keys", false, "also list the stored objects behind each part")
 	columns := cmd.Flags().StringSlice("columns", nil, "the columns for --keys (default: all but the linked ones)")
 	asJSON := jsonFlag(cmd)
-	cmd.PreRunE = func(*cobra.Command, []string) error {
-		if *count < 1 {
-			return usagef("--parts must be at least 1")
-		}
-		return nil
-	}
 	cmd.RunE = a.onDataset(cmd, nil, func(ctx context.Context, ds *dataset.Dataset) error {
 		spec := cmd.Flags().Arg(1)
 		divided, err := split.Even(spec, ds.Splits(), *count, *dropRemainder)
@@ -106,7 +100,7 @@ func (a *app) printParts(parts []datasetPart) {
 			table = append(table, []string{in.Split, fmt.Sprint(in.Shard), fmt.Sprint(in.Skip), fmt.Sprint(in.Take)})
 		}
 		if part.Rows > 0 {
-			a.printDatasetTable(table)
+			a.printf("%s", render.Table(table))
 		}
 		for _, key := range part.Keys {
 			a.printf("%s\n", render.Escape(key))

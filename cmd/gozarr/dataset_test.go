@@ -60,7 +60,7 @@ func TestDatasetRows(t *testing.T) {
 		"rows", releasedDataset, "--at", "train:1:0,test:0:0", "--columns", "caption,image")
 	mustFail(t, 2, "SPLIT:SHARD:ROW", "dataset", "rows", releasedDataset, "--at", "train:1")
 	mustFail(t, 2, "cannot be combined", "dataset", "rows", releasedDataset, "--at", "train:1:0", "--index", "1")
-	mustFail(t, 1, "has 2 rows", "dataset", "rows", releasedDataset+"/test", "--index", "2")
+	mustFail(t, 1, "has 2 rows", "dataset", "rows", releasedDataset+"/test", "--arrays", "label", "--index", "2")
 }
 
 func TestDatasetRowsOpensOnlyAllowedLinks(t *testing.T) {
@@ -100,7 +100,7 @@ func TestDatasetSplit(t *testing.T) {
 	}; !reflect.DeepEqual(got.Parts, want) {
 		t.Errorf("got %+v", got)
 	}
-	mustFail(t, 2, "column 8", "dataset", "split", releasedDataset+"/test", "train[1;2]")
-	mustFail(t, 1, "the splits are [train]", "dataset", "split", releasedDataset+"/test", "dev")
+	mustFail(t, 2, "column 8", "dataset", "split", releasedDataset+"/test", "--arrays", "label", "train[1;2]")
+	mustFail(t, 1, "the splits are [train]", "dataset", "split", releasedDataset+"/test", "--arrays", "label", "dev")
 	mustFail(t, 2, "--parts", "dataset", "split", releasedDataset, "train", "--parts", "0")
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/internal/inspect"
 	"github.com/gozarr/gozarr/internal/progress"
 	"github.com/gozarr/gozarr/internal/render"
@@ -27,7 +28,7 @@ shards, codecs, byte order and the Zarr version do not count. NaN equals NaN, an
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var sides [2]*inspect.Hierarchy
 		for i, address := range args {
-			st, err := a.openStore(cmd.Context(), address)
+			st, err := blobstore.Open(cmd.Context(), address)
 			if err != nil {
 				return err
 			}

@@ -13,6 +13,7 @@ import (
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/render"
+	"github.com/gozarr/gozarr/rechunk"
 )
 
 func jsonFlag(cmd *cobra.Command) *bool {
@@ -26,39 +27,44 @@ func completeWith(cmd *cobra.Command, flag string, words ...string) {
 
 // layoutFlags are the choices for a new array. A zero field was not given.
 type layoutFlags struct {
-	chunks, shards []int
+	chunks, shards lengths
 	codec          string
 	format         int
 }
 
 var layoutFlagNames = []string{"chunks", "shards", "codec", "zarr-format"}
 
-func (l *layoutFlags) register(cmd *cobra.Command) {
+func (l *layoutFlags) register(cmd *cobra.Command, example string) {
 	flags := cmd.Flags()
-	flags.Var((*lengths)(&l.chunks), "chunks", "chunk shape, as in 64,64; the inner chunk under --shards")
-	flags.Var((*lengths)(&l.shards), "shards", "shard shape, as in 512,512; a multiple of --chunks")
-	flags.Var((*codecChoice)(&l.codec), "codec", "none, zstd[:LEVEL], gzip[:LEVEL] or blosc[:lz4,5,shuffle]")
+	l.shards.allowNone = true
+	flags.Var(&l.chunks, "chunks", "chunk shape, as in "+example+"; the inner chunk under --shards")
+	flags.Var(&l.shards, "shards", "shard shape, written like --chunks and a multiple of it, or none")
+	flags.Var((*codecChoice)(&l.codec), "codec", "none, crc32c, zstd[:LEVEL], gzip[:LEVEL] or blosc[:lz4,5,shuffle]")
 	flags.Var((*zarrFormat)(&l.format), "zarr-format", "Zarr format version: 2 or 3")
 	completeWith(cmd, "chunks")
-	completeWith(cmd, "shards")
-	completeWith(cmd, "codec", "none", "zstd", "gzip", "blosc")
+	completeWith(cmd, "shards", "none")
+	completeWith(cmd, "codec", "none", "crc32c", "zstd", "gzip", "blosc")
 	completeWith(cmd, "zarr-format", "2", "3")
 }
 
-// lengths is a flag value such as "64,64".
-type lengths []int
+// lengths is a flag value such as "64,64" or "time=-1,lat=16".
+type lengths struct {
+	rechunk.Lengths
+	text      string
+	allowNone bool
+}
 
 func (l *lengths) Type() string   { return "lengths" }
-func (l *lengths) String() string { return strings.ReplaceAll(render.Ints(*l), " ", "") }
+func (l *lengths) String() string { return l.text }
 
-func (l *lengths) Set(text string) error {
-	*l = nil
-	for part := range strings.SplitSeq(strings.TrimSuffix(strings.Trim(text, "()[] "), ","), ",") {
-		n, err := strconv.Atoi(strings.TrimSpace(part))
-		if err != nil || n <= 0 {
-			return errors.New("want positive integers, as in 64,64")
-		}
-		*l = append(*l, n)
+func (l *lengths) none() bool { return l.text == "none" }
+
+func (l *lengths) Set(text string) (err error) {
+	if l.text, l.Lengths = text, (rechunk.Lengths{}); text == "none" && l.allowNone {
+		return nil
+	}
+	if l.Lengths, err = rechunk.ParseLengths(text); err != nil {
+		return errors.New("want positive integers or -1, all by position as in 64,64 or all by name as in time=-1,lat=16")
 	}
 	return nil
 }
@@ -85,6 +91,26 @@ func (f *zarrFormat) Set(text string) error {
 		return errors.New("want 2 or 3")
 	}
 	*f = zarrFormat(text[0] - '0')
+	return nil
+}
+
+// quantity is a flag value that counts something.
+type quantity struct{ n, least int }
+
+func quantityFlag(cmd *cobra.Command, name string, value, least int, usage string) *int {
+	q := &quantity{value, least}
+	cmd.Flags().Var(q, name, usage)
+	completeWith(cmd, name)
+	return &q.n
+}
+
+func (q *quantity) Type() string   { return "N" }
+func (q *quantity) String() string { return strconv.Itoa(q.n) }
+
+func (q *quantity) Set(text string) (err error) {
+	if q.n, err = strconv.Atoi(text); err != nil || q.n < q.least {
+		return errors.New("want a whole number from " + strconv.Itoa(q.least))
+	}
 	return nil
 }
 

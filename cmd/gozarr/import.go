@@ -45,7 +45,7 @@ file's. Any number of appenders may run at once.`,
 		Args: exactArgs("FILE.npy", "URL"),
 	}
 	var f importFlags
-	f.layout.register(cmd)
+	f.layout.register(cmd, "64,64 or -1,16 for a whole axis")
 	flags := cmd.Flags()
 	flags.StringSliceVar(&f.dimensionNames, "dimension-names", nil, "a name for each axis, as in time,y,x")
 	flags.BoolVar(&f.overwrite, "overwrite", false, "first delete the array, group or archive at URL")
@@ -68,7 +68,7 @@ file's. Any number of appenders may run at once.`,
 			source.Path = args[0]
 		}
 		if f.intoExisting {
-			return a.onStore(func(ctx context.Context, st *blobstore.Store) error { return a.importInto(ctx, st, source, &f) })(cmd, args[1:])
+			return onStore(func(ctx context.Context, st *blobstore.Store) error { return a.importInto(ctx, st, source, &f) })(cmd, args[1:])
 		}
 		return a.importNew(cmd.Context(), args[1], source, &f)
 	}
@@ -80,6 +80,8 @@ func (f *importFlags) check(cmd *cobra.Command) error {
 	switch {
 	case f.append && given("select"):
 		return usagef("give --append or --select, not both")
+	case f.layout.chunks.ByName != nil || f.layout.shards.ByName != nil:
+		return usagef("import takes lengths by position, as in 64,64")
 	case given("axis") && !f.append:
 		return usagef("--axis needs --append")
 	}
@@ -107,13 +109,17 @@ func (a *app) openNPY(ctx context.Context, name string) (_ *npy.File, release fu
 }
 
 func (a *app) importNew(ctx context.Context, address string, source ingest.Source, f *importFlags) error {
-	st, finish, err := a.openDestination(ctx, address, f.overwrite)
+	spec, err := source.Fit(array.Spec{
+		Chunks: f.layout.chunks.ByPosition, Shards: f.layout.shards.ByPosition, Compression: f.layout.codec, Format: f.layout.format,
+		DimensionNames: f.dimensionNames,
+	}, f.layout.shards.none())
+	if err != nil {
+		return err
+	}
+	st, finish, err := openDestination(ctx, address, f.overwrite)
 	var arr *array.Array
 	if err == nil {
-		arr, err = source.Create(ctx, st, array.Spec{
-			Chunks: f.layout.chunks, Shards: f.layout.shards, Compression: f.layout.codec, Format: f.layout.format,
-			DimensionNames: f.dimensionNames,
-		}, f.overwrite)
+		arr, err = source.Create(ctx, st, spec, f.overwrite)
 		err = finish(err)
 	}
 	if errors.Is(err, gozarr.ErrExists) && !errors.Is(err, ingest.ErrNotZarr) && !f.overwrite {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -52,6 +53,19 @@ func TestImportKeepsTheLayoutGiven(t *testing.T) {
 	mustFail(t, 1, "--overwrite", "import", npyFile("scalar"), url)
 	mustRun(t, "import", npyFile("scalar"), url, "--overwrite")
 	wantOutput(t, "2.5\n", "cat", url)
+}
+
+func TestImportReadsLengthsAsCopyDoes(t *testing.T) {
+	dir := t.TempDir()
+	mustRun(t, "import", npyFile("int32"), dir+"/plain")
+	for i, layout := range [][]string{{"--chunks", "1,-1,3", "--shards", "-1,-1,-1"}, {"--chunks", "-1,2,2", "--shards", "none"}, {"--shards", "none"}} {
+		imported, copied := filepath.Join(dir, "imported", strconv.Itoa(i)), filepath.Join(dir, "copied", strconv.Itoa(i))
+		mustRun(t, append([]string{"import", npyFile("int32"), imported}, layout...)...)
+		mustRun(t, append([]string{"copy", dir + "/plain", copied}, layout...)...)
+		wantOutput(t, mustRun(t, "info", copied), "info", imported)
+	}
+	mustFail(t, 1, "chunks", "import", npyFile("int32"), dir+"/new", "--chunks", "-1,-1,-1,-1")
+	mustFail(t, 2, "by position", "import", npyFile("int32"), dir+"/new", "--chunks", "x=2")
 }
 
 func TestImportIntoAnArray(t *testing.T) {

@@ -50,7 +50,7 @@ func newInfoCommand(a *app) *cobra.Command {
 		Args:    exactArgs("URL"),
 	}
 	flags := newDescribeFlags(cmd)
-	cmd.RunE = a.onStore(func(ctx context.Context, st *blobstore.Store) error {
+	cmd.RunE = onStore(func(ctx context.Context, st *blobstore.Store) error {
 		d, err := flags.describe(ctx, st)
 		if errors.Is(err, gozarr.ErrUnsupported) && !*flags.size { // a web server lists no members
 			d, err = inspect.DescribeRoot(ctx, st)

@@ -13,21 +13,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/gozarr"
-	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/staging"
-	"github.com/gozarr/gozarr/internal/tile"
 )
 
-func (a *app) openStore(ctx context.Context, address string) (*blobstore.Store, error) {
-	return blobstore.Open(ctx, address)
-}
-
 // onStore returns a RunE that calls f with the store that the first argument names.
-func (a *app) onStore(f func(context.Context, *blobstore.Store) error) func(*cobra.Command, []string) error {
+func onStore(f func(context.Context, *blobstore.Store) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		st, err := a.openStore(cmd.Context(), args[0])
+		st, err := blobstore.Open(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}
@@ -38,20 +32,20 @@ func (a *app) onStore(f func(context.Context, *blobstore.Store) error) func(*cob
 // openDestination opens a store for a new node. An address that ends in .zip, or goes on
 // from there, is a new archive. Pass the outcome of the work through finish, which closes
 // the store, and publishes an archive only after a success.
-func (a *app) openDestination(ctx context.Context, address string, overwrite bool) (st *blobstore.Store, finish func(error) error, err error) {
+func openDestination(ctx context.Context, address string, overwrite bool) (st *blobstore.Store, finish func(error) error, err error) {
 	archive, inside := findArchive(address)
 	switch info, statErr := os.Stat(address); {
 	case !archive && statErr == nil && !info.IsDir():
 		err = fmt.Errorf("%w: the destination %s is a file, and not a folder or a .zip", gozarr.ErrInvalid, address)
 	case !archive:
-		st, err = a.openStore(ctx, address)
+		st, err = blobstore.Open(ctx, address)
 	case inside:
 		// Overwriting one node must not take the rest of the archive with it.
 		if st, err = blobstore.CreateZip(ctx, address); errors.Is(err, gozarr.ErrExists) {
 			err = fmt.Errorf("%w: the destination is inside an archive that exists, which can only be replaced whole", gozarr.ErrReadOnly)
 		}
 	case overwrite:
-		if err = a.checkZarrArchive(ctx, address); err == nil {
+		if err = checkZarrArchive(ctx, address); err == nil {
 			st, err = blobstore.CreateZip(ctx, address, blobstore.WithOverwrite())
 		}
 	default:
@@ -72,8 +66,8 @@ func (a *app) openDestination(ctx context.Context, address string, overwrite boo
 
 // checkZarrArchive refuses an archive that has files but no Zarr metadata. One that is
 // absent or damaged may be replaced.
-func (a *app) checkZarrArchive(ctx context.Context, address string) error {
-	st, err := a.openStore(ctx, address)
+func checkZarrArchive(ctx context.Context, address string) error {
+	st, err := blobstore.Open(ctx, address)
 	if errors.Is(err, gozarr.ErrNotFound) || errors.Is(err, gozarr.ErrCorrupt) {
 		return nil
 	} else if err != nil {
@@ -114,38 +108,4 @@ func findArchive(address string) (archive, inside bool) {
 		}
 	}
 	return false, false
-}
-
-// selection is the value of --select.
-type selection struct {
-	text      string
-	selectors []array.Selector
-}
-
-func selectFlag(cmd *cobra.Command, usage string) *selection {
-	s := &selection{}
-	cmd.Flags().Var(s, "select", usage+", as in '0:10, ::2, [4,1], -1'")
-	completeWith(cmd, "select")
-	return s
-}
-
-func (s *selection) Type() string   { return "selection" }
-func (s *selection) String() string { return s.text }
-
-func (s *selection) Set(text string) (err error) {
-	s.text = text
-	s.selectors, err = array.ParseSelection(text)
-	return err
-}
-
-// open selects from the array at the root of a store, if its data can be read.
-func (s *selection) open(ctx context.Context, st *blobstore.Store) (tile.View, error) {
-	arr, err := array.Open(ctx, st, "")
-	if err == nil {
-		err = arr.Supported()
-	}
-	if err != nil {
-		return tile.View{}, err
-	}
-	return tile.Select(arr, s.selectors...)
 }

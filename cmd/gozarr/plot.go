@@ -30,7 +30,7 @@ func newPlotCommand(a *app) *cobra.Command {
 1 do not count. Where values share a pixel, a heat map shows their mean and a line
 their whole range. NaN, infinities and markers of missing data leave gaps.
 
-Every selected value is read; a step in --select skips some.`,
+Every selected value counts; a step in --select skips some.`,
 		Example: `  gozarr plot era5.zarr/t2m --select 0 -o map.png
   gozarr plot era5.zarr/t2m --select ':, 120, 40' > series.png
   gozarr plot era5.zarr/t2m --select '-1, ::-1' --min 250 --max 310 -o map.png --overwrite`,
@@ -46,7 +46,7 @@ Every selected value is read; a step in --select skips some.`,
 	flags.Var(&low, "min", "the low end of the value scale (default: the least shown)")
 	flags.Var(&high, "max", "the high end of the value scale (default: the greatest shown)")
 
-	cmd.RunE = a.onStore(func(ctx context.Context, st *blobstore.Store) error {
+	cmd.RunE = onStore(func(ctx context.Context, st *blobstore.Store) error {
 		toStdout := *output == "" || *output == "-"
 		switch _, err := os.Lstat(*output); {
 		case toStdout && a.columns > 0:

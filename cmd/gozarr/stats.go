@@ -28,7 +28,7 @@ the minimum, the maximum and the count of NaT.`,
 	sel := selectFlag(cmd, "the part to summarise")
 	masking := cmd.Flags().Bool("mask", false, "leave out _FillValue, missing_value and a non-zero v2 fill value")
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = a.onStore(func(ctx context.Context, st *blobstore.Store) error {
+	cmd.RunE = onStore(func(ctx context.Context, st *blobstore.Store) error {
 		view, err := sel.open(ctx, st)
 		if err != nil {
 			return err

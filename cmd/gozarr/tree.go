@@ -23,8 +23,8 @@ read is listed too, with the reason.`,
 		Args:    exactArgs("URL"),
 	}
 	flags := newDescribeFlags(cmd)
-	depth := cmd.Flags().Uint("depth", 0, "levels to show below the root (default: all)")
-	cmd.RunE = a.onStore(func(ctx context.Context, st *blobstore.Store) error {
+	depth := quantityFlag(cmd, "depth", 0, 0, "levels to show below the root (default: all)")
+	cmd.RunE = onStore(func(ctx context.Context, st *blobstore.Store) error {
 		root, err := flags.describe(ctx, st)
 		if err != nil {
 			return err
@@ -41,7 +41,7 @@ read is listed too, with the reason.`,
 	return cmd
 }
 
-func prune(d *inspect.Description, levels uint) {
+func prune(d *inspect.Description, levels int) {
 	if levels == 0 {
 		d.Children = nil
 	}

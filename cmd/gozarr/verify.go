@@ -35,15 +35,15 @@ always does, and so do columns out of step and unfinished commits or updates.`,
 		Args:    exactArgs("URL"),
 	}
 	strict := cmd.Flags().Bool("strict", false, "fail on missing chunks and stray objects too")
-	maxMissing := cmd.Flags().Uint32("max-missing", 20, "missing chunks to name for each array; the rest are counted")
+	maxMissing := quantityFlag(cmd, "max-missing", 20, 0, "missing chunks to name for each array; the rest are counted")
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = a.onStore(func(ctx context.Context, st *blobstore.Store) error {
+	cmd.RunE = onStore(func(ctx context.Context, st *blobstore.Store) error {
 		h, err := inspect.Load(ctx, st, true)
 		if err != nil {
 			return err
 		}
 		findings := []inspect.Finding{}
-		opts := inspect.VerifyOptions{Strict: *strict, MaxMissing: int(*maxMissing), Report: a.printFinding}
+		opts := inspect.VerifyOptions{Strict: *strict, MaxMissing: *maxMissing, Report: a.printFinding}
 		if *asJSON {
 			opts.Report = func(f inspect.Finding) { findings = append(findings, f) }
 		}

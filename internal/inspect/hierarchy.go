@@ -19,9 +19,6 @@ import (
 	"github.com/gozarr/gozarr/metadata"
 )
 
-// DatasetAttribute holds the manifest of a dataset, in its root group.
-const DatasetAttribute = "gozarr_dataset"
-
 // IsDataset reports whether a node is the root of a dataset.
 func IsDataset(n metadata.Node) bool { return n.Group != nil && dataset.Is(n.Group) }
 

@@ -167,7 +167,7 @@ func (c creation) checkEntry(ctx context.Context, entry blobstore.Entry) error {
 	if !entry.Dir {
 		return c.checkObject(entry.Key)
 	}
-	if Relative(c.path, entry.Key) == copyFolder {
+	if Relative(c.path, entry.Key) == CopyFolder {
 		return nil
 	}
 	for entry, err := range c.st.List(ctx, entry.Key) {

@@ -78,7 +78,7 @@ func checkLeftovers(ctx context.Context, st *blobstore.Store, path string) (foun
 			return false, err
 		}
 		switch name := Relative(path, entry.Key); {
-		case name == copyFolder && entry.Dir:
+		case name == CopyFolder && entry.Dir:
 			return true, checkUnfinishedCopy(ctx, st, path)
 		case IsDocument(name):
 			found = true
@@ -106,7 +106,7 @@ func checkUnfinishedCopy(ctx context.Context, st *blobstore.Store, dir string) e
 		if err != nil {
 			return err
 		}
-		name, scratch := path.Base(entry.Key), strings.Contains("/"+Relative(dir, entry.Key), "/"+copyFolder+"/")
+		name, scratch := path.Base(entry.Key), strings.Contains("/"+Relative(dir, entry.Key), "/"+CopyFolder+"/")
 		if !scratch && !IsDocument(name) && name != deleteMarker && !chunkName.MatchString(name) {
 			return holdsForeign(dir, entry.Key)
 		}

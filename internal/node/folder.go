@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	// copyFolder holds the state of a copy that has not finished.
-	copyFolder = "__gozarr_copy"
+	// CopyFolder holds the state of a copy that has not finished. Zarr reserves names that
+	// start with two underscores, so no node has this one.
+	CopyFolder = "__gozarr_copy"
 	// deleteMarker outlives a node's documents and chunks, so that a deletion that
 	// was cut short can tell what is left from somebody's ordinary folder.
 	deleteMarker = "__gozarr_deleting"
@@ -37,7 +38,7 @@ func ListFolder(ctx context.Context, st *blobstore.Store, dir string) (f Folder,
 			return Folder{}, err
 		}
 		switch name := Relative(dir, entry.Key); {
-		case name == copyFolder:
+		case name == CopyFolder:
 			f.Unfinished = "an unfinished copy or import; run the same copy again to finish it, or overwrite it"
 		case name == deleteMarker:
 			f.Unfinished = unfinishedDeletion

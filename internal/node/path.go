@@ -20,6 +20,9 @@ const (
 	Zmetadata = ".zmetadata"
 )
 
+// DatasetAttribute holds the manifest of a dataset, in its root group.
+const DatasetAttribute = "gozarr_dataset"
+
 // ownDocuments each make a node exist. Of several, the first counts.
 var ownDocuments = []string{ZarrJSON, Zarray, Zgroup}
 

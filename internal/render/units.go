@@ -59,7 +59,7 @@ func Shorten(s string, width int) string {
 func Table(rows [][]string) string {
 	var widths []int
 	for _, row := range rows {
-		for i, cell := range row[:len(row)-1] {
+		for i, cell := range row[:max(len(row)-1, 0)] {
 			if i == len(widths) {
 				widths = append(widths, 0)
 			}

@@ -26,8 +26,7 @@ import (
 )
 
 const (
-	// Zarr reserves names that start with two underscores, so no node has this one.
-	folder   = "__gozarr_copy"
+	folder   = node.CopyFolder
 	claimKey = folder + "/claim.json"
 	runsKey  = folder + "/runs"
 
