@@ -81,6 +81,9 @@ type Loader[B any] struct {
 // NewLoader checks B against the source. Without transforms, a struct picks the columns that
 // are read, and they are decoded straight into its fields.
 func NewLoader[B any](source Source, spec LoaderSpec) (*Loader[B], error) {
+	if source == nil {
+		return nil, fmt.Errorf("new loader: %w: the source is nil", gozarr.ErrInvalid)
+	}
 	binding, err := newBatchBinding(reflect.TypeFor[B]())
 	if err != nil {
 		return nil, fmt.Errorf("new loader: %w", err)

@@ -270,3 +270,11 @@ func TestANewerFormatIsRefused(t *testing.T) {
 	wantError(t, errOf(dataset.Open(t.Context(), st, "")), gozarr.ErrUnsupported, "format 2")
 	wantError(t, errOf(dataset.OpenWriter(t.Context(), st, "")), gozarr.ErrUnsupported, "format 2")
 }
+
+func TestNilTransformsAndSourcesAreRefused(t *testing.T) {
+	st := blobstore.NewMemory()
+	build(t, st, 1, 0)
+	view := must(open(t, st).Select("all"))
+	wantError(t, errOf(dataset.NewReader[dataset.Row](view, nil)), gozarr.ErrInvalid, "transform 0")
+	wantError(t, errOf(dataset.NewLoader[dataset.Batch](nil, dataset.LoaderSpec{BatchSize: 1})), gozarr.ErrInvalid, "source")
+}

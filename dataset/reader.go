@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/dataset/internal/order"
 )
 
@@ -25,6 +26,11 @@ type Reader[R any] struct {
 // so that augmented rows are the same after a resume.
 func NewReader[R any](v *View, transforms ...func(row *R, random *rand.Rand) error) (*Reader[R], error) {
 	s := v.dataset.snapshot
+	for i, transform := range transforms {
+		if transform == nil { // A loader would panic on a goroutine of its own.
+			return nil, s.wrap("read", fmt.Errorf("%w: transform %d is nil", gozarr.ErrInvalid, i))
+		}
+	}
 	binding, err := bindRow(reflect.TypeFor[R](), s.manifest.Schema, reading)
 	if err != nil {
 		return nil, s.wrap("read", err)
