@@ -131,3 +131,8 @@ func (r bloscReader) ReadRange(p []byte, offset int) error {
 	}
 	return nil
 }
+
+func (r bloscReader) Close() error {
+	r.Reader.Close()
+	return nil
+}

@@ -103,5 +103,6 @@ type RandomAccess interface {
 type Reader interface {
 	// ReadRange fills p from the given offset, and writes nothing outside p.
 	ReadRange(p []byte, offset int) error
-	Close()
+	// Close releases what the reader holds.
+	Close() error
 }

@@ -24,6 +24,6 @@ func ExampleNewPipeline() {
 	if err := p.Decode(chunk, stored); err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(stored[:4], len(stored), chunk.At(0), chunk.At(1))
-	// Output: [0 1 0 2] 8 1 2
+	fmt.Printf("% x of %d bytes: %v %v\n", stored[:4], len(stored), chunk.At(0), chunk.At(1))
+	// Output: 00 01 00 02 of 8 bytes: 1 2
 }

@@ -131,7 +131,7 @@ func (r *flatReader) ReadRange(p []byte, offset int) error {
 	return nil
 }
 
-func (r *flatReader) Close() {
-	r.inner.Close()
-	r.held.Release()
+func (r *flatReader) Close() error {
+	defer r.held.Release()
+	return r.flat.bytes[0].wrap(r.inner.Close())
 }
