@@ -10,11 +10,12 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/dataset/split"
 	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/metadata"
 )
 
 const (
-	manifestAttribute = "gozarr_dataset"
+	manifestAttribute = node.DatasetAttribute
 	manifestFormat    = 1
 
 	// maxLength bounds counts of rows and elements, so that sums of a few cannot overflow.

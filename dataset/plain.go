@@ -86,7 +86,7 @@ func (h *home) checkNotPart(g plainGroup) error {
 	for _, m := range g.arrays {
 		if _, committed := m.Attributes().Raw(committedAttribute); committed && h.plainArrays == nil {
 			return fmt.Errorf("%w: this is a split or another part of a dataset; open the dataset's root, and select the split by name"+
-				" (or name arrays with WithArrays, to read them as they are stored)", gozarr.ErrInvalid)
+				" (or name arrays with WithArrays or --arrays, to read them as they are stored)", gozarr.ErrInvalid)
 		}
 	}
 	return nil

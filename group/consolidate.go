@@ -9,12 +9,10 @@ import (
 	"github.com/gozarr/gozarr/metadata"
 )
 
-// datasetAttribute marks a group whose consolidated metadata is no mere copy: it
+// refuseDataset refuses a group whose consolidated metadata is no mere copy: a dataset's
 // records the last commit, which the arrays' own documents may not show yet.
-const datasetAttribute = "gozarr_dataset"
-
 func refuseDataset(meta *metadata.Group, advice string) error {
-	if _, ok := meta.Attributes().Raw(datasetAttribute); ok {
+	if _, ok := meta.Attributes().Raw(node.DatasetAttribute); ok {
 		return fmt.Errorf("%w: it is a dataset, whose consolidated metadata records its last commit; %s", gozarr.ErrInvalid, advice)
 	}
 	return nil
