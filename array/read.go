@@ -208,7 +208,9 @@ func allocate[T any](a *Array, t dtype.Type, binding dtype.Binding[T], n int) ([
 	if _, direct := binding.View(nil); direct && !t.Variable() && size > 0 {
 		return unsafecast.Slice[T](pool.Fresh(size)), nil
 	}
-	return make([]T, n), nil
+	data := make([]T, n)
+	pool.AdviseHuge(unsafecast.Bytes(data))
+	return data, nil
 }
 
 // allocateBuffer returns a result of arbitrary content.

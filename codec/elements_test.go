@@ -240,6 +240,16 @@ func TestElementCodecsRefuseBadConfigurations(t *testing.T) {
 	}
 }
 
+func TestTextIsNotCompletedByTheNextLength(t *testing.T) {
+	p, _, err := elementCase{typ: "string", codec: "vlen-utf8", values: "0 0"}.build()
+	if err == nil {
+		_, err = decodeElements(p, []byte("\x02\x00\x00\x00"+"\x01\x00\x00\x00\xc3"+"\xa9\x00\x00\x00"+strings.Repeat("e", 0xa9)))
+	}
+	if !errors.Is(err, gozarr.ErrCorrupt) || !strings.Contains(err.Error(), "element 0 is not valid UTF-8") {
+		t.Error(err)
+	}
+}
+
 func TestElementCodecsRefuseImpossibleChunks(t *testing.T) {
 	for stored, c := range map[string]elementCase{
 		"02":                   {"U1", `numcodecs.categorize {"labels":["a"]}`, "0", "code 2"},

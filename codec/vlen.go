@@ -107,6 +107,9 @@ func (c *vlen) Deserialize(dst dtype.Buffer, src []byte) error {
 		return corruptf("the chunk has %d elements, want %d", count, len(dst.Items))
 	}
 	text := dst.Type == dtype.String
+	// One pass over everything is faster than one for each item. It clears those that
+	// lie between two ASCII bytes, as the last byte of a length here is.
+	allValid := text && len(src) <= math.MaxInt32 && utf8.Valid(src[vlenWord:])
 	rest := slices.Clone(src[vlenWord:]) // Backs every item, so it is changed only before an item is made.
 	for i := range dst.Items {
 		if len(rest) < vlenWord {
@@ -117,8 +120,9 @@ func (c *vlen) Deserialize(dst dtype.Buffer, src []byte) error {
 			return corruptf("element %d has length %d, but only %d bytes are left", i, length, len(rest))
 		}
 		item := rest[:length]
+		cleared := allValid && (length == len(rest) || rest[length] < utf8.RuneSelf)
 		switch {
-		case text && !utf8.Valid(item):
+		case text && !cleared && !utf8.Valid(item):
 			return corruptf("element %d is not valid UTF-8", i)
 		case c.unit > 1 && length%c.unit != 0:
 			return corruptf("element %d has length %d, which is not a multiple of %d", i, length, c.unit)
