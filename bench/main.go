@@ -45,6 +45,7 @@ type bench struct {
 type row struct {
 	workload.Workload
 	results  map[string]workload.Result
+	coreGain float64          // of all cores over one
 	stored   map[string]int64 // bytes written
 	requests map[string]int64 // for one pass
 }
@@ -113,7 +114,7 @@ func (b *bench) programs(w workload.Workload) []string {
 		programs = append(programs, tensorStore)
 	}
 	if !b.brief {
-		programs = append(programs, pureGo, oneCore)
+		programs = append(programs, pureGo)
 	}
 	if !b.brief && array != "strings" {
 		programs = append(programs, limit)

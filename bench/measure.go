@@ -72,7 +72,7 @@ func (r *runner) check(err error) {
 }
 
 func (b *bench) measure(w workload.Workload) row {
-	r := row{w, map[string]workload.Result{}, map[string]int64{}, map[string]int64{}}
+	r := row{Workload: w, results: map[string]workload.Result{}, stored: map[string]int64{}, requests: map[string]int64{}}
 	kind, array, remote := w.Split()
 	source, target := filepath.Join(b.data, array), filepath.Join(b.dir, "scratch")
 	var env []string
@@ -83,11 +83,13 @@ func (b *bench) measure(w workload.Workload) row {
 		source, env = server.url, s3Environment
 	}
 
+	args := []string{kind, source, target, filepath.Join(b.data, "picks.json")}
+
 	// Each starts alone, so that its loading falls in nobody's pass.
 	var runners []*runner
 	readBack := map[string]uint32{}
 	for _, program := range b.programs(w) {
-		runner := b.start(program, env, kind, source, target, filepath.Join(b.data, "picks.json"))
+		runner := b.start(program, env, args...)
 		runners = append(runners, runner)
 		runner.pass()
 		if workload.Writes(kind) && program != limit {
@@ -121,6 +123,23 @@ func (b *bench) measure(w workload.Workload) row {
 			log.Fatalf("%s: zarr-python reads other values than %s wrote", w.Name, runner.program)
 		}
 	}
+	if _, detailed := r.results[pureGo]; detailed {
+		r.coreGain = b.coreGain(args)
+	}
 	check(os.RemoveAll(target))
 	return r
+}
+
+// coreGain runs gozarr against itself on one core. Both cores must be undisturbed at once
+// for the gain to show, so it takes more passes.
+func (b *bench) coreGain(args []string) float64 {
+	all := b.start(ours, nil, args...)
+	all.pass()
+	one := b.start(oneCore, nil, args...)
+	one.pass()
+	for round := 1; round < 4*b.repeats && one.spent < patience; round++ {
+		all.pass()
+		one.pass()
+	}
+	return one.finish().Seconds / all.finish().Seconds
 }

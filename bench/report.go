@@ -58,7 +58,7 @@ func report(rows []row) {
 		}
 		times = append(times, []string{r.Name, seconds(own), seconds(r.results[tensorStore]), seconds(zarr), cell("%.2f", ratio), floor})
 		detail = append(detail, []string{
-			r.Name, seconds(r.results[limit]), cell("%.2f", pureRatio), cell("%.2f", r.results[oneCore].Seconds/own.Seconds),
+			r.Name, seconds(r.results[limit]), cell("%.2f", pureRatio), cell("%.2f", r.coreGain),
 			mebibytes(own.PeakBytes), mebibytes(r.results[tensorStore].PeakBytes), mebibytes(zarr.PeakBytes),
 		})
 		if len(r.stored) > 0 {
@@ -87,11 +87,13 @@ func (b *bench) reportScaling() {
 	probe := func(name string, size int) workload.Result {
 		return run(nil, b.worker(), "scaling", fmt.Sprint(name, ":", size), filepath.Join(scratch, fmt.Sprint(size)))
 	}
+	// These take the median pass, because the best would favour the short run, which can fit in a fast spell.
 	var lines [][]string
 	for _, name := range []string{"write", "read", "stream"} {
 		small, large := probe(name, 128), probe(name, 1280)
 		lines = append(lines, []string{
-			name, seconds(small), seconds(large), cell("%.1f", large.Seconds/small.Seconds), mebibytes(small.PeakBytes), mebibytes(large.PeakBytes),
+			name, cell("%.3f", small.Median), cell("%.3f", large.Median), cell("%.1f", large.Median/small.Median),
+			mebibytes(small.PeakBytes), mebibytes(large.PeakBytes),
 		})
 	}
 	table(lines, "Scaling", "128 MiB, s", "1,280 MiB, s", "Ratio", "Peak MiB at 128", "At 1,280")

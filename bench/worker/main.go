@@ -8,10 +8,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"log"
-	"math"
 	"os"
 	"runtime/debug"
 	"runtime/pprof"
+	"slices"
 	"strings"
 	"time"
 
@@ -89,16 +89,17 @@ func best(passes func(yield func() bool), prepare, pass func()) workload.Result 
 		check(pprof.StartCPUProfile(must(os.Create(path))))
 		defer pprof.StopCPUProfile()
 	}
-	seconds := math.Inf(1)
+	var seconds []float64
 	for range passes {
 		prepare()
 		debug.FreeOSMemory()
 		start := time.Now()
 		pass()
-		seconds = min(seconds, time.Since(start).Seconds())
+		seconds = append(seconds, time.Since(start).Seconds())
 		debug.FreeOSMemory() // or the collector would run in another program's turn
 	}
-	return workload.Result{Seconds: seconds, PeakBytes: peakBytes()}
+	slices.Sort(seconds)
+	return workload.Result{Seconds: seconds[0], Median: seconds[len(seconds)/2], PeakBytes: peakBytes()}
 }
 
 func peakBytes() int64 {

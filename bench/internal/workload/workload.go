@@ -38,6 +38,7 @@ func Writes(kind string) bool { return kind == "write" || kind == "sync" }
 // A Result is what one program prints, as JSON, for one workload.
 type Result struct {
 	Seconds   float64 // the best pass
+	Median    float64 // the middle pass; gozarr only
 	PeakBytes int64
 	Checksum  uint32 // CRC-32 of all the values read, or of those to be written
 }
