@@ -12,6 +12,9 @@ import (
 
 func TestDefaultBudgetOutlivesASynctestBubble(t *testing.T) {
 	// The budget's first use must be in the bubble, so the test needs a process to itself.
+	if os.Getenv("GOZARR_TEST_EMULATED") != "" {
+		t.Skip("an emulated test cannot start itself")
+	}
 	const alone = "GOZARR_TEST_ALONE"
 	if os.Getenv(alone) == "" {
 		cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
