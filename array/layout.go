@@ -4,12 +4,10 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"sync"
 	"sync/atomic"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/codec"
-	"github.com/gozarr/gozarr/internal/lru"
 	"github.com/gozarr/gozarr/internal/shapes"
 	"github.com/gozarr/gozarr/internal/sysmem"
 )
@@ -60,7 +58,7 @@ func (v *view) layout(shape []int, limit int) (*layout, error) {
 	for _, length := range shape {
 		key += "," + strconv.Itoa(length)
 	}
-	l, ok := v.layouts.get(key)
+	l, ok := v.layouts.lookUp(key)
 	if !ok {
 		p, err := codec.NewPipeline(v.meta.Codecs(), codec.Spec{
 			Shape: slices.Clone(shape), Type: v.typ, Fill: v.fill, Order: v.meta.ByteOrder(),
@@ -70,7 +68,7 @@ func (v *view) layout(shape []int, limit int) (*layout, error) {
 			return nil, err
 		}
 		l = newLayout(p, limit)
-		v.layouts.put(key, l)
+		v.layouts.keep(key, l, 1, maxLayouts)
 	}
 	v.layouts.last.Store(l)
 	return l, nil
@@ -93,24 +91,5 @@ const maxLayouts = 1024
 type layoutCache struct {
 	last atomic.Pointer[layout] // on a regular grid, nearly always the one wanted
 
-	mu      sync.Mutex
-	entries *lru.Cache[string, *layout] // by limit and shape
-}
-
-func (c *layoutCache) get(key string) (*layout, bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.entries == nil {
-		return nil, false
-	}
-	return c.entries.Get(key)
-}
-
-func (c *layoutCache) put(key string, l *layout) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.entries == nil {
-		c.entries = lru.New[string, *layout](maxLayouts, nil)
-	}
-	c.entries.Put(key, l, 1)
+	sharedLRU[*layout] // by limit and shape
 }
