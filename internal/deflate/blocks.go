@@ -2,9 +2,9 @@ package deflate
 
 import (
 	"math/bits"
+	"sync"
 
 	"github.com/gozarr/gozarr/internal/huffman"
-	"sync"
 )
 
 // encoder searches as RFC 1951, section 4, describes. That is slower than the library,
