@@ -3,43 +3,26 @@
 package gozarr_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/processtest"
 )
 
-const (
-	cappedVariable = "GOZARR_TEST_CAPPED"
-	// memoryCap is what a capped process may add to its data. Go dies when it needs more.
-	memoryCap = 512 << 20
-	timeCap   = 3 * time.Minute
-)
+// memoryCap is what a capped process may add to its data. Go dies when it needs more.
+const memoryCap = 512 << 20
 
-// capped reports whether this is a child process under the caps. If not, it runs the test in one.
+// capped reports whether this is a child process under caps on memory and time. If not, it runs the test in one.
 func capped(t *testing.T) bool {
-	if os.Getenv("GOZARR_TEST_EMULATED") != "" {
-		t.Skip("an emulator ignores limits on memory")
-	}
-	if os.Getenv(cappedVariable) == "" {
-		ctx, cancel := context.WithTimeout(t.Context(), timeCap)
-		defer cancel()
-		child := exec.CommandContext(ctx, os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
-		// Each thread's stack counts as data.
-		child.Env = append(os.Environ(), cappedVariable+"=1", "GOMAXPROCS=2")
-		if output, err := child.CombinedOutput(); err != nil || !strings.Contains(string(output), "--- PASS: "+t.Name()) {
-			t.Errorf("%v\n%s", err, output)
-		}
+	if !processtest.Alone(t, "GOMAXPROCS=2") { // Each thread's stack counts as data.
 		return false
 	}
 	statm, err := os.ReadFile("/proc/self/statm")

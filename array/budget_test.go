@@ -1,27 +1,17 @@
 package array_test
 
 import (
-	"os"
-	"os/exec"
 	"testing"
 	"testing/synctest"
 
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/internal/faultstore"
+	"github.com/gozarr/gozarr/internal/processtest"
 )
 
 func TestDefaultBudgetOutlivesASynctestBubble(t *testing.T) {
 	// The budget's first use must be in the bubble, so the test needs a process to itself.
-	if os.Getenv("GOZARR_TEST_EMULATED") != "" {
-		t.Skip("an emulated test cannot start itself")
-	}
-	const alone = "GOZARR_TEST_ALONE"
-	if os.Getenv(alone) == "" {
-		cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
-		cmd.Env = append(os.Environ(), alone+"=1")
-		if out, err := cmd.CombinedOutput(); err != nil {
-			t.Fatalf("%v\n%s", err, out)
-		}
+	if !processtest.Alone(t) {
 		return
 	}
 	use := func(t *testing.T) {

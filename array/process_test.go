@@ -14,6 +14,7 @@ import (
 
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/processtest"
 )
 
 const (
@@ -70,9 +71,7 @@ type process struct {
 }
 
 func startChild(t *testing.T, role, dir string, id int) process {
-	if os.Getenv("GOZARR_TEST_EMULATED") != "" {
-		t.Skip("an emulated test cannot start itself")
-	}
+	processtest.SkipIfEmulated(t)
 	cmd := exec.CommandContext(t.Context(), os.Args[0], dir, strconv.Itoa(id))
 	cmd.Env, cmd.Stderr = append(os.Environ(), childRole+"="+role), os.Stderr
 	stdin, err := cmd.StdinPipe()

@@ -3,9 +3,7 @@
 package blobstore_test
 
 import (
-	"bytes"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
@@ -15,6 +13,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/processtest"
 )
 
 func TestLocalHotPathsDoNotAllocate(t *testing.T) {
@@ -65,12 +64,7 @@ func TestNamedPipeDoesNotHang(t *testing.T) {
 // A limit on the size of files makes a write fail half way, as a full disk does. It holds
 // for the whole process, the log that go test keeps included, so the test runs in another.
 func TestFullDiskLeavesTheOldObject(t *testing.T) {
-	if os.Getenv("BLOBSTORE_TEST_ALONE") == "" {
-		child := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
-		child.Env = append(os.Environ(), "BLOBSTORE_TEST_ALONE=1")
-		if out, err := child.CombinedOutput(); err != nil || !bytes.Contains(out, []byte("--- PASS: "+t.Name())) {
-			t.Fatalf("%v\n%s", err, out)
-		}
+	if !processtest.Alone(t) {
 		return
 	}
 	dir := t.TempDir()
