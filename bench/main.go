@@ -19,6 +19,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 
 	"github.com/gozarr/gozarr/bench/internal/workload"
 )
@@ -27,7 +28,6 @@ import (
 const (
 	ours        = "gozarr"
 	pureGo      = "no cgo"
-	oneCore     = "one core"
 	limit       = "limit"
 	tensorStore = "tensorstore"
 	zarrPython  = "zarr"
@@ -38,14 +38,15 @@ type bench struct {
 	dir, data         string
 	repeats           int
 	brief             bool
-	zarr, tensorstore string // interpreters
+	cores             []string // the two on which the gain of a second core is measured
+	zarr, tensorstore string   // interpreters
 }
 
 // A row is one workload's results, by program.
 type row struct {
 	workload.Workload
 	results  map[string]workload.Result
-	coreGain float64          // of all cores over one
+	coreGain float64          // of two cores over one
 	stored   map[string]int64 // bytes written
 	requests map[string]int64 // for one pass
 }
@@ -55,11 +56,15 @@ func main() {
 	var b bench
 	flag.StringVar(&b.dir, "dir", ".cache/bench", "folder for the peers, the data (2 GiB) and scratch files")
 	flag.IntVar(&b.repeats, "repeats", 5, "passes, of which the best counts")
-	flag.BoolVar(&b.brief, "brief", false, "leave out the limit, the build without cgo and the run on one core")
+	flag.BoolVar(&b.brief, "brief", false, "leave out the limit, the build without cgo and the gain of a second core")
+	cores := flag.String("cores", "0,1", "two processors that share no core, for the gain of two over one")
 	only := flag.String("run", "", "only the workloads that match this regular expression; the scaling probes are named scaling")
 	flag.Parse()
 	wanted, err := regexp.Compile(*only)
 	check(err)
+	if b.cores = strings.Split(*cores, ","); len(b.cores) != 2 {
+		log.Fatalf("-cores is %q, want two numbers such as 0,1", *cores)
+	}
 
 	b.setUp()
 	var rows []row

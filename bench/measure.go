@@ -1,14 +1,10 @@
 package main
 
 import (
-	"bufio"
-	"encoding/json"
-	"fmt"
-	"io"
 	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/gozarr/gozarr/bench/internal/workload"
@@ -17,58 +13,17 @@ import (
 // A program that has had two passes and this much time gets no more.
 const patience = 6 * time.Second
 
-// A runner is a program that waits for its turn to make a pass.
-type runner struct {
-	program string
-	cmd     *exec.Cmd
-	turns   io.WriteCloser
-	replies *bufio.Reader
-	spent   time.Duration
-}
-
 func (b *bench) start(program string, env []string, args ...string) *runner {
 	command := []string{b.worker()}
 	switch program {
 	case pureGo:
 		command[0] += "-nocgo"
-	case oneCore:
-		env = append(env, "GOMAXPROCS=1")
 	case tensorStore:
 		command = []string{b.tensorstore, "bench/peers.py"}
 	case zarrPython, zarrFused:
 		command = []string{b.zarr, "bench/peers.py"}
 	}
-	cmd := exec.Command(command[0], append(append(command[1:], "run", program), args...)...)
-	cmd.Env, cmd.Stderr = append(os.Environ(), env...), os.Stderr
-	turns, err := cmd.StdinPipe()
-	check(err)
-	replies, err := cmd.StdoutPipe()
-	check(err)
-	check(cmd.Start())
-	return &runner{program: program, cmd: cmd, turns: turns, replies: bufio.NewReader(replies)}
-}
-
-func (r *runner) pass() {
-	output(nil, "sync") // Nobody pays for the last program's dirty pages.
-	start := time.Now()
-	_, err := fmt.Fprintln(r.turns)
-	r.check(err)
-	_, err = r.replies.ReadString('\n')
-	r.check(err)
-	r.spent += time.Since(start)
-}
-
-func (r *runner) finish() (result workload.Result) {
-	r.check(r.turns.Close())
-	r.check(json.NewDecoder(r.replies).Decode(&result))
-	r.check(r.cmd.Wait())
-	return result
-}
-
-func (r *runner) check(err error) {
-	if err != nil {
-		log.Fatalf("%s: %v", r.program, err)
-	}
+	return launch(program, env, slices.Concat(command, []string{"run", program}, args)...)
 }
 
 func (b *bench) measure(w workload.Workload) row {
@@ -128,18 +83,4 @@ func (b *bench) measure(w workload.Workload) row {
 	}
 	check(os.RemoveAll(target))
 	return r
-}
-
-// coreGain runs gozarr against itself on one core. Both cores must be undisturbed at once
-// for the gain to show, so it takes more passes.
-func (b *bench) coreGain(args []string) float64 {
-	all := b.start(ours, nil, args...)
-	all.pass()
-	one := b.start(oneCore, nil, args...)
-	one.pass()
-	for round := 1; round < 4*b.repeats && one.spent < patience; round++ {
-		all.pass()
-		one.pass()
-	}
-	return one.finish().Seconds / all.finish().Seconds
 }

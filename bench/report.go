@@ -3,8 +3,6 @@ package main
 import (
 	"fmt"
 	"math"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/gozarr/gozarr/bench/internal/workload"
@@ -56,9 +54,16 @@ func report(rows []row) {
 		if r.Floor > 0 {
 			logs, pureLogs, counted = logs+math.Log(ratio), pureLogs+math.Log(pureRatio), counted+1
 		}
+		gain := cell("%.2f", r.coreGain)
+		switch {
+		case gain != "" && r.Bound != "":
+			gain += " (" + r.Bound + ")"
+		case gain != "" && r.coreGain < leastCoreGain:
+			gain += " MISSED"
+		}
 		times = append(times, []string{r.Name, seconds(own), seconds(r.results[tensorStore]), seconds(zarr), cell("%.2f", ratio), floor})
 		detail = append(detail, []string{
-			r.Name, seconds(r.results[limit]), cell("%.2f", pureRatio), cell("%.2f", r.coreGain),
+			r.Name, seconds(r.results[limit]), cell("%.2f", pureRatio), gain,
 			mebibytes(own.PeakBytes), mebibytes(r.results[tensorStore].PeakBytes), mebibytes(zarr.PeakBytes),
 		})
 		if len(r.stored) > 0 {
@@ -77,28 +82,7 @@ func report(rows []row) {
 		fmt.Printf("\nGeometric mean of the %.0f ratios that have a floor: %.2f%s\n",
 			counted, math.Exp(logs/counted), cell(" (%.2f without cgo)", math.Exp(pureLogs/counted)))
 	}
-	table(detail, "Workload", "Limit, s", "Ratio without cgo", "Gain over one core", "Peak MiB", "TensorStore's", "zarr-python's")
+	table(detail, "Workload", "Limit, s", "Ratio without cgo", "Two cores over one", "Peak MiB", "TensorStore's", "zarr-python's")
 	table(sizes, "MiB stored", "gozarr", "Without cgo", "TensorStore", "zarr-python")
 	table(requests, "Requests", "gozarr", "TensorStore")
-}
-
-func (b *bench) reportScaling() {
-	scratch := filepath.Join(b.dir, "scratch")
-	probe := func(name string, size int) workload.Result {
-		return run(nil, b.worker(), "scaling", fmt.Sprint(name, ":", size), filepath.Join(scratch, fmt.Sprint(size)))
-	}
-	// These take the median pass, because the best would favour the short run, which can fit in a fast spell.
-	var lines [][]string
-	for _, name := range []string{"write", "read", "stream"} {
-		small, large := probe(name, 128), probe(name, 1280)
-		lines = append(lines, []string{
-			name, cell("%.3f", small.Median), cell("%.3f", large.Median), cell("%.1f", large.Median/small.Median),
-			mebibytes(small.PeakBytes), mebibytes(large.PeakBytes),
-		})
-	}
-	table(lines, "Scaling", "128 MiB, s", "1,280 MiB, s", "Ratio", "Peak MiB at 128", "At 1,280")
-	fmt.Printf("\nA row reader hit, at random rows: %.1f ns\n", probe("hit", 128).Seconds*1e9)
-	fmt.Printf("\nOpening and reading one element: %.0f µs with 100 chunks, %.0f µs with 10^12\n",
-		probe("element", 10).Seconds*1e6, probe("element", 1_000_000).Seconds*1e6)
-	check(os.RemoveAll(scratch))
 }

@@ -98,8 +98,7 @@ func best(passes func(yield func() bool), prepare, pass func()) workload.Result 
 		seconds = append(seconds, time.Since(start).Seconds())
 		debug.FreeOSMemory() // or the collector would run in another program's turn
 	}
-	slices.Sort(seconds)
-	return workload.Result{Seconds: seconds[0], Median: seconds[len(seconds)/2], PeakBytes: peakBytes()}
+	return workload.Result{Seconds: slices.Min(seconds), Passes: seconds, PeakBytes: peakBytes()}
 }
 
 func peakBytes() int64 {
