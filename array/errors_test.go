@@ -253,3 +253,15 @@ func TestLimits(t *testing.T) {
 	wantError(t, unknown.Supported(), gozarr.ErrUnsupported, "frobnicate")
 	equal(t, "an unreadable array's chunks", unknown.Chunks(), []int{2})
 }
+
+func TestBadTextAmongManyIsNamedBeforeAnyWrite(t *testing.T) {
+	texts := slices.Repeat([]string{"né"}, 50_000)
+	st := blobstore.NewMemory()
+	a, err := array.Create(t.Context(), st, "", array.Spec{Shape: []int{len(texts)}, Type: dtype.String, Chunks: []int{5000}})
+	must(t, err)
+	for _, bad := range []int{49_999, 32_768, 16_383} {
+		texts[bad] = "n\xe9"
+		wantError(t, array.Write(t.Context(), a, texts), gozarr.ErrType, fmt.Sprintf("element %d:", bad))
+	}
+	equal(t, "keys", keys(t, st), []string{"zarr.json"})
+}

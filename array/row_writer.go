@@ -61,7 +61,7 @@ func NewRowWriterAt[T any](a *Array, start int) (*RowWriter[T], error) {
 // Write adds one or more whole rows, and does not keep the slice. Rows that are refused
 // are not added. If storing fails they stay held, and a later call tries again.
 func (w *RowWriter[T]) Write(ctx context.Context, rows []T) error {
-	src, err := bufferOf(w.typ, rows)
+	src, err := bufferOf(ctx, w.a, w.typ, rows)
 	switch {
 	case err != nil:
 	case w.closed:

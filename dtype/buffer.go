@@ -140,6 +140,8 @@ func (b Buffer) Validate() error {
 		return nil
 	case t.Size() > 0 && t.check(b.Bytes) == nil:
 		return nil
+	case t == String && allText(b.Items):
+		return nil
 	}
 	for i := range b.Len() {
 		if err := t.check(b.element(i)); err != nil {
@@ -147,6 +149,15 @@ func (b Buffer) Validate() error {
 		}
 	}
 	return nil
+}
+
+func allText(items []string) bool {
+	for _, item := range items {
+		if !utf8.ValidString(item) {
+			return false
+		}
+	}
+	return true
 }
 
 // constrained reports whether check can fail.
