@@ -3,6 +3,7 @@
 package blobstore_test
 
 import (
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime/debug"
@@ -10,6 +11,8 @@ import (
 	"strconv"
 	"syscall"
 	"testing"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
@@ -119,6 +122,25 @@ func TestAFailedOpenKeepsNoFile(t *testing.T) {
 	for _, fd := range descriptors {
 		if target, _ := os.Readlink(fd); target == path {
 			t.Errorf("%s is still open", path)
+		}
+	}
+}
+
+func TestLongReadsJoinCachedAndUncachedParts(t *testing.T) {
+	dir, content := t.TempDir(), make([]byte, 3<<20+17)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(content)
+	s := open(t, dir)
+	must(t, s.Put(t.Context(), "long", content))
+	file, err := os.Open(filepath.Join(dir, "long"))
+	must(t, err)
+	defer file.Close()
+	for _, cached := range []int64{int64(len(content)), 2<<20 + 4096, 0} {
+		for _, span := range [][2]int{{0, len(content)}, {1001, 2<<20 + 9999}, {len(content) - 128<<10 - 1, len(content)}} {
+			must(t, unix.Fadvise(int(file.Fd()), cached, 0, unix.FADV_DONTNEED))
+			got, err := readAt(t, s, "long", int64(span[0]), span[1]-span[0])
+			if err != nil || got != string(content[span[0]:span[1]]) {
+				t.Errorf("bytes %v, with %d cached, differ: %v", span, cached, err)
+			}
 		}
 	}
 }

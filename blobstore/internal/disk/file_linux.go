@@ -104,8 +104,25 @@ func (f file) status() (status, error) {
 	return newStatus(&st), err
 }
 
+// briefRead is what the kernel copies from its cache before the runtime, which looks about
+// every 70 µs, takes a call for blocked and hands its processor to another thread.
+const briefRead = 128 << 10
+
+// readCached reads what needs no waiting in brief calls. The rest is best asked for at
+// once, and that call also reports any error.
+func (f file) readCached(p []byte, off int64) (done int) {
+	for len(p)-done > briefRead {
+		n, _ := unix.Preadv2(int(f), [][]byte{p[done:][:briefRead]}, off+int64(done), unix.RWF_NOWAIT)
+		if done += max(n, 0); n < briefRead {
+			break
+		}
+	}
+	return done
+}
+
 func (f file) readAt(p []byte, off int64) error {
-	for len(p) > 0 {
+	cached := f.readCached(p, off)
+	for p, off = p[cached:], off+int64(cached); len(p) > 0; {
 		switch n, err := syscall.Pread(int(f), p, off); {
 		case err == unix.EINTR:
 		case err != nil:
