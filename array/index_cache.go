@@ -1,6 +1,7 @@
 package array
 
 import (
+	"math"
 	"slices"
 
 	"github.com/gozarr/gozarr/blobstore"
@@ -9,9 +10,48 @@ import (
 
 // A shardIndex is good for one version of its shard, read as one shape.
 type shardIndex struct {
-	codec.ShardIndex
 	info  blobstore.Info
 	shape []int
+	// bounds has where each slot starts, and the last ends, if the inner chunks lie end to
+	// end in slot order. That takes a quarter of the memory of entries, which is then unset.
+	bounds  []uint32
+	entries codec.ShardIndex
+}
+
+// pack replaces entries with bounds, if it can.
+func (x *shardIndex) pack(slots int) {
+	if x.info.Size > math.MaxUint32 {
+		return
+	}
+	var bounds []uint32
+	end := 0
+	for slot := range slots {
+		offset, length, present := x.entries.Range(slot)
+		switch {
+		case !present:
+		case bounds == nil:
+			bounds, end = slices.Repeat([]uint32{uint32(offset)}, slots+1), offset+length
+		case offset == end:
+			end += length
+		default:
+			return
+		}
+		if bounds != nil {
+			bounds[slot+1] = uint32(end)
+		}
+	}
+	if bounds != nil {
+		x.bounds, x.entries = bounds, codec.ShardIndex{}
+	}
+}
+
+// locate is [codec.ShardIndex.Range]. No stored inner chunk is empty.
+func (x *shardIndex) locate(slot int) (offset, length int, present bool) {
+	if x.bounds == nil {
+		return x.entries.Range(slot)
+	}
+	offset, end := int(x.bounds[slot]), int(x.bounds[slot+1])
+	return offset, end - offset, end > offset
 }
 
 // indexCache keeps an array's recently used shard indexes. Its zero value is empty.
@@ -24,7 +64,12 @@ func (c *indexCache) get(key string, shape []int) *shardIndex {
 	return nil
 }
 
-func (c *indexCache) put(key string, index *shardIndex, size int) {
+// put takes an index that nobody else is using yet.
+func (c *indexCache) put(key string, index *shardIndex, slots int) {
 	const capacity, overhead = 32 << 20, 256
+	size := 16 * slots
+	if index.pack(slots); index.bounds != nil {
+		size = 4 * len(index.bounds)
+	}
 	c.keep(key, index, size+overhead, capacity)
 }

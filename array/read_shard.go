@@ -8,7 +8,6 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/codec"
 	"github.com/gozarr/gozarr/internal/pool"
 	"github.com/gozarr/gozarr/internal/shapes"
 )
@@ -139,7 +138,7 @@ func (f innerFetch) byRange(ctx context.Context, cached *shardIndex) (again bool
 		return errors.Is(err, gozarr.ErrConflict), err
 	}
 
-	pieces, absent := f.locate(index.ShardIndex)
+	pieces, absent := f.locate(index)
 	err = f.readPieces(ctx, object, pieces)
 	if err == nil && len(pieces) == 0 {
 		// No response has yet shown that a cached index's "absent" still holds.
@@ -183,9 +182,9 @@ func (f innerFetch) readIndex(ctx context.Context, object *blobstore.Snapshot) (
 	if err != nil {
 		return nil, err
 	}
-	index := &shardIndex{decoded, info, f.l.shape}
+	index := &shardIndex{info: info, shape: f.l.shape, entries: decoded}
 	if info.Version != "" {
-		f.v.indexes.put(f.key, index, 16*shard.Slots())
+		f.v.indexes.put(f.key, index, shard.Slots())
 	}
 	return index, nil
 }
@@ -197,10 +196,10 @@ type piece struct {
 }
 
 // locate returns the stored pieces by ascending offset, and the numbers of the absent ones.
-func (f innerFetch) locate(index codec.ShardIndex) (pieces []piece, absent []int) {
+func (f innerFetch) locate(index *shardIndex) (pieces []piece, absent []int) {
 	pieces = make([]piece, 0, len(f.slots))
 	for i, slot := range f.slots {
-		offset, length, ok := index.Range(slot)
+		offset, length, ok := index.locate(slot)
 		switch whole := (piece{i: i, offset: offset, length: length}); {
 		case !ok:
 			absent = append(absent, i)
@@ -247,6 +246,15 @@ func (f innerFetch) readPieces(ctx context.Context, object *blobstore.Snapshot, 
 	})
 }
 
+// runBuffer returns n pooled bytes. Where only a core's worth of runs is in flight they take
+// one size, or the pool would come to hold a buffer for every length that they have had.
+func (f innerFetch) runBuffer(n int) []byte {
+	if f.waits {
+		return pool.Get(n)
+	}
+	return pool.Get(max(n, localRanges.Max))[:n]
+}
+
 func (f innerFetch) readRun(ctx context.Context, object *blobstore.Snapshot, r run) error {
 	if err := f.l.checkHeld(r.to - r.from); err != nil {
 		return err
@@ -256,7 +264,7 @@ func (f innerFetch) readRun(ctx context.Context, object *blobstore.Snapshot, r r
 		scratch = r.to - r.from // A cut chunk is never in memory whole.
 	}
 	return f.holding(ctx, shapes.Add(r.to-r.from, scratch), func() error {
-		stored := pool.Get(r.to - r.from)
+		stored := f.runBuffer(r.to - r.from)
 		defer pool.Put(stored)
 		if err := object.ReadAt(ctx, stored, int64(r.from)); err != nil {
 			return storeFailure(err)

@@ -6,15 +6,18 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/gozarr/gozarr/dataset"
 )
 
-// mostGrowth allows for the collector's timing, and for shard indexes, whose cache is bounded
-// but not yet full at these sizes.
-const mostGrowth = 1.25
+const (
+	// mostGrowth allows for the collector's timing, and for a batch's rows lying in more chunks.
+	mostGrowth = 1.1
+	memoryRuns = 5 // of which the median counts
+)
 
 // compareMemory loads as many rows from both datasets, each time in a process of its own.
 func compareMemory(ctx context.Context, small, large string, rows int) (failure error) {
@@ -25,9 +28,14 @@ func compareMemory(ctx context.Context, small, large string, rows int) (failure 
 	for _, shuffle := range []dataset.Shuffle{dataset.FullShuffle, dataset.BlockShuffle} {
 		var mebibytes [2]float64
 		for i, dir := range []string{small, large} {
-			if err := runJSON(ctx, &mebibytes[i], self, "-peak-of", dir, "-shuffle", string(shuffle), "-rows", strconv.Itoa(rows)); err != nil {
-				return err
+			var peaks [memoryRuns]float64
+			for run := range peaks {
+				if err := runJSON(ctx, &peaks[run], self, "-peak-of", dir, "-shuffle", string(shuffle), "-rows", strconv.Itoa(rows)); err != nil {
+					return err
+				}
 			}
+			slices.Sort(peaks[:])
+			mebibytes[i] = peaks[memoryRuns/2]
 		}
 		fmt.Printf("peak memory, %s shuffle, all columns: %.1f MiB at %d rows, %.1f MiB at %d rows\n", shuffle, mebibytes[0], rows, mebibytes[1], 10*rows)
 		if mebibytes[1] > mostGrowth*mebibytes[0] {
