@@ -9,6 +9,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/chunkgrid"
+	"github.com/gozarr/gozarr/codec"
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/pool"
 	"github.com/gozarr/gozarr/internal/shapes"
@@ -172,16 +173,14 @@ func (r *reading) decodeLeaf(plan *strided.Plan, l *layout, stored []byte) (err 
 		return l.decodeInto(dtype.Buffer{Type: r.v.typ, Bytes: r.result.Bytes[from:to:to]}, stored)
 	}
 	flat := l.Flat()
-	if flat != nil {
+	if flat != nil && !transposesMuch(plan, l) {
 		reader, err := flat.NewReader(stored)
 		if err != nil {
 			return err
 		}
 		if reader != nil {
 			defer reader.Close()
-			return plan.Windows(r.decodedWindows(), func(offset, length int, window *strided.Plan) error {
-				return r.window(window, length, func(p []byte) error { return reader.ReadRange(p, offset) })
-			})
+			return r.decodeWindows(plan, reader)
 		}
 	}
 	chunk := l.scratch()
@@ -195,6 +194,34 @@ func (r *reading) decodeLeaf(plan *strided.Plan, l *layout, stored []byte) (err 
 		plan.Scatter(r.result, chunk)
 	}
 	return err
+}
+
+// transposesMuch reports whether a chunk is best decoded whole, because each of its
+// windows would give only a few elements to each of many rows of the result.
+func transposesMuch(plan *strided.Plan, l *layout) bool {
+	return plan.Transposes() && plan.Len() >= l.size/4
+}
+
+// A lender is a [codec.Reader] that may show a range without copying it, or else gives nil.
+type lender interface {
+	Lend(offset, length int) ([]byte, error)
+}
+
+func (r *reading) decodeWindows(plan *strided.Plan, reader codec.Reader) error {
+	holder, lends := reader.(lender)
+	return plan.Windows(r.decodedWindows(), func(offset, length int, window *strided.Plan) error {
+		if lends {
+			loan, err := holder.Lend(offset, length)
+			if err != nil {
+				return err
+			}
+			if loan != nil {
+				window.Scatter(r.result, dtype.Buffer{Bytes: loan})
+				return nil
+			}
+		}
+		return r.window(window, length, func(p []byte) error { return reader.ReadRange(p, offset) })
+	})
 }
 
 // window scatters a range of a chunk, which load provides.

@@ -6,6 +6,7 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/internal/pool"
 	"github.com/gozarr/gozarr/internal/unsafecast"
+	"github.com/gozarr/gozarr/internal/zstd"
 )
 
 // Flat is a pipeline whose elements lie, unchanged but for their byte order, in a
@@ -129,6 +130,17 @@ func (r *flatReader) ReadRange(p []byte, offset int) error {
 	}
 	r.flat.Normalize(p)
 	return nil
+}
+
+// Lend is ReadRange without the copy: the bytes are read-only, and valid until the next
+// call. It returns nil if the codec does not hold them in their final form.
+func (r *flatReader) Lend(offset, length int) ([]byte, error) {
+	inner, ok := r.inner.(zstdReader)
+	if !ok || r.flat.normalize != nil || length > zstd.MaxLoan {
+		return nil, nil
+	}
+	loan, err := inner.lend(offset, length)
+	return loan, r.flat.bytes[0].wrap(err)
 }
 
 func (r *flatReader) Close() error {

@@ -89,7 +89,7 @@ func (m mover) move(loops []loop, base pair) {
 		m.row(base, loop{count: 1})
 	case len(loops) == 1 && loops[0].listed == nil:
 		m.row(base, loops[0])
-	case m.transposes(loops):
+	case transposes(loops, m.run):
 		m.transpose(loops, base)
 	default:
 		for i := range loops[0].count {

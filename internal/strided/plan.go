@@ -101,6 +101,15 @@ func (p *Plan) Contiguous() (from, to int, ok bool) {
 	return p.result, p.result + p.run, len(p.loops) == 0
 }
 
+// Len returns how many units the plan moves.
+func (p *Plan) Len() int {
+	n := p.run
+	for i := range p.loops {
+		n *= p.loops[i].count
+	}
+	return n
+}
+
 // End returns the offset in the chunk just after the last planned element.
 func (p *Plan) End() int {
 	end := p.chunk + p.run

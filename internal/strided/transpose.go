@@ -9,10 +9,12 @@ const (
 	tileBytes = 1 << 10 // of a row
 )
 
-// transposes reports whether the outermost loop is the one that is contiguous in the result.
-func (m mover) transposes(loops []loop) bool {
-	return len(loops) > 1 && loops[0].listed == nil && loops[0].result == m.run && loops[0].count >= 4 &&
-		loops[len(loops)-1].listed == nil && m.run <= tileBytes/4
+// Transposes reports whether the chunk's slowest axis is the result's fastest.
+func (p *Plan) Transposes() bool { return transposes(p.loops, p.run) }
+
+func transposes(loops []loop, run int) bool {
+	return len(loops) > 1 && loops[0].listed == nil && loops[0].result == run && loops[0].count >= 4 &&
+		loops[len(loops)-1].listed == nil && run <= tileBytes/4
 }
 
 func (m mover) transpose(loops []loop, base pair) {

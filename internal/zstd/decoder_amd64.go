@@ -20,6 +20,8 @@ type decoder struct {
 	huffman  huffmanTable
 	recent   [3]int // distances, newest first
 	window   int    // the longest distance allowed
+	at       int    // of the next block
+	finished bool
 	progress
 
 	literals [maxBlockSize + overrun]byte
@@ -27,52 +29,59 @@ type decoder struct {
 
 var decoders = sync.Pool{New: func() any { return new(decoder) }}
 
-// decodeOwn decodes a frame that [Bound] has passed, and stops after the block that brings
-// it to enough bytes. Whatever is unusual or wrong makes it report false, so that a
-// library decides on it and words the error.
-func decodeOwn(dst, src []byte, enough int) (n int, ok bool) {
+// begin readies d for a frame that [Bound] has passed. Here and below, whatever is unusual
+// or wrong is reported as false, so that a library decides on it and words the error.
+func (d *decoder) begin(src []byte) bool {
 	if !lz77.HasKernels() || le.Uint32(src) != frameMagic || src[descriptorAt]&(dictionaryFlags|reservedFlag) != 0 {
-		return 0, false
+		return false
 	}
-	flags := src[descriptorAt]
-	at, sizeBytes := headerSize(flags)
-	declared := declaredSize(src[at-sizeBytes : at])
-	window := declared
-	if flags&singleSegment == 0 {
-		descriptor := src[descriptorAt+1]
-		window = uint64(8+descriptor&7) << (7 + descriptor>>3)
-	}
-	if declared > uint64(len(dst)) || window > 1<<31 {
-		return 0, false
-	}
-	largest := min(int(window), maxBlockSize)
+	window := windowSize(src)
+	d.hasTable, d.huffman.log, d.recent, d.out = [3]bool{}, 0, [3]int{1, 4, 8}, 0
+	d.at, _ = headerSize(src[descriptorAt])
+	d.window, d.finished = int(window), false
+	return window <= 1<<31
+}
 
+// next decodes one block to dst[d.out:].
+func (d *decoder) next(dst, src []byte) bool {
+	b, start, largest := blockAt(src, d.at), d.out, min(d.window, maxBlockSize)
+	d.at, d.finished = b.end, b.last
+	return b.size <= largest && d.block(dst, src, b) && d.out-start <= largest
+}
+
+// decodeOwn decodes a frame, and stops after the block that brings it to enough bytes.
+func decodeOwn(dst, src []byte, enough int) (n int, ok bool) {
 	d := decoders.Get().(*decoder)
 	defer decoders.Put(d)
-	d.hasTable, d.huffman.log, d.recent, d.out = [3]bool{}, 0, [3]int{1, 4, 8}, 0
-	d.window = int(window)
+	if !d.begin(src) {
+		return 0, false
+	}
+	declared, sized := contentSize(src)
+	if declared > uint64(len(dst)) {
+		return 0, false
+	}
+	summed := src[descriptorAt]&checksumFlag != 0
 	var hash xxhash.Digest
 	hash.Reset()
-	for last := false; !last; {
-		if d.out >= enough {
-			return d.out, true
+	for !d.finished {
+		start := d.out
+		if start >= enough {
+			return start, true
 		}
-		b, start := blockAt(src, at), d.out
-		if b.size > largest || !d.block(dst, src, b) || d.out-start > largest {
+		if !d.next(dst, src) {
 			return 0, false
 		}
-		if flags&checksumFlag != 0 {
+		if summed {
 			_, _ = hash.Write(dst[start:d.out])
 		}
-		last, at = b.last, b.end
 	}
-	if flags&checksumFlag != 0 {
-		if le.Uint32(src[at:]) != uint32(hash.Sum64()) {
+	if summed {
+		if le.Uint32(src[d.at:]) != uint32(hash.Sum64()) {
 			return 0, false
 		}
-		at += 4
+		d.at += 4
 	}
-	return d.out, at == len(src) && (sizeBytes == 0 || uint64(d.out) == declared)
+	return d.out, d.at == len(src) && (!sized || uint64(d.out) == declared)
 }
 
 func (d *decoder) block(dst, src []byte, b block) bool {

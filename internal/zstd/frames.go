@@ -70,14 +70,26 @@ func headerSize(flags byte) (length, sizeBytes int) {
 	return length + sizeBytes, sizeBytes
 }
 
-func declaredSize(field []byte) (size uint64) {
-	for i, b := range field {
+// contentSize returns the size that a whole header declares, if it does.
+func contentSize(src []byte) (size uint64, declared bool) {
+	end, sizeBytes := headerSize(src[descriptorAt])
+	for i, b := range src[end-sizeBytes : end] {
 		size |= uint64(b) << (8 * i)
 	}
-	if len(field) == 2 {
+	if sizeBytes == 2 {
 		size += 256
 	}
-	return size
+	return size, sizeBytes > 0
+}
+
+// windowSize returns the longest distance that a whole header allows.
+func windowSize(src []byte) uint64 {
+	if src[descriptorAt]&singleSegment != 0 {
+		size, _ := contentSize(src)
+		return size
+	}
+	descriptor := src[descriptorAt+1]
+	return uint64(8+descriptor&7) << (7 + descriptor>>3)
 }
 
 // A block's content lies from start to end of its frame.
@@ -104,11 +116,11 @@ func measureFrame(src []byte) (size, length int, err error) {
 		return 0, 0, errTruncated
 	}
 	flags := src[descriptorAt]
-	at, sizeBytes := headerSize(flags)
+	at, _ := headerSize(flags)
 	if at > len(src) {
 		return 0, 0, errTruncated
 	}
-	declared := declaredSize(src[at-sizeBytes : at])
+	declared, sized := contentSize(src)
 	for last := false; !last; {
 		if at+3 > len(src) {
 			return 0, 0, errTruncated
@@ -126,7 +138,7 @@ func measureFrame(src []byte) (size, length int, err error) {
 	if flags&checksumFlag != 0 {
 		at += 4
 	}
-	if sizeBytes == 0 {
+	if !sized {
 		return size, at, nil
 	}
 	if declared > uint64(size) {

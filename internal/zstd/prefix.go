@@ -11,17 +11,13 @@ import (
 // a block of a sound, single frame that declares len(dst) bytes and has no checksum to skip.
 func DecodePrefix(dst, src []byte, n int) bool {
 	spare := (len(dst) - n) / maxBlockSize // No block holds more than that.
-	if spare == 0 || len(src) <= descriptorAt || le.Uint32(src) != frameMagic {
-		return false
-	}
-	flags := src[descriptorAt]
-	if size, length, err := measureFrame(src); err != nil || size != len(dst) || length != len(src) ||
-		flags&(checksumFlag|dictionaryFlags|reservedFlag) != 0 || flags&sizeFlags == 0 {
+	if spare == 0 || !readableInPart(src, len(dst)) {
 		return false
 	}
 	if decoded, ok := decodeOwn(dst, src, n); ok {
 		return decoded >= n
 	}
+	flags := src[descriptorAt]
 	first, _ := headerSize(flags)
 	window := byte(bits.Len(uint(len(dst)-1))-10) << 3 // describes a power of two that holds dst
 	if flags&singleSegment == 0 {
@@ -44,4 +40,15 @@ func DecodePrefix(dst, src []byte, n int) bool {
 	frame[descriptorAt+2+last-first] |= 1 // marks the last block
 	decoded, err := decodeLibrary(dst, frame)
 	return err == nil && decoded >= n
+}
+
+// readableInPart reports whether src is one whole frame that declares size and has no checksum.
+func readableInPart(src []byte, size int) bool {
+	if len(src) <= descriptorAt || le.Uint32(src) != frameMagic {
+		return false
+	}
+	flags := src[descriptorAt]
+	declared, length, err := measureFrame(src)
+	return err == nil && declared == size && length == len(src) &&
+		flags&(checksumFlag|dictionaryFlags|reservedFlag) == 0 && flags&sizeFlags != 0
 }
