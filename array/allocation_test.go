@@ -3,6 +3,7 @@
 package array_test
 
 import (
+	"runtime"
 	"testing"
 
 	"github.com/gozarr/gozarr/array"
@@ -47,5 +48,17 @@ func TestOneElementCostsTheSameInAHugeGrid(t *testing.T) {
 	}
 	if small, huge := cost(10), cost(1_000_000); huge > small+small/4 {
 		t.Fatalf("%d bytes with 100 chunks, %d with 10^12", small, huge)
+	}
+}
+
+func TestUncompressedChunksAreStoredWithoutACopy(t *testing.T) {
+	values := sequence(1, 1<<20)
+	a := create(t, localStore(t, t.TempDir()), array.Spec{Shape: []int{len(values)}, Chunks: []int{len(values)}, Compression: "none"})
+	if n := leastAllocated(func() {
+		runtime.GC() // Two collections empty the pools.
+		runtime.GC()
+		must(t, array.Write(t.Context(), a, values))
+	}); n > 256<<10 {
+		t.Errorf("writing 4 MiB allocated %d bytes", n)
 	}
 }

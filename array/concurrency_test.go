@@ -291,3 +291,20 @@ func TestRowWriterRetriesWithoutDuplicating(t *testing.T) {
 	must(t, w.Close(t.Context()))
 	equal(t, "values", readAll(t, open(t, st)), sequence(1, 5))
 }
+
+func TestWrittenValuesAreNeverRecycled(t *testing.T) {
+	const chunk = 160 // elements that are exactly as large as a pooled buffer
+	guard := array.WithWriteGuard(func(context.Context) error { return nil })
+	for _, shards := range [][]int{nil, {2 * chunk}} {
+		for _, opts := range [][]array.Option{nil, {guard}} {
+			values := slices.Concat(sequence(1, 3*chunk), make([]int32, chunk))
+			want := slices.Clone(values)
+			spec := array.Spec{Shape: []int{len(values)}, Chunks: []int{chunk}, Shards: shards, Compression: "none"}
+			a := create(t, localStore(t, t.TempDir()), spec, opts...)
+			must(t, array.Write(t.Context(), a, values))
+			equal(t, "stored", readAll(t, a), want)
+			must(t, array.Fill[int32](t.Context(), a, -1))
+			equal(t, "the caller's", values, want)
+		}
+	}
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/pool"
 	"github.com/gozarr/gozarr/internal/shapes"
+	"github.com/gozarr/gozarr/internal/unsafecast"
 )
 
 // writing is a transfer to the store.
@@ -86,15 +87,15 @@ func (w *writing) replace(ctx context.Context, c *cursor, l *layout, key string)
 	if stored == nil {
 		return w.store.Delete(ctx, key)
 	}
-	defer pool.Put(stored)
+	defer w.release(stored)
 	return w.store.Put(ctx, key, stored)
 }
 
-// swap replaces an object, by compare-and-swap, with the pooled buffer that encode makes of
-// it. To encode and from it, nil stands for an object that is not stored.
+// swap replaces an object, by compare-and-swap, with what encode makes of it, which is then
+// released. To encode and from it, nil stands for an object that is not stored.
 func (w *writing) swap(ctx context.Context, l *layout, key string, encode func(old []byte) ([]byte, error)) error {
 	var stored []byte
-	defer func() { pool.Put(stored) }()
+	defer func() { w.release(stored) }()
 	read := false
 	err := w.store.Update(ctx, key, int64(l.maxStored), func(old []byte, exists bool) (change blobstore.Change, err error) {
 		read = true
@@ -104,7 +105,7 @@ func (w *writing) swap(ctx context.Context, l *layout, key string, encode func(o
 		if old = present(old); !exists {
 			old = nil
 		}
-		pool.Put(stored)
+		w.release(stored)
 		if stored, err = encode(old); err != nil {
 			return change, err
 		}
@@ -135,38 +136,51 @@ func withNonce(shard *codec.Shard, stored []byte) []byte {
 	return slices.Insert(stored, len(stored)+shard.IndexOffset(), []byte(rand.Text())...)
 }
 
-// encode returns, in a pooled buffer, a chunk with the cursor's part written over old,
-// which is nil for a chunk of fill. It returns nil if the chunk need not be stored.
+// release recycles what encode returned, unless that is a part of the caller's elements.
+func (w *writing) release(stored []byte) {
+	if unsafecast.Address(stored)-unsafecast.Address(w.result.Bytes) >= uintptr(len(w.result.Bytes)) {
+		pool.Put(stored)
+	}
+}
+
+// encode returns a chunk with the cursor's part written over old, which is nil for a chunk
+// of fill. It returns nil if the chunk need not be stored. The result is to be released.
 func (w *writing) encode(ctx context.Context, c *cursor, l *layout, old []byte) (stored []byte, err error) {
 	if l.inner != nil {
 		return w.encodeShard(ctx, c, l, old)
 	}
 	err = w.compute(func() error {
-		plan := w.planFor(c, l.strides)
-		if from, to, ok := plan.Contiguous(); ok && w.result.Items == nil && to-from == l.size {
-			stored, err = w.encodeUnlessFill(l, dtype.Buffer{Type: w.v.typ, Bytes: w.result.Bytes[from:to]})
-			return err
-		}
-		chunk := l.scratch()
-		defer pool.Put(chunk.Bytes)
+		stored, err = w.encodeLeaf(c, l, old)
+		return err
+	})
+	return stored, err
+}
+
+func (w *writing) encodeLeaf(c *cursor, l *layout, old []byte) ([]byte, error) {
+	var chunk dtype.Buffer
+	plan := w.planFor(c, l.strides)
+	if from, to, ok := plan.Contiguous(); ok && w.result.Items == nil && to-from == l.size {
+		chunk = dtype.Buffer{Type: w.v.typ, Bytes: w.result.Bytes[from:to:to]}
+	} else {
+		chunk = l.scratch()
 		switch {
 		case covers(c.part.Selection, chunk.Len()):
 		case old == nil:
 			chunk.Fill(w.v.fill)
 		default:
 			if err := l.decodeInto(chunk, old); err != nil {
-				return err
+				w.release(chunk.Bytes)
+				return nil, err
 			}
 		}
 		plan.Gather(chunk, w.result)
-		stored, err = w.encodeUnlessFill(l, chunk)
-		return err
-	})
-	return stored, err
-}
-
-func (w *writing) encodeUnlessFill(l *layout, chunk dtype.Buffer) ([]byte, error) {
-	if !w.keepFill && chunk.IsAll(w.v.fill) {
+	}
+	wanted := w.keepFill || !chunk.IsAll(w.v.fill)
+	if flat := l.Flat(); wanted && flat != nil && flat.Verbatim() {
+		return chunk.Bytes, nil
+	}
+	defer w.release(chunk.Bytes)
+	if !wanted {
 		return nil, nil
 	}
 	return l.encodeFrom(chunk)
@@ -190,64 +204,4 @@ func (w *writing) encodeEmpty(l *layout) ([]byte, error) {
 	defer pool.Put(chunk.Bytes)
 	chunk.Fill(w.v.fill)
 	return l.encodeFrom(chunk)
-}
-
-// encodeShard is encode for a shard. Inner chunks outside the part stay as they are encoded.
-func (w *writing) encodeShard(ctx context.Context, c *cursor, l *layout, old []byte) ([]byte, error) {
-	shard := l.Shard()
-	chunks := make([][]byte, shard.Slots())
-	if old != nil {
-		index, err := shard.IndexOf(old)
-		if err != nil {
-			return nil, err
-		}
-		for slot := range chunks {
-			chunks[slot] = index.Chunk(old, slot)
-		}
-	}
-
-	parts := shard.Grid().Split(c.part.Selection)
-	fresh := make([][]byte, parts.Len())
-	defer func() {
-		for _, chunk := range fresh {
-			pool.Put(chunk)
-		}
-	}()
-	err := w.workers.Run(ctx, parts.Len(), eachPart(parts, func(ctx context.Context, c *cursor, i int) error {
-		slot := shard.Slot(c.part.Coords)
-		stored, err := w.encode(ctx, c, l.inner, chunks[slot])
-		fresh[i] = compact(stored)
-		chunks[slot] = fresh[i]
-		return innerError(c.part.Coords, err)
-	}))
-	if err != nil {
-		return nil, err
-	}
-	return l.assemble(chunks)
-}
-
-// compact moves a chunk that compressed well out of its roomy buffer, which the next
-// chunk can then reuse while it is still in the processor's cache.
-func compact(stored []byte) []byte {
-	if stored == nil || len(stored) > cap(stored)/2 {
-		return stored
-	}
-	defer pool.Put(stored)
-	return append(pool.Get(len(stored))[:0], stored...)
-}
-
-// assemble returns a shard in a pooled buffer, or nil if it has no chunk.
-func (l *layout) assemble(chunks [][]byte) ([]byte, error) {
-	size := 0
-	for _, chunk := range chunks {
-		size += len(chunk)
-	}
-	if size == 0 {
-		return nil, nil
-	}
-	size += l.Shard().IndexSize()
-	if err := l.checkHeld(size); err != nil {
-		return nil, err
-	}
-	return l.Shard().Assemble(pool.Get(size)[:0], chunks)
 }

@@ -30,6 +30,9 @@ func (f *Flat) Size() int { return f.size }
 // of it can be read from the store and passed to [Flat.Normalize].
 func (f *Flat) Uncompressed() bool { return len(f.bytes) == 0 }
 
+// Verbatim reports whether the block is stored exactly as it lies in memory.
+func (f *Flat) Verbatim() bool { return f.Uncompressed() && f.normalize == nil }
+
 // Normalize converts whole stored elements, in place, to their form in memory.
 func (f *Flat) Normalize(elements []byte) {
 	if f.normalize != nil {
