@@ -292,6 +292,22 @@ func TestRowWriterRetriesWithoutDuplicating(t *testing.T) {
 	equal(t, "values", readAll(t, open(t, st)), sequence(1, 5))
 }
 
+func TestRowWriterHoldsRowsGivenUnderACancelledContext(t *testing.T) {
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	for _, n := range []int{10, 20_000, 300_000} {
+		a, err := array.Create(t.Context(), blobstore.NewMemory(), "", array.Spec{Shape: []int{0}, Type: dtype.String, Chunks: []int{50_000}})
+		must(t, err)
+		w, err := array.NewRowWriter[string](a)
+		must(t, err)
+		if err := w.Write(cancelled, slices.Repeat([]string{"a"}, n)); err != nil && !errors.Is(err, context.Canceled) {
+			t.Fatal(err)
+		}
+		must(t, w.Close(t.Context()))
+		equal(t, "shape", a.Shape(), []int{n})
+	}
+}
+
 func TestWrittenValuesAreNeverRecycled(t *testing.T) {
 	const chunk = 160 // elements that are exactly as large as a pooled buffer
 	guard := array.WithWriteGuard(func(context.Context) error { return nil })

@@ -58,11 +58,13 @@ func bufferOf[T any](ctx context.Context, a *Array, t dtype.Type, values []T) (d
 	return b, binding.Encode(b, values)
 }
 
-// validate is [dtype.Buffer.Validate], on all cores where there are many items.
+// validate is [dtype.Buffer.Validate], on all cores where there are many items. It runs to
+// its end under a cancelled context, or a row writer would take good rows for refused ones.
 func (a *Array) validate(ctx context.Context, src dtype.Buffer) error {
 	const batch = 1 << 14
 	if len(src.Items) > batch && src.Type.Variable() {
-		err := a.opts.budget.workers.Run(ctx, shapes.CeilDiv(len(src.Items), batch), func(_ context.Context, batches iter.Seq[int]) error {
+		n := shapes.CeilDiv(len(src.Items), batch)
+		err := a.opts.budget.workers.Run(context.WithoutCancel(ctx), n, func(_ context.Context, batches iter.Seq[int]) error {
 			for i := range batches {
 				items := src.Items[i*batch : min((i+1)*batch, len(src.Items))]
 				if err := (dtype.Buffer{Type: src.Type, Items: items}).Validate(); err != nil {
@@ -71,8 +73,8 @@ func (a *Array) validate(ctx context.Context, src dtype.Buffer) error {
 			}
 			return nil
 		})
-		if err == nil || ctx.Err() != nil {
-			return err
+		if err == nil {
+			return nil
 		}
 	}
 	return src.Validate() // also to name the first bad element by its place in src
