@@ -4,6 +4,7 @@ package array_test
 
 import (
 	"runtime"
+	"slices"
 	"testing"
 
 	"github.com/gozarr/gozarr/array"
@@ -54,11 +55,33 @@ func TestOneElementCostsTheSameInAHugeGrid(t *testing.T) {
 func TestUncompressedChunksAreStoredWithoutACopy(t *testing.T) {
 	values := sequence(1, 1<<20)
 	a := create(t, localStore(t, t.TempDir()), array.Spec{Shape: []int{len(values)}, Chunks: []int{len(values)}, Compression: "none"})
-	if n := leastAllocated(func() {
-		runtime.GC() // Two collections empty the pools.
-		runtime.GC()
-		must(t, array.Write(t.Context(), a, values))
-	}); n > 256<<10 {
+	if n := leastAllocatedFromEmptyPools(func() { must(t, array.Write(t.Context(), a, values)) }); n > 256<<10 {
 		t.Errorf("writing 4 MiB allocated %d bytes", n)
 	}
+}
+
+func TestATransposedChunkLargerThanTheBudgetIsNotHeldWhole(t *testing.T) {
+	const side, transpose = 1024, `[{"name":"transpose","configuration":{"order":[1,0]}},{"name":"bytes","configuration":{"endian":"little"}}`
+	values := slices.Repeat([]int32{1, 2, 3, 4}, side*side/4)
+	for _, codecs := range []string{
+		transpose + "]",
+		transpose + `,{"name":"blosc","configuration":{"cname":"lz4","clevel":1,"shuffle":"shuffle","typesize":4,"blocksize":65536}}]`,
+	} {
+		budget := array.WithBudget(array.NewBudget(array.Limits{Bytes: 1 << 20}))
+		a := openDocument(t, localStore(t, t.TempDir()), document("[1024,1024]", "[1024,1024]", codecs), budget)
+		must(t, array.Write(t.Context(), a, values))
+		dst := make([]int32, len(values)/2)
+		if n := leastAllocatedFromEmptyPools(func() { must(t, array.ReadInto(t.Context(), a, dst, array.To(side/2))) }); n > 2<<20 {
+			t.Errorf("%s: reading half of 4 MiB allocated %d bytes", codecs, n)
+		}
+		equal(t, "values", dst, values[:len(dst)])
+	}
+}
+
+func leastAllocatedFromEmptyPools(work func()) uint64 {
+	return leastAllocated(func() {
+		runtime.GC() // It takes two collections.
+		runtime.GC()
+		work()
+	})
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/gozarr/gozarr"
@@ -35,6 +36,7 @@ type keyless struct{ in codec.Spec }
 
 func init() {
 	codec.Register("test.keyless", func(_ json.RawMessage, in codec.Spec) (codec.Codec, error) { return keyless{in}, nil })
+	codec.Register("test.counted", func(_ json.RawMessage, in codec.Spec) (codec.Codec, error) { return counted{keyless{in}}, nil })
 }
 
 func (c keyless) Encoded() codec.Spec                  { return c.in }
@@ -52,6 +54,33 @@ func TestACodecsNotFoundIsNoAbsentChunk(t *testing.T) {
 			if err == nil || errors.Is(err, gozarr.ErrNotFound) || !strings.Contains(err.Error(), "the secret") {
 				t.Errorf("%s: got error %v", codecs, err)
 			}
+		}
+	}
+}
+
+// counted is a user's codec that changes nothing, and counts its decodings.
+type counted struct{ keyless }
+
+var countedDecodings atomic.Int64
+
+func (counted) Decode(_, src []byte) ([]byte, error) {
+	countedDecodings.Add(1)
+	return src, nil
+}
+
+func TestAPartialReadUndoesOuterCodecsOnce(t *testing.T) {
+	for _, compressor := range []string{
+		`{"name":"zstd","configuration":{"level":3}}`,
+		`{"name":"gzip","configuration":{"level":1}}`,
+		`{"name":"blosc","configuration":{"cname":"lz4","clevel":1,"shuffle":"shuffle","typesize":4,"blocksize":0}}`,
+	} {
+		codecs := strings.TrimSuffix(bareBytes, "]") + "," + compressor + `,{"name":"test.counted"}]`
+		a := openDocument(t, blobstore.NewMemory(), document("[4096]", "[4096]", codecs))
+		must(t, array.Write(t.Context(), a, sequence(0, 4096)))
+		countedDecodings.Store(0)
+		equal(t, "values", readAll(t, a, array.Range(7, 90)), sequence(7, 83))
+		if n := countedDecodings.Load(); n != 1 {
+			t.Errorf("%s: decoded %d times", compressor, n)
 		}
 	}
 }

@@ -168,12 +168,28 @@ func (r *reading) decodedWindows() strided.Windowing {
 	return w
 }
 
-func (r *reading) decodeLeaf(plan *strided.Plan, l *layout, stored []byte) (err error) {
+func (r *reading) decodeLeaf(plan *strided.Plan, l *layout, stored []byte) error {
 	if from, to, ok := plan.Contiguous(); ok && r.result.Items == nil && to-from == l.size {
 		return l.decodeInto(dtype.Buffer{Type: r.v.typ, Bytes: r.result.Bytes[from:to:to]}, stored)
 	}
-	flat := l.Flat()
-	if flat != nil && !transposesMuch(plan, l) {
+	if flat := l.Flat(); flat != nil {
+		return flat.Unwrap(stored, func(inner *codec.Flat, stored []byte) error { return r.decodeFlat(plan, inner, stored) })
+	}
+	chunk := l.scratch()
+	defer pool.Put(chunk.Bytes)
+	if err := l.Decode(chunk, stored); err != nil {
+		return err
+	}
+	plan.Scatter(r.result, chunk)
+	return nil
+}
+
+func (r *reading) decodeFlat(plan *strided.Plan, flat *codec.Flat, stored []byte) error {
+	if flat.Verbatim() && len(stored) == flat.Size() {
+		plan.Scatter(r.result, dtype.Buffer{Bytes: stored})
+		return nil
+	}
+	if !r.transposesWhole(plan, flat.Size()) {
 		reader, err := flat.NewReader(stored)
 		if err != nil {
 			return err
@@ -183,23 +199,19 @@ func (r *reading) decodeLeaf(plan *strided.Plan, l *layout, stored []byte) (err 
 			return r.decodeWindows(plan, reader)
 		}
 	}
-	chunk := l.scratch()
-	defer pool.Put(chunk.Bytes)
-	if flat != nil {
-		err = flat.DecodePrefix(chunk.Bytes, stored, plan.End())
-	} else {
-		err = l.Decode(chunk, stored)
+	block := pool.Get(flat.Size())
+	defer pool.Put(block)
+	if err := flat.DecodePrefix(block, stored, plan.End()); err != nil {
+		return err
 	}
-	if err == nil {
-		plan.Scatter(r.result, chunk)
-	}
-	return err
+	plan.Scatter(r.result, dtype.Buffer{Bytes: block})
+	return nil
 }
 
-// transposesMuch reports whether a chunk is best decoded whole, because each of its
-// windows would give only a few elements to each of many rows of the result.
-func transposesMuch(plan *strided.Plan, l *layout) bool {
-	return plan.Transposes() && plan.Len() >= l.size/4
+// transposesWhole reports whether a chunk is best decoded whole, because each of its windows
+// would give only a few elements to each of many rows of the result, and it is cheap to hold.
+func (r *reading) transposesWhole(plan *strided.Plan, size int) bool {
+	return plan.Transposes() && plan.Len() >= size/4 && size <= r.limits.Bytes/(4*r.limits.Workers)
 }
 
 // A lender is a [codec.Reader] that may show a range without copying it, or else gives nil.

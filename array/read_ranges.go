@@ -38,7 +38,7 @@ func (r *reading) worthRanges(c *cursor, l *layout) bool {
 		return false
 	}
 	if !r.waits {
-		return l.size > 8*localRanges.Gap && !transposesMuch(r.planFor(c, l.strides), l)
+		return l.size > 8*localRanges.Gap && !r.transposesWhole(r.planFor(c, l.strides), l.size)
 	}
 	return r.wantsLittle(c, l)
 }

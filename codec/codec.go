@@ -92,7 +92,7 @@ type Validator interface {
 // RandomAccess is an optional upgrade for a [BytesCodec] that can decode a part of
 // its output without the rest, and without skipping a checksum over that part.
 type RandomAccess interface {
-	// NewReader checks the framing of src, including that it decodes to exactly the
+	// NewReader checks the framing of src, including that the size it declares is the
 	// MaxBytes of the input spec. The reader keeps src until it is closed. It may
 	// return a nil Reader for bytes that are better decoded whole.
 	NewReader(src []byte) (Reader, error)

@@ -133,7 +133,7 @@ func (p *Pipeline) findShortcuts() {
 	switch s := p.serializer.codec.(type) {
 	case *plainBytes:
 		strides := unpermute(shapes.Strides(s.out.Shape), order)
-		p.flat = &Flat{strides: strides, size: s.out.MaxBytes, normalize: s.normalize, bytes: p.bytes}
+		p.flat = newFlat(strides, s.out.MaxBytes, s.normalize, p.bytes)
 	case *sharding:
 		if len(p.bytes) == 0 {
 			p.shard = s.shard.seenThrough(order)

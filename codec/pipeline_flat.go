@@ -17,6 +17,15 @@ type Flat struct {
 	size      int
 	normalize func([]byte)
 	bytes     byteChain
+	inner     *Flat // with the innermost of bytes alone, if there are others
+}
+
+func newFlat(strides []int, size int, normalize func([]byte), bytes byteChain) *Flat {
+	f := &Flat{strides: strides, size: size, normalize: normalize, bytes: bytes}
+	if len(bytes) > 1 {
+		f.inner = newFlat(strides, size, normalize, bytes[:1])
+	}
+	return f
 }
 
 // Strides returns the block's stride in elements along each axis of the chunk. The
@@ -38,6 +47,22 @@ func (f *Flat) Normalize(elements []byte) {
 	if f.normalize != nil {
 		f.normalize(elements)
 	}
+}
+
+// Unwrap undoes the codecs around the innermost one, such as a checksum, and passes use the
+// block beneath that one alone, with its stored form. Several ways to read it can then be
+// tried at the cost of one. The bytes are valid until use returns.
+func (f *Flat) Unwrap(src []byte, use func(inner *Flat, src []byte) error) error {
+	if f.inner == nil {
+		return use(f, src)
+	}
+	var held pool.Scope
+	defer held.Release()
+	src, err := f.bytes[1:].decode(nil, src, &held)
+	if err != nil {
+		return err
+	}
+	return use(f.inner, src)
 }
 
 // A prefixDecoder can stop once the first n bytes of dst are out. If it reports false,
