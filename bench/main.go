@@ -46,9 +46,9 @@ type bench struct {
 type row struct {
 	workload.Workload
 	results  map[string]workload.Result
-	coreGain float64          // of two cores over one
-	stored   map[string]int64 // bytes written
-	requests map[string]int64 // for one pass
+	coreGain map[string]float64 // of two cores over one
+	stored   map[string]int64   // bytes written
+	requests map[string]int64   // for one pass
 }
 
 func main() {
@@ -119,10 +119,7 @@ func (b *bench) programs(w workload.Workload) []string {
 		programs = append(programs, tensorStore)
 	}
 	if !b.brief {
-		programs = append(programs, pureGo)
-	}
-	if !b.brief && array != "strings" {
-		programs = append(programs, limit)
+		programs = append(programs, pureGo, limit)
 	}
 	return programs
 }

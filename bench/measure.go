@@ -79,7 +79,7 @@ func (b *bench) measure(w workload.Workload) row {
 		}
 	}
 	if _, detailed := r.results[pureGo]; detailed {
-		r.coreGain = b.coreGain(args)
+		r.coreGain = b.coreGains(args, ours, limit)
 	}
 	check(os.RemoveAll(target))
 	return r

@@ -54,16 +54,13 @@ func report(rows []row) {
 		if r.Floor > 0 {
 			logs, pureLogs, counted = logs+math.Log(ratio), pureLogs+math.Log(pureRatio), counted+1
 		}
-		gain := cell("%.2f", r.coreGain)
-		switch {
-		case gain != "" && r.Bound != "":
-			gain += " (" + r.Bound + ")"
-		case gain != "" && r.coreGain < leastCoreGain:
-			gain += " MISSED"
+		gain := cell("%.2f", r.coreGain[ours])
+		if gain != "" && r.coreGain[ours] < leastCoreGain {
+			gain += " LOW"
 		}
 		times = append(times, []string{r.Name, seconds(own), seconds(r.results[tensorStore]), seconds(zarr), cell("%.2f", ratio), floor})
 		detail = append(detail, []string{
-			r.Name, seconds(r.results[limit]), cell("%.2f", pureRatio), gain,
+			r.Name, seconds(r.results[limit]), cell("%.2f", pureRatio), gain, cell("%.2f", r.coreGain[limit]),
 			mebibytes(own.PeakBytes), mebibytes(r.results[tensorStore].PeakBytes), mebibytes(zarr.PeakBytes),
 		})
 		if len(r.stored) > 0 {
@@ -82,7 +79,7 @@ func report(rows []row) {
 		fmt.Printf("\nGeometric mean of the %.0f ratios that have a floor: %.2f%s\n",
 			counted, math.Exp(logs/counted), cell(" (%.2f without cgo)", math.Exp(pureLogs/counted)))
 	}
-	table(detail, "Workload", "Limit, s", "Ratio without cgo", "Two cores over one", "Peak MiB", "TensorStore's", "zarr-python's")
+	table(detail, "Workload", "Limit, s", "Ratio without cgo", "Two cores over one", "The limit's", "Peak MiB", "TensorStore's", "zarr-python's")
 	table(sizes, "MiB stored", "gozarr", "Without cgo", "TensorStore", "zarr-python")
 	table(requests, "Requests", "gozarr", "TensorStore")
 }

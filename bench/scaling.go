@@ -28,23 +28,33 @@ func mean(values []float64) (sum float64) {
 	return sum / float64(len(values))
 }
 
-// coreGain runs gozarr on two cores, in turn with itself on either of them. The process is
-// pinned, since with GOMAXPROCS=1 the runtime's own threads would still use another core.
-func (b *bench) coreGain(args []string) float64 {
-	pinned := func(cores string) *runner {
-		r := launch("cores "+cores, nil, append([]string{"taskset", "-c", cores, b.worker(), "run", ours}, args...)...)
-		r.pass()
-		return r
+// coreGains runs each program on two cores, in turn with itself on either of them. A process
+// is pinned, since with GOMAXPROCS=1 the runtime's own threads would still use another core.
+func (b *bench) coreGains(args []string, programs ...string) map[string]float64 {
+	type trio struct{ first, second, both *runner }
+	trios := make([]trio, len(programs))
+	for i, program := range programs {
+		pinned := func(cores ...string) *runner {
+			list := strings.Join(cores, ",")
+			r := launch(program+" on "+list, nil, append([]string{"taskset", "-c", list, b.worker(), "run", program}, args...)...)
+			r.pass()
+			return r
+		}
+		trios[i] = trio{pinned(b.cores[0]), pinned(b.cores[1]), pinned(b.cores...)}
 	}
-	both, singles := pinned(strings.Join(b.cores, ",")), []*runner{pinned(b.cores[0]), pinned(b.cores[1])}
-	for start, round := time.Now(), 0; round < 6*b.repeats && time.Since(start) < 4*patience; round++ {
-		for _, single := range singles {
-			single.pass()
-			both.pass()
+	for start, round := time.Now(), 0; round < 6*b.repeats && time.Since(start) < 8*patience; round++ {
+		for _, t := range trios {
+			for _, r := range []*runner{t.first, t.both, t.second, t.both} {
+				r.pass()
+			}
 		}
 	}
 	warm := func(r *runner) []float64 { return r.finish().Passes[1:] }
-	return typical(append(warm(singles[0]), warm(singles[1])...)) / typical(warm(both))
+	gains := map[string]float64{}
+	for i, t := range trios {
+		gains[programs[i]] = typical(append(warm(t.first), warm(t.second)...)) / typical(warm(t.both))
+	}
+	return gains
 }
 
 func (b *bench) reportScaling() {
@@ -53,10 +63,12 @@ func (b *bench) reportScaling() {
 		return []string{b.worker(), "scaling", fmt.Sprint(name, ":", size), filepath.Join(scratch, fmt.Sprint(size))}
 	}
 	var lines [][]string
-	for _, name := range []string{"write", "read", "read-into", "stream"} {
-		lines = append(lines, append([]string{name}, b.growth(probe(name, 64), probe(name, 640))...))
+	for _, size := range []int{64, 128} {
+		for _, name := range []string{"write", "read", "read-into", "stream"} {
+			lines = append(lines, append([]string{fmt.Sprintf("%s, %d MiB", name, size)}, b.growth(probe(name, size), probe(name, 10*size))...))
+		}
 	}
-	table(lines, "Scaling", "64 MiB, s", "640 MiB, s", "Ratio", "Peak MiB at 64", "At 640")
+	table(lines, "Scaling", "Seconds", "With ten times the data", "Ratio", "Peak MiB", "With ten times")
 	seconds := func(name string, size int) float64 { return run(nil, probe(name, size)...).Seconds }
 	fmt.Printf("\nA row reader hit, at random rows: %.1f ns\n", seconds("hit", 64)*1e9)
 	fmt.Printf("\nOpening and reading one element: %.0f µs with 100 chunks, %.0f µs with 10^12\n",

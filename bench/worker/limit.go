@@ -9,10 +9,13 @@ import (
 	"github.com/gozarr/gozarr/bench/internal/workload"
 	"github.com/gozarr/gozarr/chunkgrid"
 	"github.com/gozarr/gozarr/codec"
+	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/metadata"
 )
 
 // A unit is one chunk that a selection touches, and how many of its bytes it wants.
 type unit struct {
+	flat   *codec.Flat
 	stored []byte
 	wanted int
 }
@@ -40,7 +43,11 @@ func (j job) limit(a *array.Array) workload.Result {
 				objects[key] = must(a.Store().Get(ctx, key, 1<<40))
 			}
 			add := func(stored []byte, part chunkgrid.Part) {
-				u := unit{stored, m.Type().Size()}
+				if m.Type().Variable() {
+					units = append(units, textUnit(m.Codecs(), outer, stored))
+					return
+				}
+				u := unit{flat, stored, m.Type().Size()}
 				for _, span := range part.Selection {
 					u.wanted *= span.Len()
 				}
@@ -57,28 +64,45 @@ func (j job) limit(a *array.Array) workload.Result {
 		})
 		calls = append(calls, units)
 	}
-	return j.timeUnits(flat, calls)
+	return j.timeUnits(calls)
 }
 
-func (j job) timeUnits(flat *codec.Flat, calls [][]unit) workload.Result {
-	most, size, workers := 0, flat.Size(), runtime.GOMAXPROCS(0)
+// textUnit takes a whole chunk of texts for the plain bytes that its compressor is given:
+// a count, then each text after its length.
+func textUnit(codecs []metadata.Codec, texts *codec.Pipeline, stored []byte) unit {
+	chunk := dtype.NewBuffer(texts.Decoded().Type, texts.Decoded().Shape)
+	check(texts.Decode(chunk, stored))
+	size := 4
+	for _, text := range chunk.Items {
+		size += 4 + len(text)
+	}
+	codecs = append(must(metadata.ParseCodecs([]byte(`[{"name":"bytes"}]`))), codecs[1:]...)
+	plain := must(codec.NewPipeline(codecs, codec.Spec{Shape: []int{size}, Type: dtype.Uint8, Format: texts.Decoded().Format}))
+	return unit{plain.Flat(), stored, size}
+}
+
+func (j job) timeUnits(calls [][]unit) workload.Result {
+	most, size, workers := 0, 0, runtime.GOMAXPROCS(0)
 	for _, units := range calls {
 		most = max(most, len(units))
+		for _, u := range units {
+			size = max(size, u.flat.Size())
+		}
 	}
 	result, scratch := make([]byte, most*size), make([]byte, workers*3*size)
 	for i, u := range calls[0] {
-		check(flat.Decode(result[i*size:][:size], u.stored))
+		check(u.flat.Decode(result[i*size:][:u.flat.Size()], u.stored))
 	}
 	handle := func(worker, i int, u unit) {
-		chunk, encoded, place := scratch[worker*3*size:][:size], scratch[(worker*3+1)*size:][:0:2*size], result[i*size:][:u.wanted]
+		chunk, encoded, place := scratch[worker*3*size:][:u.flat.Size()], scratch[(worker*3+1)*size:][:0:2*size], result[i*size:][:u.wanted]
 		switch {
 		case workload.Writes(j.kind):
 			copy(chunk, place)
-			must(flat.Encode(encoded, chunk))
-		case flat.Uncompressed():
+			must(u.flat.Encode(encoded, chunk))
+		case u.flat.Uncompressed():
 			copy(place, u.stored)
 		default:
-			check(flat.Decode(chunk, u.stored))
+			check(u.flat.Decode(chunk, u.stored))
 			copy(place, chunk)
 		}
 	}
@@ -93,6 +117,7 @@ func (j job) timeUnits(flat *codec.Flat, calls [][]unit) workload.Result {
 			var wg sync.WaitGroup
 			for worker := 1; worker < min(workers, len(units)); worker++ {
 				wg.Go(func() { drain(worker) })
+				go func() {}() // frees the one before for another core, as in internal/sched
 			}
 			drain(0)
 			wg.Wait()

@@ -9,7 +9,6 @@ import (
 	"github.com/gozarr/gozarr/bench/internal/workload"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/pool"
 )
 
 // scaling runs a probe, named "kind:size", on an array in dir. Sizes are in MiB, or for
@@ -40,12 +39,9 @@ func scaling(probe, dir string) workload.Result {
 			values[i] = float32(rng.IntN(4096))
 		}
 		var a *array.Array
-		return best(turns, func() {
-			a = create([]int{size << 10, 256}, []int{1024, 256})
-			touch(size << 20)
-		}, func() { check(array.Write(ctx, a, values)) })
+		return best(turns, func() { a = create([]int{size << 10, 256}, []int{1024, 256}) }, func() { check(array.Write(ctx, a, values)) })
 	case "read":
-		return best(turns, func() { touch(size << 20) }, func() { must(array.Read[float32](ctx, must(array.Open(ctx, st, "")))) })
+		return best(turns, func() {}, func() { must(array.Read[float32](ctx, must(array.Open(ctx, st, "")))) })
 	case "read-into":
 		values := make([]float32, size<<18)
 		return best(turns, func() {}, func() { check(array.ReadInto(ctx, must(array.Open(ctx, st, "")), values)) })
@@ -64,7 +60,3 @@ func scaling(probe, dir string) workload.Result {
 	check(array.Fill[float32](ctx, create([]int{size, size}, []int{1, 1}), 1, corner...))
 	return each(500, func(int) { must(array.Read[float32](ctx, must(array.Open(ctx, st, "")), corner...)) })
 }
-
-// touch has n bytes mapped, to be freed before a pass. A hypervisor may take back memory that
-// has lain free for seconds, and only the large probe waits that long between its passes.
-func touch(n int) { clear(pool.Fresh(n)) }

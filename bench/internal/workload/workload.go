@@ -10,46 +10,36 @@ type Workload struct {
 	// Floor is the least acceptable ratio of the fastest peer's time to ours. The
 	// workloads that have one make up the geometric mean.
 	Floor float64
-	// Bound is what limits the workload, if that is not computation.
-	Bound string
 }
-
-// What limits a workload that a second core cannot be expected to halve.
-const (
-	memory    = "memory"    // clearing and filling the result's pages is half its work or more
-	latency   = "latency"   // a call takes under a millisecond
-	collector = "collector" // its result is a million pointers
-	waiting   = "waiting"   // for a disk or a server
-)
 
 // All is every workload, in the order of the report.
 var All = []Workload{
-	{"all:cube-raw", 2, memory},
-	{"all:cube-zstd", 2, memory},
-	{"all:cube-shard", 1.5, ""},
-	{"all:field-blosc", 1.2, ""},
-	{"all:field-bitshuffle", 1.1, ""},
-	{"all:field-gzip", 1, ""},
-	{"all:tiles", 1.3, ""},
-	{"windows:cube-shard", 1.1, latency},
-	{"series:field-blosc", 1.3, ""},
-	{"batches:vectors-zstd", 1.1, ""},
-	{"batches:vectors-raw", 15, latency},
-	{"row:vectors-zstd", 3, latency},
-	{"write:cube-zstd", 1.1, ""},
-	{"write:cube-shard", 1.3, ""},
-	{"write:field-blosc", 1, ""},
-	{"write:tiles", 1.3, ""},
+	{"all:cube-raw", 2},
+	{"all:cube-zstd", 2},
+	{"all:cube-shard", 1.5},
+	{"all:field-blosc", 1.2},
+	{"all:field-bitshuffle", 1.1},
+	{"all:field-gzip", 1},
+	{"all:tiles", 1.3},
+	{"windows:cube-shard", 1.1},
+	{"series:field-blosc", 1.3},
+	{"batches:vectors-zstd", 1.1},
+	{"batches:vectors-raw", 15},
+	{"row:vectors-zstd", 3},
+	{"write:cube-zstd", 1.1},
+	{"write:cube-shard", 1.3},
+	{"write:field-blosc", 1},
+	{"write:tiles", 1.3},
 
-	{"all:strings", 0, collector},
-	{"write:strings", 0, ""},
-	{"all:field-default", 0, ""},
-	{"write:field-default", 0, ""},
-	{"sync:field-default", 0, waiting},
-	{"sync:cube-shard", 0, waiting},
-	{"all:s3/field-default", 0, waiting},
-	{"all:s3/cube-shard", 0, waiting},
-	{"batches:s3/vectors-zstd", 0, waiting},
+	{"all:strings", 0},
+	{"write:strings", 0},
+	{"all:field-default", 0},
+	{"write:field-default", 0},
+	{"sync:field-default", 0},
+	{"sync:cube-shard", 0},
+	{"all:s3/field-default", 0},
+	{"all:s3/cube-shard", 0},
+	{"batches:s3/vectors-zstd", 0},
 }
 
 // Split returns the workload's kind and array, and whether the array is on the S3 server.
