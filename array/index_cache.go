@@ -16,6 +16,8 @@ type shardIndex struct {
 	// end in slot order. That takes a quarter of the memory of entries, which is then unset.
 	bounds  []uint32
 	entries codec.ShardIndex
+	// digest, if set, replaces all of the above but shape, and is good for any version.
+	digest *indexDigest
 }
 
 // pack replaces entries with bounds, if it can.
@@ -64,11 +66,20 @@ func (c *indexCache) get(key string, shape []int) *shardIndex {
 	return nil
 }
 
+// crowdedBy reports whether an index is better kept as a digest, where reads are cheap. That
+// costs a small read for each chunk, and keeps memory from growing with the array.
+func (c *indexCache) crowdedBy(slots int) bool {
+	const room = 512 << 10
+	return slots > pageSlots && c.cost()+4*slots > room
+}
+
 // put takes an index that nobody else is using yet.
 func (c *indexCache) put(key string, index *shardIndex, slots int) {
 	const capacity, overhead = 32 << 20, 256
-	size := 16 * slots
-	if index.pack(slots); index.bounds != nil {
+	size := entryBytes * slots
+	if index.digest != nil {
+		size = 8 * len(index.digest.pages)
+	} else if index.pack(slots); index.bounds != nil {
 		size = 4 * len(index.bounds)
 	}
 	c.keep(key, index, size+overhead, capacity)

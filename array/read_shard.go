@@ -138,7 +138,14 @@ func (f innerFetch) byRange(ctx context.Context, cached *shardIndex) (again bool
 		return errors.Is(err, gozarr.ErrConflict), err
 	}
 
-	pieces, absent := f.locate(index)
+	var pieces []piece
+	var absent []int
+	var sound bool
+	if index.digest == nil {
+		pieces, absent = f.locate(index.locate)
+	} else if pieces, absent, sound = f.locateByDigest(ctx, object, index.digest); !sound {
+		return true, nil
+	}
 	err = f.readPieces(ctx, object, pieces)
 	if err == nil && len(pieces) == 0 {
 		// No response has yet shown that a cached index's "absent" still holds.
@@ -183,7 +190,13 @@ func (f innerFetch) readIndex(ctx context.Context, object *blobstore.Snapshot) (
 		return nil, err
 	}
 	index := &shardIndex{info: info, shape: f.l.shape, entries: decoded}
-	if info.Version != "" {
+	var digest *indexDigest
+	if !f.a.store.Remote() && (info.Version == "" || f.v.indexes.crowdedBy(shard.Slots())) {
+		digest = digestOf(encoded, decoded, shard.Slots(), info.Size)
+	}
+	if digest != nil {
+		f.v.indexes.put(f.key, &shardIndex{shape: f.l.shape, digest: digest}, shard.Slots())
+	} else if info.Version != "" {
 		f.v.indexes.put(f.key, index, shard.Slots())
 	}
 	return index, nil
@@ -196,10 +209,10 @@ type piece struct {
 }
 
 // locate returns the stored pieces by ascending offset, and the numbers of the absent ones.
-func (f innerFetch) locate(index *shardIndex) (pieces []piece, absent []int) {
+func (f innerFetch) locate(rangeOf func(slot int) (offset, length int, present bool)) (pieces []piece, absent []int) {
 	pieces = make([]piece, 0, len(f.slots))
 	for i, slot := range f.slots {
-		offset, length, ok := index.locate(slot)
+		offset, length, ok := rangeOf(slot)
 		switch whole := (piece{i: i, offset: offset, length: length}); {
 		case !ok:
 			absent = append(absent, i)

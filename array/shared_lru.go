@@ -31,6 +31,15 @@ func (c *sharedLRU[V]) keep(key string, value V, cost, capacity int) {
 	c.entries.Put(key, value, cost)
 }
 
+func (c *sharedLRU[V]) cost() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.entries == nil {
+		return 0
+	}
+	return c.entries.Cost()
+}
+
 func (c *sharedLRU[V]) drop(key string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
