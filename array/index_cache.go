@@ -66,7 +66,7 @@ func (c *indexCache) get(key string, shape []int) *shardIndex {
 	return nil
 }
 
-// crowdedBy reports whether an index is better kept as a digest, where reads are cheap. That
+// crowdedBy reports whether an index is better kept as a digest, in a local folder. That
 // costs a small read for each chunk, and keeps memory from growing with the array.
 func (c *indexCache) crowdedBy(slots int) bool {
 	const room = 512 << 10

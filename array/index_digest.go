@@ -7,7 +7,6 @@ import (
 	"math"
 
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/codec"
 	"github.com/gozarr/gozarr/internal/pool"
 )
 
@@ -26,24 +25,25 @@ type indexDigest struct {
 	pages      []uint64
 }
 
-// digestOf returns nil unless encoded starts with the plain entries, as it does under the
-// usual index codecs.
-func digestOf(encoded []byte, entries codec.ShardIndex, slots int, objectSize int64) *indexDigest {
-	if len(encoded) < slots*entryBytes {
-		return nil
-	}
-	for slot := range slots {
-		offset, length, _ := entries.Range(slot)
-		if storedOffset, storedLength, _ := plainEntry(encoded, slot); storedOffset != offset || storedLength != length {
-			return nil
-		}
-	}
+// digestOf takes a stored index of plain entries.
+func digestOf(encoded []byte, slots int, objectSize int64) *indexDigest {
 	d := &indexDigest{objectSize, make([]uint64, (slots+pageSlots-1)/pageSlots)}
 	for page := range d.pages {
 		from, to := pageBounds(page, slots)
 		d.pages[page] = maphash.Bytes(digestSeed, encoded[from:to])
 	}
 	return d
+}
+
+// suits reports whether taking the pages of these slots, in turn, reads at most half the index.
+func (d *indexDigest) suits(slots []int) bool {
+	reads, held := 0, -1
+	for _, slot := range slots {
+		if page := slot / pageSlots; page != held {
+			reads, held = reads+1, page
+		}
+	}
+	return reads <= max(1, len(d.pages)/2)
 }
 
 func plainEntry(stored []byte, i int) (offset, length int, present bool) {

@@ -1,7 +1,10 @@
 package array_test
 
 import (
+	"archive/zip"
+	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -41,6 +44,76 @@ func TestLargeLocalIndexesAreReadByThePage(t *testing.T) {
 		equal(t, "bytes read", []int64{st.Stats().BytesRead - before}, []int64{c.indexBytes + 4})
 		equal(t, "several pages", readAll(t, a, array.Indices(manySlots-1, 127, 5, 128, manySlots-2)), []int32{4, 1, 0, 2, 0})
 	}
+}
+
+// A symmetric index looks plain when it is transposed, and its successor need not.
+func TestATransposedIndexIsNotReadByThePage(t *testing.T) {
+	dir := t.TempDir()
+	writer := createSquareShard(t, localStore(t, dir), "", `{"name":"transpose","configuration":{"order":[1,0,2]}},`)
+	reader := open(t, localStore(t, dir))
+	middle, corner := []array.Selector{array.At(200), array.At(200)}, []array.Selector{array.At(0), array.At(399)}
+	must(t, array.Fill[int32](t.Context(), writer, 5, middle...))
+	equal(t, "the middle", readAll(t, reader, middle...), []int32{5})
+	must(t, array.Fill[int32](t.Context(), writer, 0, middle...))
+	must(t, array.Fill[int32](t.Context(), writer, 7, corner...))
+	equal(t, "the corner", readAll(t, reader, corner...), []int32{7})
+}
+
+func TestAReadOfManyPagesTakesTheIndexOnce(t *testing.T) {
+	st := localStore(t, t.TempDir())
+	a := createSquareShard(t, st, `{"name":"transpose","configuration":{"order":[1,0]}},`, "")
+	must(t, array.Fill[int32](t.Context(), a, 5, array.At(0), array.At(1)))
+	readAll(t, a, array.At(0), array.At(0))
+	before := st.Stats().BytesRead
+	equal(t, "rows", readAll(t, a, array.To(8))[:3], []int32{0, 5, 0})
+	equal(t, "bytes read", []int64{st.Stats().BytesRead - before}, []int64{400*400*16 + 4 + 4})
+}
+
+// createSquareShard returns one shard of 400 by 400 chunks, with codecs before it and before its index's.
+func createSquareShard(t *testing.T, st *blobstore.Store, beforeShard, beforeIndex string) *array.Array {
+	t.Helper()
+	const little = `{"name":"bytes","configuration":{"endian":"little"}}`
+	codecs, err := metadata.ParseCodecs(fmt.Appendf(nil, `[%s{"name":"sharding_indexed","configuration":{"chunk_shape":[1,1],
+		"codecs":[%s],"index_codecs":[%s%[2]s,{"name":"crc32c"}]}}]`, beforeShard, little, beforeIndex))
+	must(t, err)
+	return create(t, st, array.Spec{Shape: []int{400, 400}, Chunks: []int{400, 400}, Codecs: codecs})
+}
+
+func TestAnArchivesIndexIsReadOnce(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "a.zip")
+	dir := t.TempDir()
+	must(t, array.Write(t.Context(), createManySlots(t, localStore(t, dir), "end", "little"), []int32{1, 2}, array.To(2)))
+	var archive bytes.Buffer
+	w := zip.NewWriter(&archive)
+	for _, key := range []string{"zarr.json", "c/0"} {
+		stored, err := os.ReadFile(filepath.Join(dir, key))
+		must(t, err)
+		member, err := w.CreateHeader(&zip.FileHeader{Name: key})
+		must(t, err)
+		_, err = member.Write(stored)
+		must(t, err)
+	}
+	must(t, errors.Join(w.Close(), os.WriteFile(path, archive.Bytes(), 0o666)))
+	st := localStore(t, path)
+	a := open(t, st)
+	equal(t, "cold", readAll(t, a, array.At(0)), []int32{1})
+	before := st.Stats().BytesRead
+	equal(t, "warm", readAll(t, a, array.At(1)), []int32{2})
+	if n := st.Stats().BytesRead - before; n >= 2048 {
+		t.Fatalf("a warm read took %d bytes, which is a page of the index", n)
+	}
+}
+
+func TestVerifyChecksAnIndexThatWasReadBefore(t *testing.T) {
+	st := localStore(t, t.TempDir())
+	a := createManySlots(t, st, "end", "little")
+	must(t, array.Write(t.Context(), a, []int32{1}, array.At(0)))
+	must(t, a.VerifyObject(t.Context(), []int{0}))
+	stored, err := st.Get(t.Context(), "c/0", 1<<30)
+	must(t, err)
+	stored[len(stored)-1] ^= 1
+	must(t, st.Put(t.Context(), "c/0", stored))
+	wantError(t, a.VerifyObject(t.Context(), []int{0}), gozarr.ErrCorrupt, "shard index")
 }
 
 func TestIndexDigestIsNeverStale(t *testing.T) {

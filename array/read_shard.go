@@ -65,6 +65,9 @@ func (t *transfer) fetchInner(ctx context.Context, l *layout, key string, slots 
 
 func (f innerFetch) read(ctx context.Context) error {
 	cached := f.v.indexes.get(f.key, f.l.shape)
+	if cached != nil && cached.digest != nil && !cached.digest.suits(f.slots) {
+		cached = nil
+	}
 	// One request in place of two, where most of a small shard is wanted. A large one
 	// comes sooner in parallel ranges, whose true sizes the budget can count.
 	if f.a.store.Remote() && cached == nil && 2*len(f.slots) > f.l.Shard().Slots() && f.l.size <= remoteRanges.Max {
@@ -190,11 +193,8 @@ func (f innerFetch) readIndex(ctx context.Context, object *blobstore.Snapshot) (
 		return nil, err
 	}
 	index := &shardIndex{info: info, shape: f.l.shape, entries: decoded}
-	var digest *indexDigest
-	if !f.a.store.Remote() && (info.Version == "" || f.v.indexes.crowdedBy(shard.Slots())) {
-		digest = digestOf(encoded, decoded, shard.Slots(), info.Size)
-	}
-	if digest != nil {
+	if f.a.store.LocalFolder() && shard.PlainIndex() && (info.Version == "" || f.v.indexes.crowdedBy(shard.Slots())) {
+		digest := digestOf(encoded, shard.Slots(), info.Size)
 		f.v.indexes.put(f.key, &shardIndex{shape: f.l.shape, digest: digest}, shard.Slots())
 	} else if info.Version != "" {
 		f.v.indexes.put(f.key, index, shard.Slots())

@@ -31,6 +31,7 @@ func (a *Array) VerifyObject(ctx context.Context, coords []int) error {
 			return t.verify(l, stored)
 		})
 	} else if _, err = a.store.Stat(ctx, key); err == nil {
+		v.indexes.drop(key) // The index is to be checked too.
 		slots := make([]int, l.Shard().Slots())
 		for i := range slots {
 			slots[i] = i

@@ -152,6 +152,13 @@ func (s *Store) Batch() (b *Store, commit func(context.Context) error) {
 // disk, memory, and a zip archive on either.
 func (s *Store) Remote() bool { return s.remote }
 
+// LocalFolder reports whether the store is a local folder, where a small range of any
+// object costs next to nothing. It is false for a zip archive.
+func (s *Store) LocalFolder() bool {
+	_, ok := s.backend.(*local)
+	return ok
+}
+
 // Durable reports whether writes wait for a local disk to sync.
 func (s *Store) Durable() bool { return s.durable }
 

@@ -74,6 +74,14 @@ func (s *Shard) IndexOffset() int {
 	return -s.IndexSize()
 }
 
+// PlainIndex reports whether the stored index starts with its entries in slot order, each an
+// offset and a length as little-endian uint64, as it does under the usual index codecs.
+func (s *Shard) PlainIndex() bool {
+	serializer, ok := s.index.serializer.codec.(*plainBytes)
+	return ok && serializer.normalize == nil && len(s.index.arrays) == 0 &&
+		!slices.ContainsFunc(s.index.bytes, func(c stage[BytesCodec]) bool { return c.name != "crc32c" })
+}
+
 // A ShardIndex says where a shard's inner chunks lie. It is immutable.
 type ShardIndex struct {
 	entries []uint64 // offset and length, by slot
