@@ -25,15 +25,15 @@ type Parts struct {
 	n    int
 }
 
-// A cut is one span divided among chunks. An evenly spaced span is divided on demand,
-// and a list ahead, into pieces.
+// A cut is one span divided among chunks. An evenly spaced span is divided on demand.
+// A list is grouped by chunk ahead, and its indices then count from their chunk's corner.
 type cut struct {
 	span      Span
 	axis      int
 	n         int
 	stretches []stretch // of an evenly spaced span on an axis with several runs
-	pieces    []Span
-	coords    []int // of each piece's chunk
+	bounds    []int     // of a list: where each chunk's picks start, and the last ends
+	chunks    []int     // of a list: the coordinates of each pick's chunk
 }
 
 // A stretch is the picks of an evenly spaced span that lie in one run of equal chunks.
@@ -81,9 +81,10 @@ func (p Parts) Load(i int, part *Part) {
 		c := &p.cuts[s]
 		k := i % c.n
 		i /= c.n
-		if c.pieces != nil {
-			part.Selection[s] = c.pieces[k]
-			for d, coord := range c.coords[k*c.span.rank:][:c.span.rank] {
+		if c.bounds != nil {
+			axes, from, to := c.span.rank, c.bounds[k], c.bounds[k+1]
+			part.Selection[s] = Span{rank: axes, count: to - from, coords: c.span.coords[from*axes : to*axes], outs: c.span.outs[from:to]}
+			for d, coord := range c.chunks[from*axes:][:axes] {
 				part.Coords[c.axis+d] = coord
 				_, part.Shape[c.axis+d] = p.grid.Extent(c.axis+d, coord)
 			}
@@ -150,14 +151,17 @@ func (c *cut) divideList(axes []axis) {
 		sortByKey(order, chunks, rank)
 		chunks, local, outs = gather(chunks, rank, order), gather(local, rank, order), gather(outs, 1, order)
 	}
-	for from, to := 0, 1; from < count; to++ {
-		chunk := chunks[from*rank:][:rank]
-		if to < count && slices.Equal(chunk, chunks[to*rank:][:rank]) {
-			continue
+	startsChunk := func(i int) bool { return i == 0 || !slices.Equal(chunks[(i-1)*rank:][:rank], chunks[i*rank:][:rank]) }
+	for i := range count {
+		if startsChunk(i) {
+			c.n++
 		}
-		c.pieces = append(c.pieces, Span{rank: rank, count: to - from, coords: local[from*rank : to*rank], outs: outs[from:to]})
-		c.coords = append(c.coords, chunk...)
-		from = to
 	}
-	c.n = len(c.pieces)
+	bounds := make([]int, 0, c.n+1)
+	for i := range count {
+		if startsChunk(i) {
+			bounds = append(bounds, i)
+		}
+	}
+	c.bounds, c.chunks, c.span.coords, c.span.outs = append(bounds, count), chunks, local, outs
 }

@@ -27,6 +27,13 @@ var sequenceSymbols = func() (symbols [3][maxSymbols]state) {
 	return symbols
 }()
 
+var predefinedStates = func() (tables [3]stateTable) {
+	for i, a := range alphabets {
+		tables[i].build(a.predefined, a.predefinedLog, &sequenceSymbols[i])
+	}
+	return tables
+}()
+
 // runSequences carries out the section that fills the rest of src (RFC 8878, section
 // 3.1.1.3.2), and then appends the literals that are left.
 func (d *decoder) runSequences(dst, src []byte, at int, literals []byte) bool {
@@ -75,7 +82,8 @@ func (d *decoder) readTables(src []byte, at int) int {
 		a, t, symbols := &alphabets[i], &d.tables[i], &sequenceSymbols[i]
 		switch mode := modes >> (6 - 2*i) & 3; {
 		case mode == predefinedMode:
-			t.build(a.predefined, a.predefinedLog, symbols)
+			t.log = a.predefinedLog
+			copy(t.states[:1<<t.log], predefinedStates[i].states[:])
 		case mode == oneSymbolMode && at < len(src) && int(src[at]) < a.symbols:
 			t.states[0], t.log, at = symbols[src[at]], 0, at+1
 		case mode == tableMode:

@@ -92,7 +92,7 @@ func (t *huffmanTable) read(src []byte, at int) int {
 	} else if n = t.readWeights(&weights, src[:end], at+1); n == 0 {
 		return 0
 	}
-	if !t.build(weights[:n+1]) {
+	if !t.build(&weights, n) {
 		return 0
 	}
 	return end
@@ -125,43 +125,62 @@ func (t *huffmanTable) readWeights(weights *[256]uint8, src []byte, at int) int 
 	return 0
 }
 
-// build works out the last weight from the others, and reports whether they make a code.
-func (t *huffmanTable) build(weights []uint8) bool {
-	last := len(weights) - 1
-	var counts [16]uint8
-	var symbols [16][256]uint8 // by weight
-	total := uint(0)
-	for symbol, weight := range weights[:last] {
-		weight &= 15
-		symbols[weight][counts[weight]] = uint8(symbol)
-		counts[weight]++
+// A symbolSet has a bit for each of 256 symbols.
+type symbolSet [4]uint64
+
+// byWeight sorts the first n symbols by their weights, which are below 16. It takes 64 at a
+// time, since a counting sort would wait on its own counts whenever weights repeat.
+func byWeight(sets *[16]symbolSet, weights *[256]uint8, n int) {
+	const lowBits, gatherLowBits = 0x0101010101010101, 0x0102040810204080
+	for part := range min((n+63)/64, len(symbolSet{})) {
+		var ones, twos, fours, eights uint64 // the symbols whose weight has that bit
+		for i := 56; i >= 0; i -= 8 {
+			word := le.Uint64(weights[64*part+i:])
+			ones = ones<<8 | word&lowBits*gatherLowBits>>56
+			twos = twos<<8 | word>>1&lowBits*gatherLowBits>>56
+			fours = fours<<8 | word>>2&lowBits*gatherLowBits>>56
+			eights = eights<<8 | word>>3&lowBits*gatherLowBits>>56
+		}
+		given := uint64(1)<<min(n-64*part, 64) - 1
+		low := [4]uint64{^(ones | twos), ones &^ twos, twos &^ ones, ones & twos}
+		high := [4]uint64{given &^ (fours | eights), given & fours &^ eights, given & eights &^ fours, given & fours & eights}
+		for weight := range sets {
+			sets[weight][part] = low[weight&3] & high[weight>>2]
+		}
 	}
-	for weight := 1; weight < len(counts); weight++ {
-		total += uint(counts[weight]) << (weight - 1)
+}
+
+// build works out the last weight from the n before it, and reports whether they make a code.
+func (t *huffmanTable) build(weights *[256]uint8, n int) bool {
+	var sets [16]symbolSet
+	byWeight(&sets, weights, n)
+	total := uint(0)
+	for weight := 1; weight < len(sets); weight++ {
+		s := &sets[weight]
+		total += uint(bits.OnesCount64(s[0])+bits.OnesCount64(s[1])+bits.OnesCount64(s[2])+bits.OnesCount64(s[3])) << (weight - 1)
 	}
 	log := uint(bits.Len(total))
 	rest := 1<<log - total
-	if total == 0 || log > maxCodeLength || rest&(rest-1) != 0 || counts[1] == 0 {
+	if total == 0 || log > maxCodeLength || rest&(rest-1) != 0 || sets[1] == (symbolSet{}) {
 		return false
 	}
-	lastWeight := uint(bits.Len(rest))
-	symbols[lastWeight][counts[lastWeight]] = uint8(last)
+	sets[bits.Len(rest)][n/64] |= 1 << (n % 64)
 
 	t.log = log
 	at := 0
 	for weight := uint(1); weight <= log; weight++ {
-		count, size := int(counts[weight]), 1<<weight
-		if weight == lastWeight {
-			count++
-		}
-		for _, symbol := range symbols[weight][:count] {
-			word := (uint64(symbol)<<8 | uint64(log+1-weight)) * 0x0001000100010001
-			for i := at; i < at+size; i += 16 { // What is too much is overwritten next.
-				room := (*[16]byte)(t.entries[i:])
-				le.PutUint64(room[:], word)
-				le.PutUint64(room[8:], word)
+		size := 1 << weight
+		for part, symbols := range &sets[weight] {
+			for ; symbols != 0; symbols &= symbols - 1 {
+				symbol := 64*part + bits.TrailingZeros64(symbols)
+				word := (uint64(symbol)<<8 | uint64(log+1-weight)) * 0x0001000100010001
+				for i := at; i < at+size; i += 16 { // What is too much is overwritten next.
+					room := (*[16]byte)(t.entries[i:])
+					le.PutUint64(room[:], word)
+					le.PutUint64(room[8:], word)
+				}
+				at += size
 			}
-			at += size
 		}
 	}
 	return true
