@@ -23,7 +23,8 @@ func (c byteChain) decode(dst, src []byte, held *pool.Scope) ([]byte, error) {
 		case s.in.Exact:
 			room = held.Get(s.in.MaxBytes)[:0]
 		case i == 0:
-			room = held.Get(min(s.in.MaxBytes, 4*len(src), 64<<20))[:0] // A guess.
+			// A guess, with a margin for small chunks that compress well.
+			room = held.Get(min(s.in.MaxBytes, 4*len(src)+16<<10, 64<<20))[:0]
 		}
 		var err error
 		if src, err = s.codec.Decode(room, src); err != nil {

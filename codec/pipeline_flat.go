@@ -133,17 +133,18 @@ func (f *Flat) NewReader(src []byte) (Reader, error) {
 	if !ok {
 		return nil, nil
 	}
-	r := &flatReader{flat: f}
-	src, err := f.bytes[1:].decode(nil, src, &r.held)
+	var held pool.Scope
+	var inner Reader
+	src, err := f.bytes[1:].decode(nil, src, &held)
 	if err == nil {
-		r.inner, err = access.NewReader(src)
+		inner, err = access.NewReader(src)
 		err = innermost.wrap(err)
 	}
-	if err != nil || r.inner == nil {
-		r.held.Release()
+	if err != nil || inner == nil {
+		held.Release()
 		return nil, err
 	}
-	return r, nil
+	return &flatReader{f, inner, held}, nil
 }
 
 type flatReader struct {
