@@ -32,7 +32,8 @@ import (
 
 const (
 	timedBatches = 100
-	repeats      = 3
+	rounds       = 3 // in which the two sides take turns, as a machine's speed drifts
+	repeats      = 3 // in a round; each side's best time of all counts
 	leastRatio   = 1.5
 )
 
@@ -127,19 +128,23 @@ type timing struct {
 }
 
 func compareSpeed(ctx context.Context, python, dir string) error {
-	ours, err := timeLoader(ctx, dir)
-	if err != nil {
-		return err
+	ourBest, theirBest := math.Inf(1), math.Inf(1)
+	for range rounds {
+		ours, err := timeLoader(ctx, dir)
+		if err != nil {
+			return err
+		}
+		theirs, err := timePeer(ctx, python, dir)
+		if err != nil {
+			return err
+		}
+		if ours.Checksum != theirs.Checksum {
+			return fmt.Errorf("the values differ: CRC-32 %08x against TensorStore's %08x", ours.Checksum, theirs.Checksum)
+		}
+		ourBest, theirBest = min(ourBest, ours.Seconds), min(theirBest, theirs.Seconds)
 	}
-	theirs, err := timePeer(ctx, python, dir)
-	if err != nil {
-		return err
-	}
-	if ours.Checksum != theirs.Checksum {
-		return fmt.Errorf("the values differ: CRC-32 %08x against TensorStore's %08x", ours.Checksum, theirs.Checksum)
-	}
-	ratio := theirs.Seconds / ours.Seconds
-	fmt.Printf("%d shuffled batches of %d: gozarr %.3f s, TensorStore %.3f s, ratio %.2f (values agree)\n", timedBatches, spec.BatchSize, ours.Seconds, theirs.Seconds, ratio)
+	ratio := theirBest / ourBest
+	fmt.Printf("%d shuffled batches of %d: gozarr %.3f s, TensorStore %.3f s, ratio %.2f (values agree)\n", timedBatches, spec.BatchSize, ourBest, theirBest, ratio)
 	if ratio < leastRatio {
 		return fmt.Errorf("the ratio is under %.1f", leastRatio)
 	}
