@@ -78,6 +78,48 @@ func TestSplitAgreesWithATable(t *testing.T) {
 	}
 }
 
+func TestSplitGroupsPointsByChunk(t *testing.T) {
+	rng := rand.New(rand.NewPCG(2, 2))
+	for range 500 {
+		rank, count := 1+rng.IntN(4), 1+rng.IntN(30)
+		shape, chunks, points := make([]int, rank), make([]int, rank), make([]int, count*rank)
+		for d := range rank {
+			shape[d], chunks[d] = 1+rng.IntN(7), 1+rng.IntN(4)
+		}
+		for i := range points {
+			points[i] = rng.IntN(shape[i%rank])
+		}
+		grid, err := chunkgrid.Regular(shape, chunks)
+		if err != nil {
+			t.Fatal(err)
+		}
+		parts := grid.Split(chunkgrid.Selection{chunkgrid.Listed(rank, points)})
+		got := slices.Repeat([]int{-1}, len(points))
+		var part chunkgrid.Part
+		var previous []int
+		picks := 0
+		for i := range parts.Len() {
+			parts.Load(i, &part)
+			if slices.Compare(previous, part.Coords) >= 0 {
+				t.Fatalf("chunks %v, points %v: chunk %v comes after %v", chunks, points, part.Coords, previous)
+			}
+			previous = slices.Clone(part.Coords)
+			span := part.Selection[0]
+			picks += span.Len()
+			for k := range span.Len() {
+				for d := range rank {
+					if index := span.Index(k, d); 0 <= index && index < chunks[d] {
+						got[span.Place(k)*rank+d] = part.Coords[d]*chunks[d] + index
+					}
+				}
+			}
+		}
+		if picks != count || !slices.Equal(got, points) {
+			t.Fatalf("chunks %v, points %v: %d picks give %v", chunks, points, picks, got)
+		}
+	}
+}
+
 func TestLargestIndices(t *testing.T) {
 	grid, err := chunkgrid.Regular([]int{math.MaxInt}, []int{10})
 	if err != nil {
