@@ -234,7 +234,7 @@ type run struct {
 
 func (f innerFetch) merge(pieces []piece) []run {
 	merging := f.merging()
-	runs := make([]run, 0, len(pieces))
+	runs := make([]run, 0, min(len(pieces), 1024)) // Many pieces tend to be neighbours, which make few runs.
 	for i, p := range pieces {
 		end := p.offset + p.length
 		if n := len(runs); n > 0 && p.offset-runs[n-1].to <= merging.Gap && end-runs[n-1].from <= merging.Max {
