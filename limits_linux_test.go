@@ -14,7 +14,7 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/internal/processtest"
+	"github.com/gozarr/gozarr/internal/testing/processtest"
 )
 
 // memoryCap is what a capped process may add to its data. Go dies when it needs more.

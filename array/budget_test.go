@@ -5,8 +5,8 @@ import (
 	"testing/synctest"
 
 	"github.com/gozarr/gozarr/array"
-	"github.com/gozarr/gozarr/internal/faultstore"
-	"github.com/gozarr/gozarr/internal/processtest"
+	"github.com/gozarr/gozarr/internal/testing/faultstore"
+	"github.com/gozarr/gozarr/internal/testing/processtest"
 )
 
 func TestDefaultBudgetOutlivesASynctestBubble(t *testing.T) {

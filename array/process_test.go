@@ -14,7 +14,7 @@ import (
 
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/internal/processtest"
+	"github.com/gozarr/gozarr/internal/testing/processtest"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/internal/faultstore"
+	"github.com/gozarr/gozarr/internal/testing/faultstore"
 )
 
 // counter counts the operations that reach a store's driver.

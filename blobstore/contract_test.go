@@ -16,7 +16,7 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/blobstore/storetest"
-	"github.com/gozarr/gozarr/internal/faultstore"
+	"github.com/gozarr/gozarr/internal/testing/faultstore"
 )
 
 type opener = func() *blobstore.Store

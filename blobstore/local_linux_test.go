@@ -16,7 +16,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/internal/processtest"
+	"github.com/gozarr/gozarr/internal/testing/processtest"
 )
 
 func TestLocalHotPathsDoNotAllocate(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/internal/peertest"
+	"github.com/gozarr/gozarr/internal/testing/peertest"
 )
 
 const childRounds = 100

@@ -17,8 +17,8 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/blobstore/storetest"
-	"github.com/gozarr/gozarr/internal/faultstore"
-	"github.com/gozarr/gozarr/internal/peertest"
+	"github.com/gozarr/gozarr/internal/testing/faultstore"
+	"github.com/gozarr/gozarr/internal/testing/peertest"
 )
 
 const methodBzip2 = 12

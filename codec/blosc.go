@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/gozarr/gozarr"
-	"github.com/gozarr/gozarr/internal/blosc"
+	"github.com/gozarr/gozarr/internal/compress/blosc"
 )
 
 func init() {

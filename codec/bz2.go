@@ -9,7 +9,7 @@ import (
 
 	bzip2writer "github.com/dsnet/compress/bzip2"
 
-	"github.com/gozarr/gozarr/internal/lz77"
+	"github.com/gozarr/gozarr/internal/compress/lz77"
 )
 
 func init() {

@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/gozarr/gozarr"
-	"github.com/gozarr/gozarr/internal/checksum"
+	"github.com/gozarr/gozarr/internal/compress/checksum"
 	"github.com/gozarr/gozarr/internal/shapes"
 )
 

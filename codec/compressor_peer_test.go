@@ -15,8 +15,8 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/bytestest"
-	"github.com/gozarr/gozarr/internal/peertest"
+	"github.com/gozarr/gozarr/internal/testing/bytestest"
+	"github.com/gozarr/gozarr/internal/testing/peertest"
 )
 
 // streamSet is one input, and what each of several codecs made of it.

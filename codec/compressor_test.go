@@ -12,8 +12,8 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/bytestest"
 	"github.com/gozarr/gozarr/internal/pool"
+	"github.com/gozarr/gozarr/internal/testing/bytestest"
 )
 
 func bindBytes(name, config string, in Spec) (BytesCodec, error) {

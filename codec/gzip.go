@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 
-	"github.com/gozarr/gozarr/internal/deflate"
+	"github.com/gozarr/gozarr/internal/compress/deflate"
 )
 
 func init() {

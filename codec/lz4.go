@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/gozarr/gozarr"
-	"github.com/gozarr/gozarr/internal/lz4"
+	"github.com/gozarr/gozarr/internal/compress/lz4"
 )
 
 func init() {

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/gozarr/gozarr"
-	"github.com/gozarr/gozarr/internal/lzma"
+	"github.com/gozarr/gozarr/internal/compress/lzma"
 )
 
 func init() {

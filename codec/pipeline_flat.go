@@ -4,9 +4,9 @@ import (
 	"fmt"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/internal/compress/zstd"
 	"github.com/gozarr/gozarr/internal/pool"
 	"github.com/gozarr/gozarr/internal/unsafecast"
-	"github.com/gozarr/gozarr/internal/zstd"
 )
 
 // Flat is a pipeline whose elements lie, unchanged but for their byte order, in a

@@ -8,7 +8,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/shuffle"
+	"github.com/gozarr/gozarr/internal/compress/shuffle"
 )
 
 func init() {

@@ -3,7 +3,7 @@ package codec
 import (
 	"encoding/json"
 
-	"github.com/gozarr/gozarr/internal/zstd"
+	"github.com/gozarr/gozarr/internal/compress/zstd"
 )
 
 func init() {

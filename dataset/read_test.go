@@ -17,7 +17,7 @@ import (
 	"github.com/gozarr/gozarr/dataset/split"
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/group"
-	"github.com/gozarr/gozarr/internal/faultstore"
+	"github.com/gozarr/gozarr/internal/testing/faultstore"
 )
 
 func TestRowsComeInTheOrderAsked(t *testing.T) {

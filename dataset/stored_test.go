@@ -13,8 +13,8 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/dataset"
-	"github.com/gozarr/gozarr/internal/faultstore"
-	"github.com/gozarr/gozarr/internal/peertest"
+	"github.com/gozarr/gozarr/internal/testing/faultstore"
+	"github.com/gozarr/gozarr/internal/testing/peertest"
 )
 
 func onDisk(t testing.TB, dir string) *blobstore.Store {

@@ -13,7 +13,7 @@ import (
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/dataset"
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/faultstore"
+	"github.com/gozarr/gozarr/internal/testing/faultstore"
 )
 
 // interruptUpdate commits sample n to row 1 of train, and stops before it reaches the labels.

@@ -14,7 +14,7 @@ import (
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/group"
-	"github.com/gozarr/gozarr/internal/faultstore"
+	"github.com/gozarr/gozarr/internal/testing/faultstore"
 )
 
 // roundTrips counts the requests that f makes one after another. Each takes one

@@ -9,8 +9,8 @@ import (
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/group"
-	"github.com/gozarr/gozarr/internal/faultstore"
 	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/internal/testing/faultstore"
 )
 
 // TestEveryOperationFailsInTurn fails one operation, loses its reply, or kills the

@@ -11,7 +11,7 @@ import (
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/group"
-	"github.com/gozarr/gozarr/internal/faultstore"
+	"github.com/gozarr/gozarr/internal/testing/faultstore"
 )
 
 func TestWalkPassesOverStrays(t *testing.T) {

@@ -20,8 +20,8 @@ import (
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/group"
-	"github.com/gozarr/gozarr/internal/faultstore"
 	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/internal/testing/faultstore"
 )
 
 // compete creates an array or a group, in v2 or v3, as its id says.

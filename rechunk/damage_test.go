@@ -10,7 +10,7 @@ import (
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/group"
-	"github.com/gozarr/gozarr/internal/faultstore"
+	"github.com/gozarr/gozarr/internal/testing/faultstore"
 	"github.com/gozarr/gozarr/metadata"
 	"github.com/gozarr/gozarr/rechunk"
 )

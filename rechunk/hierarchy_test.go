@@ -13,7 +13,7 @@ import (
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/group"
-	"github.com/gozarr/gozarr/internal/peertest"
+	"github.com/gozarr/gozarr/internal/testing/peertest"
 	"github.com/gozarr/gozarr/metadata"
 	"github.com/gozarr/gozarr/rechunk"
 )

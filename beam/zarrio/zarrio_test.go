@@ -22,7 +22,7 @@ import (
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/codec"
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/testserver"
+	"github.com/gozarr/gozarr/internal/testing/testserver"
 	"github.com/gozarr/gozarr/metadata"
 )
 

@@ -26,7 +26,7 @@ import (
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/dataset"
-	"github.com/gozarr/gozarr/internal/pictures"
+	"github.com/gozarr/gozarr/internal/testing/pictures"
 	"github.com/gozarr/gozarr/internal/unsafecast"
 )
 

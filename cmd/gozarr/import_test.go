@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/gozarr/gozarr/internal/inspect"
-	"github.com/gozarr/gozarr/internal/peertest"
+	"github.com/gozarr/gozarr/internal/testing/peertest"
 )
 
 func TestImportEveryNumPyType(t *testing.T) {

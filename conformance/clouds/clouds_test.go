@@ -7,7 +7,7 @@ import (
 
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/conformance"
-	"github.com/gozarr/gozarr/internal/testserver"
+	"github.com/gozarr/gozarr/internal/testing/testserver"
 )
 
 func TestClouds(t *testing.T) {

@@ -5,7 +5,7 @@
 //
 // Without a URL the dataset is kept in memory.
 //
-// The schema, and the code that writes the rows, are in internal/pictures, which the
+// The schema, and the code that writes the rows, are in internal/testing/pictures, which the
 // benchmark shares.
 package main
 
@@ -20,7 +20,7 @@ import (
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/dataset"
-	"github.com/gozarr/gozarr/internal/pictures"
+	"github.com/gozarr/gozarr/internal/testing/pictures"
 )
 
 // Batch is what a training step gets.

@@ -14,9 +14,9 @@ import (
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/faultstore"
 	"github.com/gozarr/gozarr/internal/npy"
 	"github.com/gozarr/gozarr/internal/shapes"
+	"github.com/gozarr/gozarr/internal/testing/faultstore"
 	"github.com/gozarr/gozarr/internal/unsafecast"
 )
 

@@ -6,8 +6,8 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/faultstore"
 	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/internal/testing/faultstore"
 	"github.com/gozarr/gozarr/metadata"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/testserver"
+	"github.com/gozarr/gozarr/internal/testing/testserver"
 )
 
 func want(t *testing.T, err, kind error) {

@@ -19,7 +19,7 @@ import (
 	"github.com/gozarr/gozarr/blobstore/internal/flaky"
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/group"
-	"github.com/gozarr/gozarr/internal/testserver"
+	"github.com/gozarr/gozarr/internal/testing/testserver"
 )
 
 func sequence(first, n int) []int32 {

@@ -26,7 +26,7 @@ import (
 	"github.com/gozarr/gozarr/blobstore/internal/flaky"
 	"github.com/gozarr/gozarr/blobstore/internal/wire"
 	"github.com/gozarr/gozarr/blobstore/storetest"
-	"github.com/gozarr/gozarr/internal/testserver"
+	"github.com/gozarr/gozarr/internal/testing/testserver"
 )
 
 func TestContractWithFailingRequests(t *testing.T) {

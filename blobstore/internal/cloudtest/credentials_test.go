@@ -19,7 +19,7 @@ import (
 	"github.com/gozarr/gozarr/blobstore/gcs"
 	"github.com/gozarr/gozarr/blobstore/internal/flaky"
 	"github.com/gozarr/gozarr/blobstore/s3"
-	"github.com/gozarr/gozarr/internal/testserver"
+	"github.com/gozarr/gozarr/internal/testing/testserver"
 )
 
 func TestCredentialsAreSentButNeverShown(t *testing.T) {

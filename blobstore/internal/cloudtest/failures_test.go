@@ -17,7 +17,7 @@ import (
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/blobstore/internal/flaky"
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/testserver"
+	"github.com/gozarr/gozarr/internal/testing/testserver"
 )
 
 // refusing answers with an error code where S3, GCS's XML API and Azure put one. Like them, it echoes the request.

@@ -13,7 +13,7 @@ import (
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/dataset"
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/testserver"
+	"github.com/gozarr/gozarr/internal/testing/testserver"
 )
 
 // row tells who wrote it in every column. Writer 0's label equals the padding of a chunk.
