@@ -46,6 +46,7 @@ type shared struct {
 // folder, which has locks, and any Driver, which has requests.
 type backend interface {
 	checkKey(key string) error
+	cost(key string) Cost
 	get(ctx context.Context, key string, limit int64, alloc func(int) []byte) ([]byte, error)
 	stat(ctx context.Context, key string) (Info, error)
 	snapshot(ctx context.Context, key string, known Info) (objectVersion, error)

@@ -25,7 +25,7 @@ func openArchive(ctx context.Context, holder *Store, key, inside string) (*Store
 	if err != nil {
 		return nil, err
 	}
-	z := &zipped{holder: holder, file: file}
+	z := &zipped{holder: holder, file: file, fileCost: holder.Cost(key)}
 	if z.info, err = file.Info(ctx); err == nil {
 		z.archive, err = ziparchive.Open(ctx, file.ReadAt, z.info.Size)
 	}
@@ -46,11 +46,12 @@ func openArchive(ctx context.Context, holder *Store, key, inside string) (*Store
 
 // zipped is the backend for an archive that is being read.
 type zipped struct {
-	holder  *Store
-	file    *Snapshot
-	info    Info
-	archive *ziparchive.Archive
-	wrapper string // the folders that enclose everything; empty, or ends with a slash
+	holder   *Store
+	file     *Snapshot
+	fileCost Cost
+	info     Info
+	archive  *ziparchive.Archive
+	wrapper  string // the folders that enclose everything; empty, or ends with a slash
 }
 
 // findWrapper descends while there is nothing but one folder, and perhaps a desktop's litter.
@@ -88,6 +89,10 @@ func (z *zipped) member(key string) string {
 		}
 	}
 	return z.wrapper + key
+}
+
+func (z *zipped) cost(string) Cost {
+	return Cost{Overhead: max(z.fileCost.Overhead, driverOverhead), Waits: z.fileCost.Waits}
 }
 
 func (z *zipped) get(ctx context.Context, key string, limit int64, alloc func(int) []byte) ([]byte, error) {
