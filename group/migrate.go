@@ -10,7 +10,6 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/internal/node"
-	"github.com/gozarr/gozarr/keyencoding"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -187,31 +186,12 @@ func (f *folder) checkZmetadata(ctx context.Context, st *blobstore.Store, docume
 // declareSeparator states how the chunks of an array are named, if some writer has
 // nested them without saying so. In v3 they would all read as absent.
 func declareSeparator(ctx context.Context, st *blobstore.Store, path string, m *metadata.Array) (*metadata.Array, error) {
-	rank := len(m.Shape())
-	if m.SeparatorDeclared() || rank < 2 {
-		return m, nil
-	}
-	keys, err := keyencoding.New(m.KeyEncoding())
+	keys, err := node.NewChunkKeys(path, m)
 	if err != nil {
 		return nil, err
 	}
-	var nested, dotted string
-	for entry, err := range st.ListDir(ctx, path) {
-		if err != nil {
-			return nil, err
-		}
-		name := node.Relative(path, entry.Key)
-		if _, ok := keys.Parse(name, 1); ok && entry.Dir {
-			nested = name
-		} else if _, ok := keys.Parse(name, rank); ok {
-			dotted = name
-		}
-	}
-	if nested == "" {
-		return m, nil
-	}
-	if dotted != "" {
-		return nil, fmt.Errorf(`%w: .zarray has no "dimension_separator", and there is both a chunk %q and a folder %q`, gozarr.ErrCorrupt, dotted, nested)
+	if nested, err := keys.StoredNested(ctx, st); !nested {
+		return m, err
 	}
 	spec := m.Spec()
 	spec.KeyEncoding.Separator = "/"

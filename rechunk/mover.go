@@ -160,7 +160,7 @@ func (m *mover) needsStoring(ctx context.Context, region array.Region, values dt
 // is made, on a guess at the size, so that no request waits for memory.
 func (m *mover) copyObject(ctx context.Context, coords []int, memory loan) error {
 	p := m.pass
-	for _, from := range p.node.sourceKeys(coords) {
+	for _, from := range p.sourceKeys.Spellings(coords) {
 		data, err := m.fetch(ctx, from, memory.buffer)
 		if errors.Is(err, gozarr.ErrTooLarge) {
 			memory.release()

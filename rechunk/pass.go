@@ -7,6 +7,7 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/chunkgrid"
+	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/shapes"
 	"github.com/gozarr/gozarr/metadata"
 )
@@ -29,6 +30,7 @@ type pass struct {
 	in, out *metadata.Array
 
 	sourceGrid, outGrid *chunkgrid.Grid // of stored objects
+	sourceKeys          *node.ChunkKeys
 	shape               []int
 	span                []int // objects written for each block, along each axis
 	counts              []int // blocks along each axis
@@ -43,6 +45,9 @@ func newPass(n *plannedNode, hop int, in, out *metadata.Array, firstTask int) (*
 	p := &pass{node: n, hop: hop, in: in, out: out, shape: in.Shape(), span: n.Hops[hop].Span}
 	var err error
 	if p.sourceGrid, err = chunkgrid.New(p.shape, n.source.Array.Grid()); err != nil {
+		return nil, err
+	}
+	if p.sourceKeys, err = node.NewChunkKeys(n.Path, n.source.Array); err != nil {
 		return nil, err
 	}
 	if p.outGrid, err = chunkgrid.New(p.shape, out.Grid()); err != nil {

@@ -3,7 +3,6 @@ package rechunk
 import (
 	"context"
 	"errors"
-	"strings"
 	"sync"
 
 	"github.com/gozarr/gozarr"
@@ -100,20 +99,11 @@ func (j *Job) anyStored(ctx context.Context, p *pass, region array.Region) (bool
 		for axis := range coords {
 			coords[axis] += first[axis]
 		}
-		for _, key := range p.node.sourceKeys(coords) {
+		for _, key := range p.sourceKeys.Spellings(coords) {
 			if _, err := j.src.Stat(ctx, key); !errors.Is(err, gozarr.ErrNotFound) {
 				return err == nil, err
 			}
 		}
 	}
 	return false, nil
-}
-
-// sourceKeys returns the keys under which an object of the source may be, in the order to try them.
-func (n *plannedNode) sourceKeys(coords []int) []string {
-	key := n.source.Array.ChunkKey(coords)
-	if node.MayNestKeys(n.source.Array) && len(coords) > 1 {
-		return []string{node.Key(n.Path, key), node.Key(n.Path, strings.ReplaceAll(key, ".", "/"))}
-	}
-	return []string{node.Key(n.Path, key)}
 }

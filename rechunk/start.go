@@ -186,7 +186,7 @@ func (p *Plan) sampleSource(ctx context.Context, src *blobstore.Store) (string, 
 	for i := 0; i < len(passes); i += shapes.CeilDiv(len(passes), arrays) {
 		keys = append(keys, node.Key(passes[i].node.Path, map[int]string{2: node.Zarray, 3: node.ZarrJSON}[passes[i].in.Format()]))
 		for _, coords := range sampleObjects(passes[i].sourceGrid) {
-			keys = append(keys, passes[i].node.sourceKeys(coords)...)
+			keys = append(keys, passes[i].sourceKeys.Spellings(coords)...)
 		}
 	}
 	tail := func(key string) ([]byte, error) {

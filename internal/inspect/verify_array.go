@@ -39,11 +39,11 @@ func (v *verifier) newArrayCheck(m group.Member, dense bool) *arrayCheck {
 	if unusable != nil {
 		v.fail(m.Path, unusable, cause(unusable))
 	}
-	parse, err := node.ChunkParser(m.Node.Array)
+	keys, err := node.NewChunkKeys("", m.Node.Array)
 	if a == nil || err != nil {
 		return nil
 	}
-	return &arrayCheck{array: a, parseKey: parse, strides: shapes.Strides(a.Grid().Counts()), decodable: unusable == nil, dense: dense}
+	return &arrayCheck{array: a, parseKey: keys.Parse, strides: shapes.Strides(a.Grid().Counts()), decodable: unusable == nil, dense: dense}
 }
 
 func (c *arrayCheck) key(coords []int) string {

@@ -4,30 +4,12 @@ import (
 	"context"
 	"errors"
 	"path"
-	"strings"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/chunkgrid"
-	"github.com/gozarr/gozarr/keyencoding"
 	"github.com/gozarr/gozarr/metadata"
 )
-
-// MayNestKeys reports a v2 array that declares no separator. Some writers used "/" without saying so.
-func MayNestKeys(m *metadata.Array) bool { return m.Format() == 2 && !m.SeparatorDeclared() }
-
-// ChunkParser returns a function from a key, relative to an array, to the coordinates
-// that a read would find it under. They may lie outside the grid.
-func ChunkParser(m *metadata.Array) (func(name string) (coords []int, ok bool), error) {
-	keys, err := keyencoding.New(m.KeyEncoding())
-	rank, nested := len(m.Shape()), MayNestKeys(m)
-	return func(name string) ([]int, bool) {
-		if nested {
-			name = strings.ReplaceAll(name, "/", ".")
-		}
-		return keys.Parse(name, rank)
-	}, err
-}
 
 // ListingBudget returns how many keys are worth listing in the hope of saving some
 // reads, or 0 if none are. It is a fraction, so a dense array pays little for the attempt.
@@ -44,7 +26,7 @@ func ListingBudget(reads int) int {
 // after maxKeys, when visit returns false, and when listing fails, since credentials may
 // allow reading alone. Reading is then the way to find out.
 func ListChunks(ctx context.Context, st *blobstore.Store, dir string, m *metadata.Array, maxKeys int, visit func(coords []int) bool) (complete bool, _ error) {
-	parse, err := ChunkParser(m)
+	keys, err := NewChunkKeys(dir, m)
 	if err != nil {
 		return false, err
 	}
@@ -56,9 +38,11 @@ func ListChunks(ctx context.Context, st *blobstore.Store, dir string, m *metadat
 		if maxKeys--; err != nil || maxKeys < 0 {
 			return false, ctx.Err()
 		}
-		name := Relative(dir, entry.Key)
-		coords, ok := parse(name)
-		if ok && grid.Contains(coords) && !visit(coords) || !ok && obstructs(ctx, st, dir, name, parse) {
+		coords, isChunk := keys.Parse(entry.Key)
+		if isChunk && grid.Contains(coords) && !visit(coords) {
+			return false, ctx.Err()
+		}
+		if !isChunk && obstructs(ctx, st, keys, entry.Key) {
 			return false, ctx.Err()
 		}
 	}
@@ -67,18 +51,18 @@ func ListChunks(ctx context.Context, st *blobstore.Store, dir string, m *metadat
 
 // obstructs reports a stray file on disk that makes the read of a chunk fail: one inside
 // a folder with a chunk's name, or a file or a broken link in place of a folder of chunks.
-func obstructs(ctx context.Context, st *blobstore.Store, dir, name string, parse func(string) ([]int, bool)) bool {
+func obstructs(ctx context.Context, st *blobstore.Store, keys *ChunkKeys, stray string) bool {
 	if st.Remote() {
 		return false
 	}
-	for _, folder := range Ancestors(name) {
-		if _, ok := parse(folder); ok {
+	for _, folder := range Ancestors(stray) {
+		if _, ok := keys.Parse(folder); ok {
 			return true
 		}
 	}
-	if !chunkName.MatchString(path.Base(name)) {
+	if !chunkName.MatchString(path.Base(stray)) {
 		return false
 	}
-	_, err := st.Stat(ctx, Key(dir, name+"/0"))
+	_, err := st.Stat(ctx, stray+"/0")
 	return !errors.Is(err, gozarr.ErrNotFound)
 }
