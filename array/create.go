@@ -98,16 +98,13 @@ func (s Spec) Metadata() (*metadata.Array, error) {
 		return nil, err
 	}
 	s.chooseLayout()
-	codecs, err := s.chunkCodecs()
+	codecs, err := s.codecs()
 	if err != nil {
 		return nil, err
 	}
 	grid := metadata.Grid{Chunks: s.Chunks}
 	if s.Edges != nil || s.Shards != nil {
 		grid = metadata.Grid{Chunks: s.Shards, Edges: s.Edges}
-		if s.Chunks != nil {
-			codecs = []metadata.Codec{shardingCodec(s.Chunks, codecs)}
-		}
 	}
 	m, err := metadata.NewArray(metadata.ArraySpec{
 		Format: s.Format, Shape: s.Shape, Type: s.Type, Grid: grid, KeyEncoding: s.KeyEncoding,

@@ -1,7 +1,6 @@
 package array
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -12,14 +11,20 @@ import (
 	"github.com/gozarr/gozarr/metadata"
 )
 
+// codecs returns the array's chain: that of one chunk, inside sharding if the spec has shards.
+func (s Spec) codecs() ([]metadata.Codec, error) {
+	chain, err := s.chunkCodecs()
+	if err != nil || s.Chunks == nil || s.Shards == nil && s.Edges == nil {
+		return chain, err
+	}
+	index := []metadata.Codec{littleEndian(), {Name: "crc32c"}}
+	sharding, err := metadata.Sharding{ChunkShape: s.Chunks, Codecs: chain, IndexCodecs: index}.Codec()
+	return []metadata.Codec{sharding}, err
+}
+
 // chunkCodecs returns the chain for one chunk.
 func (s Spec) chunkCodecs() ([]metadata.Codec, error) {
 	if s.Codecs != nil {
-		for _, c := range s.Codecs {
-			if len(c.Config) > 0 && !json.Valid(c.Config) {
-				return nil, fmt.Errorf("%w: the configuration of codec %s is not JSON", gozarr.ErrInvalid, c.Name)
-			}
-		}
 		return s.Codecs, nil
 	}
 	serializer, err := serializerFor(s.Type)
@@ -100,14 +105,4 @@ func (s Spec) compressors() ([]metadata.Codec, error) {
 		return []metadata.Codec{{Name: name}}, nil
 	}
 	return nil, nil
-}
-
-func shardingCodec(chunks []int, codecs []metadata.Codec) metadata.Codec {
-	config, _ := json.Marshal(struct { // Numbers and checked JSON always marshal.
-		ChunkShape    []int            `json:"chunk_shape"`
-		Codecs        []metadata.Codec `json:"codecs"`
-		IndexCodecs   []metadata.Codec `json:"index_codecs"`
-		IndexLocation string           `json:"index_location"`
-	}{chunks, codecs, []metadata.Codec{littleEndian(), {Name: "crc32c"}}, "end"})
-	return metadata.Codec{Name: "sharding_indexed", Config: config}
 }

@@ -34,7 +34,7 @@ func (s *Spec) chooseLayout() {
 		return
 	}
 	s.Chunks = chooseChunks(s.Shape, defaultChunkBytes/width)
-	nested := slices.ContainsFunc(s.Codecs, func(c metadata.Codec) bool { return c.Name == "sharding_indexed" })
+	nested := slices.ContainsFunc(s.Codecs, func(c metadata.Codec) bool { return c.Name == metadata.ShardingName })
 	if s.Format == 3 && !nested && shapes.Mul(shapes.Count(s.Shape), width) >= shardedFromBytes {
 		s.Shards = chooseShards(s.Shape, s.Chunks, defaultShardBytes/width)
 	}

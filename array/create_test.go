@@ -94,3 +94,14 @@ func TestKeysLieUnderTheArraysPath(t *testing.T) {
 		}
 	}
 }
+
+func TestInnerChunkLengthSpelledAsFloat(t *testing.T) {
+	const plain = `[{"name":"bytes","configuration":{"endian":"little"}}]`
+	st := blobstore.NewMemory()
+	must(t, st.Put(t.Context(), "zarr.json", document("[16]", "[16]",
+		`[{"name":"sharding_indexed","configuration":{"chunk_shape":[8.0],"codecs":`+plain+`,"index_codecs":`+plain+`}}]`)))
+	a := open(t, st)
+	equal(t, "chunks", a.Chunks(), []int{8})
+	must(t, array.Write(t.Context(), a, sequence(0, 16)))
+	equal(t, "values", readAll(t, open(t, st)), sequence(0, 16))
+}

@@ -92,34 +92,40 @@ func innermostChunks(shape []int, codecs []metadata.Codec, rank int) (chunks []i
 		axes[i] = i
 	}
 	for len(codecs) > 0 {
-		var config struct {
-			Order  json.RawMessage `json:"order"`
-			Chunks []int           `json:"chunk_shape"`
-			Codecs json.RawMessage `json:"codecs"`
-		}
 		c := codecs[0]
 		codecs = codecs[1:]
-		if c.Name != "transpose" && c.Name != "sharding_indexed" || json.Unmarshal(c.Config, &config) != nil {
-			continue
-		}
-		var order []int
-		switch {
-		case string(config.Order) == `"F"`:
-			slices.Reverse(axes)
-		case json.Unmarshal(config.Order, &order) == nil && slices.Equal(slices.Sorted(slices.Values(order)), slices.Sorted(slices.Values(axes))):
-			for i, axis := range order {
-				order[i] = axes[axis]
+		switch c.Name {
+		case "transpose":
+			axes = transposedAxes(axes, c.Config)
+		case metadata.ShardingName:
+			config, _ := metadata.ParseSharding(c.Config) // Binding reports what is wrong with it.
+			if len(config.ChunkShape) != rank {
+				continue
 			}
-			axes = order
-		case c.Name == "sharding_indexed" && len(config.Chunks) == rank:
-			shape, sharded = make([]int, rank), true
+			shape, sharded, codecs = make([]int, rank), true, config.Codecs
 			for i, axis := range axes {
-				shape[axis] = config.Chunks[i]
+				shape[axis] = config.ChunkShape[i]
 			}
-			codecs, _ = metadata.ParseCodecs(config.Codecs) // Binding reports a bad list.
 		}
 	}
 	return shape, sharded
+}
+
+// transposedAxes applies a transpose codec's order to axes, and may change them in place.
+// It ignores a malformed order, which binding reports.
+func transposedAxes(axes []int, config json.RawMessage) []int {
+	var letter struct{ Order string }
+	if json.Unmarshal(config, &letter) == nil && letter.Order == "F" {
+		slices.Reverse(axes)
+	}
+	var list struct{ Order []int }
+	if json.Unmarshal(config, &list) != nil || !slices.Equal(slices.Sorted(slices.Values(list.Order)), slices.Sorted(slices.Values(axes))) {
+		return axes
+	}
+	for i, axis := range list.Order {
+		list.Order[i] = axes[axis]
+	}
+	return list.Order
 }
 
 // extents returns the shape of a stored object.

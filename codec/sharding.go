@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	shardingName = "sharding_indexed"
+	shardingName = metadata.ShardingName
 
 	maxShardNesting    = 8
 	maxShardIndexBytes = 256 << 20
@@ -32,23 +32,15 @@ type sharding struct {
 }
 
 func newSharding(raw json.RawMessage, in Spec) (Codec, error) {
-	var config struct {
-		ChunkShape    []int           `json:"chunk_shape"`
-		Codecs        json.RawMessage `json:"codecs"`
-		IndexCodecs   json.RawMessage `json:"index_codecs"`
-		IndexLocation string          `json:"index_location"`
-	}
 	if in.nesting++; in.nesting > maxShardNesting {
 		return nil, fmt.Errorf("%w: shards are nested past the limit of %d deep", gozarr.ErrTooLarge, maxShardNesting)
 	}
-	if err := parseConfig(raw, &config); err != nil {
+	config, err := metadata.ParseSharding(raw)
+	if err != nil {
 		return nil, err
 	}
 	if !slices.EqualFunc(in.Shape, config.ChunkShape, func(outer, inner int) bool { return inner > 0 && outer%inner == 0 }) {
 		return nil, invalidf("chunk_shape %v does not divide the shard shape %v", config.ChunkShape, in.Shape)
-	}
-	if !slices.Contains([]string{"", "start", "end"}, config.IndexLocation) {
-		return nil, invalidf("index_location is %q, want start or end", config.IndexLocation)
 	}
 	grid, err := chunkgrid.Regular(in.Shape, config.ChunkShape)
 	if err != nil {
@@ -57,7 +49,7 @@ func newSharding(raw json.RawMessage, in Spec) (Codec, error) {
 	counts := grid.Counts()
 	s := &Shard{
 		grid: grid, slots: shapes.Count(counts), slotStrides: shapes.Strides(counts),
-		indexFirst: config.IndexLocation == "start",
+		indexFirst: config.IndexAtStart,
 	}
 	if size := shapes.Mul(s.slots, 16); size > maxShardIndexBytes {
 		return nil, fmt.Errorf("%w: the index of %d inner chunks takes %d bytes, and the limit is %d",
@@ -66,12 +58,12 @@ func newSharding(raw json.RawMessage, in Spec) (Codec, error) {
 
 	inner := in
 	inner.Shape = config.ChunkShape
-	if s.inner, err = nestedPipeline("codecs", config.Codecs, inner); err != nil {
-		return nil, err
+	if s.inner, err = NewPipeline(config.Codecs, inner); err != nil {
+		return nil, fmt.Errorf("codecs: %w", err)
 	}
 	index := Spec{Shape: append(counts, 2), Type: dtype.Uint64, nesting: in.nesting}
-	if s.index, err = nestedPipeline("index_codecs", config.IndexCodecs, index); err != nil {
-		return nil, err
+	if s.index, err = NewPipeline(config.IndexCodecs, index); err != nil {
+		return nil, fmt.Errorf("index_codecs: %w", err)
 	}
 	if !s.index.Encoded().Exact {
 		return nil, invalidf("index_codecs must give the index a fixed size, so they cannot compress")
@@ -84,21 +76,6 @@ func newSharding(raw json.RawMessage, in Spec) (Codec, error) {
 	content := shapes.Add(shapes.Mul(s.slots, s.inner.Encoded().MaxBytes), s.IndexSize())
 	out.MaxBytes = min(shapes.Add(shapes.Mul(content, 2), unused), 1<<56)
 	return &sharding{shard: s, out: out}, nil
-}
-
-func nestedPipeline(field string, raw json.RawMessage, in Spec) (*Pipeline, error) {
-	if len(raw) == 0 {
-		return nil, invalidf("%s is missing", field)
-	}
-	codecs, err := metadata.ParseCodecs(raw)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", field, err)
-	}
-	p, err := NewPipeline(codecs, in)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", field, err)
-	}
-	return p, nil
 }
 
 func (c *sharding) Encoded() Spec { return c.out }

@@ -86,11 +86,11 @@ func parseChunks(field string, v jsondoc.Value, shape []int) ([]int, error) {
 // inner chunks of a shard, which it repairs too. It changes its arguments.
 func repairEmptyChunks(chunks []int, chain []extension) {
 	var inner []int
-	if len(chain) > 0 && chain[0].name == "sharding_indexed" {
-		inner, _ = parseLengths("", chain[0].config.Get("chunk_shape")) // The codec reports a bad one.
+	if len(chain) > 0 && chain[0].name == ShardingName {
+		inner, _ = chain[0].innerChunkShape() // The codec reports a bad one.
 		if slices.Contains(inner, 0) {
 			repairEmptyChunks(inner, nil)
-			chain[0] = chain[0].with("chunk_shape", lengthsValue(inner))
+			chain[0] = chain[0].withInnerChunkShape(inner)
 		}
 	}
 	for axis, n := range chunks {

@@ -115,6 +115,7 @@ func (s ArraySpec) v3Document(chain []extension) (doc jsondoc.Object, err error)
 			chain[i] = e.with("endian", endian)
 		}
 	}
+	respellInnerChunkShapes(chain)
 	keys := s.KeyEncoding.withDefaults()
 	doc.Set("zarr_format", jsondoc.Int(3))
 	doc.Set("node_type", jsondoc.Text("array"))

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/metadata"
@@ -19,7 +18,7 @@ const (
 	maxIntermediateChunk    = 16 << 20
 )
 
-func isSharding(c metadata.Codec) bool { return c.Name == "sharding_indexed" }
+func isSharding(c metadata.Codec) bool { return c.Name == metadata.ShardingName }
 func isCRC32C(c metadata.Codec) bool   { return c.Name == "crc32c" }
 
 // innermostChunks returns the shape of the unit that is decoded by itself, or the longest
@@ -124,15 +123,11 @@ func compressing(m *metadata.Array, format int, compression string) ([]metadata.
 func carriedOver(m *metadata.Array, format int) ([]metadata.Codec, error) {
 	chain := m.Codecs()
 	for i := slices.IndexFunc(chain, isSharding); i >= 0; i = slices.IndexFunc(chain, isSharding) {
-		var config struct{ Codecs json.RawMessage }
-		if err := json.Unmarshal(chain[i].Config, &config); err != nil {
-			return nil, fmt.Errorf("%w: sharding_indexed: %w", gozarr.ErrCorrupt, err)
-		}
-		inner, err := metadata.ParseCodecs(config.Codecs)
+		config, err := metadata.ParseSharding(chain[i].Config)
 		if err != nil {
 			return nil, err
 		}
-		chain = append(chain[:i], inner...)
+		chain = append(chain[:i], config.Codecs...)
 	}
 	if format == m.Format() {
 		return chain, nil
@@ -182,23 +177,20 @@ func checked(chain []metadata.Codec, err error) ([]metadata.Codec, error) {
 
 // sharded puts a chain inside shards, which have the index of the source's if it has any.
 func sharded(m *metadata.Array, chunks []int, chain []metadata.Codec) ([]metadata.Codec, error) {
-	config := struct {
-		ChunkShape    []int            `json:"chunk_shape"`
-		Codecs        []metadata.Codec `json:"codecs"`
-		IndexCodecs   json.RawMessage  `json:"index_codecs"`
-		IndexLocation string           `json:"index_location"`
-	}{
-		IndexCodecs:   json.RawMessage(`[{"name":"bytes","configuration":{"endian":"little"}},{"name":"crc32c"}]`),
-		IndexLocation: "end",
-	}
+	config := metadata.Sharding{ChunkShape: chunks, Codecs: chain, IndexCodecs: []metadata.Codec{
+		{Name: "bytes", Config: json.RawMessage(`{"endian":"little"}`)},
+		{Name: "crc32c"},
+	}}
 	if first := m.Codecs()[0]; isSharding(first) {
-		if err := json.Unmarshal(first.Config, &config); err != nil {
-			return nil, fmt.Errorf("%w: sharding_indexed: %w", gozarr.ErrCorrupt, err)
+		// Unknown members are left behind: they describe shards that another program wrote.
+		source, err := metadata.ParseSharding(first.Config)
+		if err != nil {
+			return nil, err
 		}
+		config.IndexCodecs, config.IndexAtStart = source.IndexCodecs, source.IndexAtStart
 	}
-	config.ChunkShape, config.Codecs = chunks, chain
-	encoded, err := json.Marshal(config)
-	return []metadata.Codec{{Name: "sharding_indexed", Config: encoded}}, err
+	sharding, err := config.Codec()
+	return []metadata.Codec{sharding}, err
 }
 
 // intermediate describes a temporary array for the values of a source.

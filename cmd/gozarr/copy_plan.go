@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -76,16 +75,16 @@ func summarizeLayout(m *metadata.Array) string {
 	}
 	var names []string
 	for chain := m.Codecs(); len(chain) > 0; {
-		var shard struct {
-			ChunkShape []int            `json:"chunk_shape"`
-			Codecs     []metadata.Codec `json:"codecs"`
-		}
 		first := chain[0]
-		if chain = chain[1:]; first.Name == "sharding_indexed" && json.Unmarshal(first.Config, &shard) == nil {
-			cells, chain = render.Shape(shard.ChunkShape)+" in shards "+cells, append(shard.Codecs, chain...)
-		} else {
-			names = append(names, strings.TrimPrefix(first.Name, "numcodecs."))
+		chain = chain[1:]
+		if first.Name == metadata.ShardingName {
+			if shard, err := metadata.ParseSharding(first.Config); err == nil {
+				cells = render.Shape(shard.ChunkShape) + " in shards " + cells
+				chain = append(shard.Codecs, chain...)
+				continue
+			}
 		}
+		names = append(names, strings.TrimPrefix(first.Name, "numcodecs."))
 	}
 	return fmt.Sprintf("v%d, chunks %s, %s", m.Format(), cells, strings.Join(names, " + "))
 }
