@@ -9,7 +9,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/internal/render"
+	"github.com/gozarr/gozarr/internal/wording"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -68,7 +68,7 @@ func (s Spec) layout(m *metadata.Array, format int) (layout, error) {
 	case newShards && format == 2:
 		return layout{}, fmt.Errorf("%w: Zarr v2 has no shards; ask for format 3", gozarr.ErrUnsupported)
 	case newShards && !divides(chunks, sharded.grid):
-		return layout{}, fmt.Errorf("%w: shards %s are not a multiple of chunks %s", gozarr.ErrInvalid, render.Shape(shards), render.Shape(chunks))
+		return layout{}, fmt.Errorf("%w: shards %s are not a multiple of chunks %s", gozarr.ErrInvalid, wording.Shape(shards), wording.Shape(chunks))
 	case newShards:
 		return sharded, nil
 	case current.inner != nil && !s.NoShards && format == 3 && divides(chunks, current.grid):

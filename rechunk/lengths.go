@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/gozarr/gozarr"
-	"github.com/gozarr/gozarr/internal/render"
 	"github.com/gozarr/gozarr/internal/shapes"
+	"github.com/gozarr/gozarr/internal/wording"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -61,7 +61,7 @@ func (l Lengths) check(ranks map[int]bool, names map[string]bool) error {
 		return fmt.Errorf("lengths are given both by position and by name")
 	}
 	if rank > 0 && !ranks[rank] {
-		return fmt.Errorf("%s given, but the source has %s", render.Count(rank, "length"), describeRanks(ranks))
+		return fmt.Errorf("%s given, but the source has %s", wording.Count(rank, "length"), describeRanks(ranks))
 	}
 	lengths := slices.Clone(l.ByPosition)
 	for _, name := range slices.Sorted(maps.Keys(l.ByName)) {
@@ -84,9 +84,9 @@ func describeRanks(ranks map[int]bool) string {
 	case 0:
 		return "no arrays"
 	case 1:
-		return render.Count(sorted[0], "dimension")
+		return wording.Count(sorted[0], "dimension")
 	}
-	return "arrays of " + render.Ints(sorted) + " dimensions"
+	return "arrays of " + wording.Ints(sorted) + " dimensions"
 }
 
 // apply returns an array's lengths with those replaced that l gives, and whether there were

@@ -11,8 +11,8 @@ import (
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/chunkgrid"
-	"github.com/gozarr/gozarr/internal/render"
 	"github.com/gozarr/gozarr/internal/shapes"
+	"github.com/gozarr/gozarr/internal/wording"
 )
 
 const (
@@ -75,7 +75,7 @@ func tooLittleMemory(budget, least int) error {
 		unit, name = 1<<10, "KiB"
 	}
 	return fmt.Errorf("%w: a memory limit of %s is too little for one chunk or shard; the least MaxMemory (--max-memory) that works is %d%s",
-		gozarr.ErrTooLarge, render.Size(int64(budget)), shapes.CeilDiv(least, unit), name)
+		gozarr.ErrTooLarge, wording.Size(int64(budget)), shapes.CeilDiv(least, unit), name)
 }
 
 func (n *plannedNode) need(ctx context.Context, src *blobstore.Store, budget int) (need, error) {

@@ -13,8 +13,8 @@ import (
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/node"
-	"github.com/gozarr/gozarr/internal/render"
 	"github.com/gozarr/gozarr/internal/shapes"
+	"github.com/gozarr/gozarr/internal/wording"
 )
 
 // A mover copies the blocks of one pass.
@@ -107,7 +107,7 @@ func (m *mover) checkStored(ctx context.Context, region array.Region, values dty
 	stored, err := readBlock(ctx, m.out, region, buffer)
 	if err == nil && fingerprint(seed, stored) != want {
 		err = fmt.Errorf("%w: in the new layout the source's filters would change values in the block of shape %s at %s",
-			gozarr.ErrType, render.Shape(region.Shape), render.Shape(region.Start))
+			gozarr.ErrType, wording.Shape(region.Shape), wording.Shape(region.Start))
 	}
 	return err
 }

@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/gozarr/gozarr/internal/progress"
-	"github.com/gozarr/gozarr/internal/render"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/progress"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
 )
 
 // app is a command's surroundings. Data goes to stdout, and all else to stderr.

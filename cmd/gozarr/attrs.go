@@ -12,11 +12,11 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/inspect"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
 	"github.com/gozarr/gozarr/group"
-	"github.com/gozarr/gozarr/internal/inspect"
 	"github.com/gozarr/gozarr/internal/jsondoc"
 	"github.com/gozarr/gozarr/internal/node"
-	"github.com/gozarr/gozarr/internal/render"
 	"github.com/gozarr/gozarr/metadata"
 )
 

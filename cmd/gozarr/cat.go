@@ -6,12 +6,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/npy"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/progress"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/tile"
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/npy"
-	"github.com/gozarr/gozarr/internal/progress"
-	"github.com/gozarr/gozarr/internal/render"
 	"github.com/gozarr/gozarr/internal/shapes"
-	"github.com/gozarr/gozarr/internal/tile"
+	"github.com/gozarr/gozarr/internal/wording"
 )
 
 // textMemory is less than the chunks may call for. Printing numbers costs far more than
@@ -74,7 +75,7 @@ func (a *app) preview(ctx context.Context, view tile.View) error {
 	}
 	a.printf("%s", render.Preview(values, shape, corners, a.columns))
 	if corners != nil {
-		a.notef("%s %s, abbreviated (see --select and --all)", view.Array.Type(), render.Shape(shape))
+		a.notef("%s %s, abbreviated (see --select and --all)", view.Array.Type(), wording.Shape(shape))
 	}
 	return nil
 }

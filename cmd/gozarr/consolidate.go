@@ -6,10 +6,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/inspect"
 	"github.com/gozarr/gozarr/dataset"
 	"github.com/gozarr/gozarr/group"
-	"github.com/gozarr/gozarr/internal/inspect"
-	"github.com/gozarr/gozarr/internal/render"
+	"github.com/gozarr/gozarr/internal/wording"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -46,7 +46,7 @@ resizing or changing a node. On a dataset it first finishes an interrupted commi
 		if *asJSON {
 			return a.printJSON(map[string][]string{"consolidated": paths})
 		}
-		a.notef("consolidated the metadata of %s", render.Count(len(paths), "node"))
+		a.notef("consolidated the metadata of %s", wording.Count(len(paths), "node"))
 		return nil
 	})
 	return cmd

@@ -10,8 +10,8 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/internal/progress"
-	"github.com/gozarr/gozarr/internal/render"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/progress"
+	"github.com/gozarr/gozarr/internal/wording"
 	"github.com/gozarr/gozarr/rechunk"
 )
 
@@ -59,7 +59,7 @@ func (c *copying) run(ctx context.Context, srcURL, dstURL string) error {
 		return err
 	}
 	if stages := len(plan.Stages()); c.stage.number >= stages {
-		return usagef("--stage %d: the plan has %s, counted from 0", c.stage.number, render.Count(stages, "stage"))
+		return usagef("--stage %d: the plan has %s, counted from 0", c.stage.number, wording.Count(stages, "stage"))
 	}
 	dst, finish, err := openDestination(ctx, dstURL, c.overwrite)
 	if err != nil {
@@ -146,7 +146,7 @@ func (c *copying) showProgress(stages int) func(rechunk.Progress) {
 			label = fmt.Sprintf("stage %d (%d of %d)", p.Stage, p.Stage+1, stages)
 		}
 		if p.Done > 0 {
-			c.notef("resuming stage %d: %s of %s was copied before", p.Stage, render.Size(int64(p.Done)), render.Size(int64(p.Total)))
+			c.notef("resuming stage %d: %s of %s was copied before", p.Stage, wording.Size(int64(p.Done)), wording.Size(int64(p.Total)))
 		}
 		bar = c.startProgress(label, int64(p.Total), progress.Bytes)
 		bar.Skip(int64(p.Done))

@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/gozarr/gozarr/internal/render"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
+	"github.com/gozarr/gozarr/internal/wording"
 	"github.com/gozarr/gozarr/metadata"
 	"github.com/gozarr/gozarr/rechunk"
 )
@@ -50,12 +51,12 @@ func describePlan(plan *rechunk.Plan) planReport {
 }
 
 func (a *app) printPlan(report planReport) {
-	a.printf("%s within %s of memory\n", render.Count(len(report.Stages), "stage"), render.Size(int64(report.MaxMemory)))
+	a.printf("%s within %s of memory\n", wording.Count(len(report.Stages), "stage"), wording.Size(int64(report.MaxMemory)))
 	for i, stage := range report.Stages {
-		a.printf("\nstage %d: %s\n", i, render.Count(stage.Tasks, "task"))
+		a.printf("\nstage %d: %s\n", i, wording.Count(stage.Tasks, "task"))
 		for _, p := range stage.Arrays {
-			a.printf("  %s  %s, %s\n", render.Escape(cmp.Or(p.Path, "/")), render.Shape(p.Shape), render.Size(int64(p.Bytes)))
-			how := fmt.Sprintf("in blocks of %s, reading %s", render.Shape(p.Block), render.Size(int64(p.BytesRead)))
+			a.printf("  %s  %s, %s\n", render.Escape(cmp.Or(p.Path, "/")), wording.Shape(p.Shape), wording.Size(int64(p.Bytes)))
+			how := fmt.Sprintf("in blocks of %s, reading %s", wording.Shape(p.Block), wording.Size(int64(p.BytesRead)))
 			if p.Undecoded {
 				how = "as stored, without decoding"
 			}
@@ -71,7 +72,7 @@ func (a *app) printPlan(report planReport) {
 func summarizeLayout(m *metadata.Array) string {
 	cells := "a rectilinear grid"
 	if m.Grid().Edges == nil {
-		cells = render.Shape(m.Grid().Chunks)
+		cells = wording.Shape(m.Grid().Chunks)
 	}
 	var names []string
 	for chain := m.Codecs(); len(chain) > 0; {
@@ -79,7 +80,7 @@ func summarizeLayout(m *metadata.Array) string {
 		chain = chain[1:]
 		if first.Name == metadata.ShardingName {
 			if shard, err := metadata.ParseSharding(first.Config); err == nil {
-				cells = render.Shape(shard.ChunkShape) + " in shards " + cells
+				cells = wording.Shape(shard.ChunkShape) + " in shards " + cells
 				chain = append(shard.Codecs, chain...)
 				continue
 			}

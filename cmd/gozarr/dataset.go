@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
 	"github.com/gozarr/gozarr/dataset"
 	"github.com/gozarr/gozarr/dataset/split"
-	"github.com/gozarr/gozarr/internal/render"
 	"github.com/gozarr/gozarr/metadata"
 )
 

@@ -12,10 +12,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
 	"github.com/gozarr/gozarr/dataset"
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/render"
 	"github.com/gozarr/gozarr/internal/shapes"
+	"github.com/gozarr/gozarr/internal/wording"
 )
 
 const (
@@ -141,7 +142,7 @@ func (r *datasetRows) print(ctx context.Context, a *app, ds *dataset.Dataset) er
 		a.printf("\n]\n")
 	}
 	if chosen == nil && n < view.Len() {
-		a.notef("%d of %s; --limit 0 prints all", n, render.Count(view.Len(), "row"))
+		a.notef("%d of %s; --limit 0 prints all", n, wording.Count(view.Len(), "row"))
 	}
 	return nil
 }
@@ -190,7 +191,7 @@ func sampleText(sample dtype.Buffer) string {
 	if sample.Len() > 0 {
 		head = append(head[:len(head)-1], ", ...]"...)
 	}
-	return fmt.Sprintf("%s %s %s", sample.Type, render.Shape(sample.Shape), head)
+	return fmt.Sprintf("%s %s %s", sample.Type, wording.Shape(sample.Shape), head)
 }
 
 // appendNested appends the elements from an offset on, as nested lists of a shape. A shape

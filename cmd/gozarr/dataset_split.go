@@ -8,9 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
 	"github.com/gozarr/gozarr/dataset"
 	"github.com/gozarr/gozarr/dataset/split"
-	"github.com/gozarr/gozarr/internal/render"
+	"github.com/gozarr/gozarr/internal/wording"
 )
 
 type datasetPart struct {
@@ -94,7 +95,7 @@ func (a *app) printParts(parts []datasetPart) {
 		if len(parts) > 1 {
 			a.printf("part %d: ", i)
 		}
-		a.printf("%s\n", render.Count(part.Rows, "row"))
+		a.printf("%s\n", wording.Count(part.Rows, "row"))
 		table := [][]string{{"SPLIT", "SHARD", "SKIP", "TAKE"}}
 		for _, in := range part.Instructions {
 			table = append(table, []string{in.Split, fmt.Sprint(in.Shard), fmt.Sprint(in.Skip), fmt.Sprint(in.Take)})

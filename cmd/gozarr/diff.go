@@ -8,9 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/internal/inspect"
-	"github.com/gozarr/gozarr/internal/progress"
-	"github.com/gozarr/gozarr/internal/render"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/inspect"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/progress"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
+	"github.com/gozarr/gozarr/internal/wording"
 )
 
 func newDiffCommand(a *app) *cobra.Command {
@@ -67,7 +68,7 @@ func (a *app) diff(ctx context.Context, sides [2]*inspect.Hierarchy, attributes,
 	case len(differences) > 0:
 		return errReported
 	case !asJSON:
-		a.reportf("equal: compared %s", render.Count(compared, "array"))
+		a.reportf("equal: compared %s", wording.Count(compared, "array"))
 	}
 	return nil
 }
@@ -80,7 +81,7 @@ func describeDifference(d inspect.Difference) string {
 	case "node":
 		return sides
 	case "values":
-		return fmt.Sprintf("%s, the first at [%s]: %s", render.Count(d.Count, "different value"), render.Ints(d.Index), sides)
+		return fmt.Sprintf("%s, the first at [%s]: %s", wording.Count(d.Count, "different value"), wording.Ints(d.Index), sides)
 	case "attribute":
 		return fmt.Sprintf("attribute %q: %s", d.Name, sides)
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/render"
+	"github.com/gozarr/gozarr/internal/wording"
 	"github.com/gozarr/gozarr/rechunk"
 )
 
@@ -123,7 +123,7 @@ func (s *byteSize) String() string {
 	if *s == 0 {
 		return "0"
 	}
-	return strings.NewReplacer(".0 ", "", " ", "").Replace(render.Size(int64(*s)))
+	return strings.NewReplacer(".0 ", "", " ", "").Replace(wording.Size(int64(*s)))
 }
 
 func (s *byteSize) Set(text string) error {

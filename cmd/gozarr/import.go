@@ -13,11 +13,11 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/internal/ingest"
-	"github.com/gozarr/gozarr/internal/npy"
-	"github.com/gozarr/gozarr/internal/progress"
-	"github.com/gozarr/gozarr/internal/render"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/ingest"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/npy"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/progress"
 	"github.com/gozarr/gozarr/internal/shapes"
+	"github.com/gozarr/gozarr/internal/wording"
 )
 
 type importFlags struct {
@@ -127,7 +127,7 @@ func (a *app) importNew(ctx context.Context, address string, source ingest.Sourc
 	} else if err != nil {
 		return err
 	}
-	a.reportf("imported %s %s, %s", arr.Type(), render.Shape(arr.Shape()), layoutSummary(arr.Chunks(), arr.Shards()))
+	a.reportf("imported %s %s, %s", arr.Type(), wording.Shape(arr.Shape()), layoutSummary(arr.Chunks(), arr.Shards()))
 	return nil
 }
 
@@ -149,7 +149,7 @@ func (a *app) importInto(ctx context.Context, st *blobstore.Store, source ingest
 	}
 	reserved := fmt.Sprintf("%s%d:%d", strings.Repeat(":, ", axis), start, start+source.File.Shape[axis])
 	if err == nil {
-		a.reportf("appended at [%s]; the shape is now %s", reserved, render.Shape(arr.Shape()))
+		a.reportf("appended at [%s]; the shape is now %s", reserved, wording.Shape(arr.Shape()))
 	}
 	return advise(err, "the array has grown, so finish with --select '%s' in place of --append", reserved)
 }

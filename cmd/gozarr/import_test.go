@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gozarr/gozarr/internal/inspect"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/inspect"
 	"github.com/gozarr/gozarr/internal/testing/peertest"
 )
 

@@ -14,8 +14,9 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/internal/inspect"
-	"github.com/gozarr/gozarr/internal/render"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/inspect"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
+	"github.com/gozarr/gozarr/internal/wording"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -67,7 +68,7 @@ func newInfoCommand(a *app) *cobra.Command {
 		} else {
 			fields = [][2]string{{"Group", fmt.Sprintf("Zarr v%d%s", d.ZarrFormat, groupTraits(d))}}
 			if d.Contents != nil {
-				fields = append(fields, [2]string{"Holds", render.Count(d.Arrays, "array") + " and " + render.Count(d.Groups, "group")})
+				fields = append(fields, [2]string{"Holds", wording.Count(d.Arrays, "array") + " and " + wording.Count(d.Groups, "group")})
 			}
 		}
 		if d.Stored != nil {
@@ -98,10 +99,10 @@ func arrayFields(d *inspect.Description) [][2]string {
 	}
 	var chunks, shards, size string
 	if d.Chunks != nil {
-		chunks = render.Shape(d.Chunks) + blockSize(m, d.Chunks)
+		chunks = wording.Shape(d.Chunks) + blockSize(m, d.Chunks)
 	}
 	if d.Shards != nil {
-		shards = render.Shape(d.Shards) + blockSize(m, d.Shards)
+		shards = wording.Shape(d.Shards) + blockSize(m, d.Shards)
 	}
 	if d.Bytes != nil {
 		size = bigSize(d.Bytes)
@@ -117,13 +118,13 @@ func arrayFields(d *inspect.Description) [][2]string {
 	}
 	return slices.Concat([][2]string{
 		{"Array", fmt.Sprintf("Zarr v%d", d.ZarrFormat)},
-		{"Shape", render.Shape(d.Shape)},
+		{"Shape", wording.Shape(d.Shape)},
 		{"Dimensions", dimensionList(d.DimensionNames)},
 		{"Data type", dataType},
 		{"Fill value", fill},
 		{"Chunks", chunks},
 		{"Shards", shards},
-		{"Grid", render.Shape(d.Grid) + ": " + object + ", with keys like " + m.ChunkKey(make([]int, len(d.Shape)))},
+		{"Grid", wording.Shape(d.Grid) + ": " + object + ", with keys like " + m.ChunkKey(make([]int, len(d.Shape)))},
 	}, listed("Edges", edgeLines(d.Edges)), listed("Codecs", render.CodecLines(d.Codecs)), [][2]string{
 		{"Unreadable", d.Unsupported},
 		{"Size", size},
@@ -132,7 +133,7 @@ func arrayFields(d *inspect.Description) [][2]string {
 
 func bigSize(bytes *big.Int) string {
 	if bytes.IsInt64() {
-		return render.Size(bytes.Int64())
+		return wording.Size(bytes.Int64())
 	}
 	return fmt.Sprintf("%.3g bytes", new(big.Float).SetInt(bytes))
 }
@@ -176,9 +177,9 @@ func layoutSummary(chunks, shards []int) string {
 	case chunks == nil:
 		return "chunks vary"
 	case shards == nil:
-		return "chunks " + render.Shape(chunks)
+		return "chunks " + wording.Shape(chunks)
 	}
-	return "chunks " + render.Shape(chunks) + ", shards " + render.Shape(shards)
+	return "chunks " + wording.Shape(chunks) + ", shards " + wording.Shape(shards)
 }
 
 func groupTraits(d *inspect.Description) (traits string) {
@@ -192,7 +193,7 @@ func groupTraits(d *inspect.Description) (traits string) {
 }
 
 func storedSummary(u *inspect.Usage) string {
-	summary := render.Size(u.Bytes) + " in " + render.Count(u.Objects, "object")
+	summary := wording.Size(u.Bytes) + " in " + wording.Count(u.Objects, "object")
 	if u.Ratio > 0 {
 		summary += fmt.Sprintf(", ratio %.2f", u.Ratio)
 	}

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/gozarr/gozarr/array"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/inspect"
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/inspect"
 )
 
 func TestInfoAndTree(t *testing.T) {

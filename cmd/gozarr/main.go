@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gozarr/gozarr/internal/interrupt"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/interrupt"
 )
 
 const (

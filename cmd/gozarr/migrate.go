@@ -6,8 +6,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
 	"github.com/gozarr/gozarr/group"
-	"github.com/gozarr/gozarr/internal/render"
+	"github.com/gozarr/gozarr/internal/wording"
 )
 
 func newMigrateCommand(a *app) *cobra.Command {
@@ -48,9 +49,9 @@ The v2 documents stay for older readers, but are no longer kept up to date.`,
 			for _, path := range paths {
 				a.printf("/%s\n", render.Escape(path))
 			}
-			a.notef("would migrate %s to Zarr v3", render.Count(len(paths), "node"))
+			a.notef("would migrate %s to Zarr v3", wording.Count(len(paths), "node"))
 		default:
-			a.notef("migrated %s to Zarr v3", render.Count(len(paths), "node"))
+			a.notef("migrated %s to Zarr v3", wording.Count(len(paths), "node"))
 		}
 		return nil
 	})

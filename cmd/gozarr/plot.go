@@ -16,10 +16,10 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/internal/inspect"
-	"github.com/gozarr/gozarr/internal/plot"
-	"github.com/gozarr/gozarr/internal/progress"
-	"github.com/gozarr/gozarr/internal/render"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/inspect"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/plot"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/progress"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
 )
 
 func newPlotCommand(a *app) *cobra.Command {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/internal/tile"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/tile"
 )
 
 // selection is the value of --select.

@@ -9,8 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/internal/inspect"
-	"github.com/gozarr/gozarr/internal/render"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/inspect"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
+	"github.com/gozarr/gozarr/internal/wording"
 )
 
 func newTreeCommand(a *app) *cobra.Command {
@@ -71,7 +72,7 @@ func treeRows(rows [][]string, d *inspect.Description, branch, trunk string) [][
 			name += "/"
 		}
 		if d.Path == "" || d.Children == nil {
-			facts += ", " + render.Count(d.Arrays, "array")
+			facts += ", " + wording.Count(d.Arrays, "array")
 		}
 		if d.Stored != nil {
 			facts += ", " + storedSummary(d.Stored)
@@ -93,7 +94,7 @@ func treeRows(rows [][]string, d *inspect.Description, branch, trunk string) [][
 
 func namedShape(d *inspect.Description) string {
 	if dimensionList(d.DimensionNames) == "" {
-		return render.Shape(d.Shape)
+		return wording.Shape(d.Shape)
 	}
 	parts := make([]string, len(d.Shape))
 	for axis, length := range d.Shape {

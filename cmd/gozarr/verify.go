@@ -11,9 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/internal/inspect"
-	"github.com/gozarr/gozarr/internal/progress"
-	"github.com/gozarr/gozarr/internal/render"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/inspect"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/progress"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
+	"github.com/gozarr/gozarr/internal/wording"
 )
 
 func newVerifyCommand(a *app) *cobra.Command {
@@ -92,7 +93,7 @@ func (a *app) printVerified(result inspect.Verified) {
 	if result.OK {
 		verdict = "ok"
 	}
-	a.printf("%s: checked %s in %s", verdict, render.Count(result.Objects, "object"), render.Count(result.Arrays, "array"))
+	a.printf("%s: checked %s in %s", verdict, wording.Count(result.Objects, "object"), wording.Count(result.Arrays, "array"))
 	separator := "; "
 	for _, kind := range slices.Sorted(maps.Keys(result.Counts)) {
 		a.printf("%s%s %s", separator, humanize.BigComma(result.Counts[kind]), kind)

@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"github.com/gozarr/gozarr/array"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/inspect"
 	"github.com/gozarr/gozarr/dataset"
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/inspect"
 )
 
 // wantFindings takes each finding as "kind key".

@@ -15,9 +15,9 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/render"
 	"github.com/gozarr/gozarr/internal/shapes"
 	"github.com/gozarr/gozarr/internal/unsafecast"
+	"github.com/gozarr/gozarr/internal/wording"
 )
 
 func fixture(t testing.TB, name string) []byte {
@@ -103,7 +103,7 @@ func TestBoxesMatchAModel(t *testing.T) {
 		if fortran {
 			order, strides = "True", reversed(shapes.Strides(reversed(shape)))
 		}
-		f, err := parse(withHeader(fmt.Sprintf("{'descr':'<u4','fortran_order':%s,'shape':%s}", order, render.Shape(shape)), unsafecast.Bytes(stored)))
+		f, err := parse(withHeader(fmt.Sprintf("{'descr':'<u4','fortran_order':%s,'shape':%s}", order, wording.Shape(shape)), unsafecast.Bytes(stored)))
 		if err != nil {
 			t.Fatal(err)
 		}

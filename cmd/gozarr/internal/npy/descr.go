@@ -8,8 +8,8 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/render"
 	"github.com/gozarr/gozarr/internal/shapes"
+	"github.com/gozarr/gozarr/internal/wording"
 )
 
 // packing says which bytes of an element in a file are data. NumPy's aligned structs
@@ -129,7 +129,7 @@ func formatDescr(t dtype.Type) (string, error) {
 				return "", err
 			}
 			if len(f.Shape) > 0 {
-				descr += ", " + render.Shape(f.Shape)
+				descr += ", " + wording.Shape(f.Shape)
 			}
 			parts[i] = "(" + strconv.QuoteToASCII(f.Name) + ", " + descr + ")"
 		}

@@ -7,10 +7,11 @@ import (
 	"slices"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/plot"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/tile"
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/plot"
-	"github.com/gozarr/gozarr/internal/render"
-	"github.com/gozarr/gozarr/internal/tile"
+	"github.com/gozarr/gozarr/internal/wording"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -72,12 +73,12 @@ func plottedAxes(view tile.View) (axes []int, err error) {
 	}
 	switch {
 	case slices.Contains(lengths, 0):
-		return nil, fmt.Errorf("%w: shape %s has nothing to plot", gozarr.ErrInvalid, render.Shape(view.Shape()))
+		return nil, fmt.Errorf("%w: shape %s has nothing to plot", gozarr.ErrInvalid, wording.Shape(view.Shape()))
 	case len(lengths) == 0:
 		return nil, fmt.Errorf("%w: an array with no dimensions cannot be plotted", gozarr.ErrInvalid)
 	case len(axes) > 2:
 		return nil, fmt.Errorf("%w: shape %s has %d dimensions; select one or two, as in --select '%s'",
-			gozarr.ErrInvalid, render.Shape(view.Shape()), len(axes), render.Ints(make([]int, axes[len(axes)-2])))
+			gozarr.ErrInvalid, wording.Shape(view.Shape()), len(axes), wording.Ints(make([]int, axes[len(axes)-2])))
 	case len(axes) == 0:
 		return []int{len(lengths) - 1}, nil
 	}

@@ -13,10 +13,10 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/tile"
 	"github.com/gozarr/gozarr/group"
 	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/shapes"
-	"github.com/gozarr/gozarr/internal/tile"
 )
 
 // An arrayCheck is the state of one array's verification.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/tile"
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/tile"
 	"github.com/gozarr/gozarr/internal/unsafecast"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/tile"
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/tile"
 	"github.com/gozarr/gozarr/metadata"
 )
 

@@ -12,8 +12,8 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/render"
 	"github.com/gozarr/gozarr/internal/shapes"
+	"github.com/gozarr/gozarr/internal/wording"
 )
 
 const (
@@ -74,7 +74,7 @@ func ReadHeader(r io.Reader) (*Header, error) {
 		return nil, err
 	}
 	if shapes.Add(h.DataBytes(), start) == math.MaxInt {
-		return nil, badHeader("no file can hold shape %s", render.Shape(h.Shape))
+		return nil, badHeader("no file can hold shape %s", wording.Shape(h.Shape))
 	}
 	return h, nil
 }
@@ -138,7 +138,7 @@ func EncodeHeader(t dtype.Type, shape []int) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	dict := fmt.Sprintf("{'descr': %s, 'fortran_order': False, 'shape': %s, }", descr, render.Shape(shape))
+	dict := fmt.Sprintf("{'descr': %s, 'fortran_order': False, 'shape': %s, }", descr, wording.Shape(shape))
 	padded := func(lead int) int { return shapes.CeilDiv(lead+len(dict)+1, alignment)*alignment - lead }
 
 	header := []byte(magic)

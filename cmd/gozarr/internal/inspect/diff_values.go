@@ -5,10 +5,10 @@ import (
 	"context"
 	"slices"
 
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/tile"
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/render"
 	"github.com/gozarr/gozarr/internal/shapes"
-	"github.com/gozarr/gozarr/internal/tile"
 	"github.com/gozarr/gozarr/internal/unsafecast"
 )
 

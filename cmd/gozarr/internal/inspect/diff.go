@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/tile"
 	"github.com/gozarr/gozarr/group"
 	"github.com/gozarr/gozarr/internal/jsondoc"
-	"github.com/gozarr/gozarr/internal/render"
 	"github.com/gozarr/gozarr/internal/shapes"
-	"github.com/gozarr/gozarr/internal/tile"
+	"github.com/gozarr/gozarr/internal/wording"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -129,7 +129,7 @@ func (o DiffOptions) compareNodes(a, b *Hierarchy, x, y group.Member) (pair [2]t
 	if o.Attributes {
 		differ("dimension_names", dimensionNames(m), dimensionNames(n))
 	}
-	shapesDiffer := differ("shape", render.Shape(m.Shape()), render.Shape(n.Shape()))
+	shapesDiffer := differ("shape", wording.Shape(m.Shape()), wording.Shape(n.Shape()))
 	if m.Type() != n.Type() && m.Type().Known() && n.Type().Known() {
 		o.Report(Difference{Path: x.Path, Kind: "data_type", A: m.Type().String(), B: n.Type().String()})
 		return pair, false

@@ -9,8 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/render"
 )
 
 // Widened returns the NumPy type that holds every value of a number type that NumPy

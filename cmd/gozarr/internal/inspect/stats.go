@@ -8,11 +8,11 @@ import (
 	"math/bits"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/tile"
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/render"
 	"github.com/gozarr/gozarr/internal/shapes"
-	"github.com/gozarr/gozarr/internal/tile"
 	"github.com/gozarr/gozarr/internal/unsafecast"
+	"github.com/gozarr/gozarr/internal/wording"
 )
 
 // Stats summarises values as NumPy's nanmin, nanmax, nanmean and nanstd would in
@@ -43,7 +43,7 @@ func Summarize(ctx context.Context, view tile.View, mask Mask, progress func(byt
 		summary = newIntegerSummary(t)
 	}
 	if shapes.Count(view.Lengths()) == math.MaxInt {
-		return Stats{}, fmt.Errorf("%w: shape %s has more values than the limit of %d; select less", gozarr.ErrTooLarge, render.Shape(view.Shape()), math.MaxInt-1)
+		return Stats{}, fmt.Errorf("%w: shape %s has more values than the limit of %d; select less", gozarr.ErrTooLarge, wording.Shape(view.Shape()), math.MaxInt-1)
 	}
 	var masked int64
 	var fill dtype.Buffer

@@ -7,7 +7,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/gozarr/gozarr/internal/interrupt"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/interrupt"
 )
 
 // Open returns the .npy file that r holds, and a function that releases it. Anything

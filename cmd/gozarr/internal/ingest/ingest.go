@@ -15,14 +15,14 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/npy"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/tile"
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/node"
-	"github.com/gozarr/gozarr/internal/npy"
-	"github.com/gozarr/gozarr/internal/render"
 	"github.com/gozarr/gozarr/internal/sched"
 	"github.com/gozarr/gozarr/internal/shapes"
 	"github.com/gozarr/gozarr/internal/staging"
-	"github.com/gozarr/gozarr/internal/tile"
+	"github.com/gozarr/gozarr/internal/wording"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -151,7 +151,7 @@ func (s Source) Append(ctx context.Context, a *array.Array, axis int) (start int
 	}
 	shape := a.Shape()
 	if axis < 0 || axis >= len(shape) {
-		return -1, fmt.Errorf("%w: cannot append along axis %d of shape %s", gozarr.ErrBounds, axis, render.Shape(shape))
+		return -1, fmt.Errorf("%w: cannot append along axis %d of shape %s", gozarr.ErrBounds, axis, wording.Shape(shape))
 	}
 	want := slices.Clone(shape)
 	if len(s.File.Shape) == len(shape) {
@@ -159,7 +159,7 @@ func (s Source) Append(ctx context.Context, a *array.Array, axis int) (start int
 	}
 	if !slices.Equal(s.File.Shape, want) {
 		return -1, fmt.Errorf("%w: the file's shape %s does not continue the array's %s along axis %d",
-			gozarr.ErrBounds, render.Shape(s.File.Shape), render.Shape(shape), axis)
+			gozarr.ErrBounds, wording.Shape(s.File.Shape), wording.Shape(shape), axis)
 	}
 	if start, err = a.Reserve(ctx, axis, want[axis]); err != nil {
 		return -1, err
@@ -199,7 +199,7 @@ func (s Source) write(ctx context.Context, a *array.Array, sel []array.Selector,
 	}
 	lengths := view.Lengths()
 	if !slices.Equal(squeezed(lengths), squeezed(s.File.Shape)) {
-		return fmt.Errorf("%w: the file's shape is %s and the selection's %s", gozarr.ErrBounds, render.Shape(s.File.Shape), render.Shape(view.Shape()))
+		return fmt.Errorf("%w: the file's shape is %s and the selection's %s", gozarr.ErrBounds, wording.Shape(s.File.Shape), wording.Shape(view.Shape()))
 	}
 	if s.BoxBytes == 0 {
 		s.BoxBytes = defaultBoxBytes
