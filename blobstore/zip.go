@@ -91,8 +91,20 @@ func (z *zipped) member(key string) string {
 	return z.wrapper + key
 }
 
-func (z *zipped) cost(string) Cost {
-	return Cost{Overhead: max(z.fileCost.Overhead, driverOverhead), Waits: z.fileCost.Waits}
+// memberPrefix returns what the archive's names start with beneath a folder.
+func (z *zipped) memberPrefix(dir string) string {
+	return folderPrefix(strings.TrimSuffix(z.member(dir), "/"))
+}
+
+// cost is that of a request for the archive's file, except for a large compressed member.
+// One more request for that may mean decompressing all of it again, which is work, not waiting.
+// A folder has the highest overhead of its members, and waits if the smaller ones would.
+func (z *zipped) cost(key string) Cost {
+	overhead := max(z.fileCost.Overhead, driverOverhead)
+	if size := z.archive.StreamedSize(z.member(key)); size > 0 {
+		return Cost{Overhead: max(overhead, size)}
+	}
+	return Cost{Overhead: max(overhead, z.archive.LargestStreamed(z.memberPrefix(key))), Waits: z.fileCost.Waits}
 }
 
 func (z *zipped) get(ctx context.Context, key string, limit int64, alloc func(int) []byte) ([]byte, error) {
@@ -142,7 +154,7 @@ func (z *zipped) snapshot(_ context.Context, key string, known Info) (objectVers
 }
 
 func (z *zipped) list(ctx context.Context, dir string, shallow bool, visit func(Entry) error) error {
-	prefix := folderPrefix(strings.TrimSuffix(z.member(dir), "/"))
+	prefix := z.memberPrefix(dir)
 	opts := ListOptions{Prefix: folderPrefix(dir), Shallow: shallow}
 	var last Entry
 	for _, name := range z.archive.Names(prefix) {
@@ -162,6 +174,7 @@ func (z *zipped) list(ctx context.Context, dir string, shallow bool, visit func(
 }
 
 func (z *zipped) close() error {
+	z.archive.Close()
 	return errors.Join(z.file.Close(), z.holder.Close())
 }
 

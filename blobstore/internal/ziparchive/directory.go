@@ -32,6 +32,9 @@ type Archive struct {
 	members  map[string]*Member
 	names    []string // sorted
 	inflated inflatedCache
+
+	streamedNames []string // of the members that are read through streams, sorted
+	streams       streamPool
 }
 
 // A Member is one file in an archive.
@@ -69,8 +72,16 @@ func Open(ctx context.Context, readAt ReadAt, size int64) (*Archive, error) {
 		}
 	}
 	a.names = slices.Sorted(maps.Keys(a.members))
+	for _, name := range a.names {
+		if a.members[name].streamed() {
+			a.streamedNames = append(a.streamedNames, name)
+		}
+	}
 	return a, nil
 }
+
+// Close frees the decompressors that earlier reads have left. It does not close the file.
+func (a *Archive) Close() { a.streams.close() }
 
 // cleanName reports false for folders, names that climb out, and macOS's resource forks.
 func cleanName(name string) (string, bool) {
@@ -119,19 +130,41 @@ func (a *Archive) Find(name string) (*Member, error) {
 }
 
 // Names returns the sorted names that start with prefix. The caller must not change them.
-func (a *Archive) Names(prefix string) []string {
-	first, _ := slices.BinarySearch(a.names, prefix)
-	n, _ := slices.BinarySearchFunc(a.names[first:], prefix, func(name, prefix string) int {
+func (a *Archive) Names(prefix string) []string { return withPrefix(a.names, prefix) }
+
+// withPrefix returns the part of a sorted list whose names start with prefix.
+func withPrefix(names []string, prefix string) []string {
+	first, _ := slices.BinarySearch(names, prefix)
+	n, _ := slices.BinarySearchFunc(names[first:], prefix, func(name, prefix string) int {
 		if strings.HasPrefix(name, prefix) {
 			return -1
 		}
 		return 1
 	})
-	return a.names[first : first+n]
+	return names[first : first+n]
 }
 
 // Size returns the length of the member with one of the archive's names.
 func (a *Archive) Size(name string) int64 { return a.members[name].Size }
+
+// StreamedSize returns the size of a member that is compressed and too large to be kept
+// decompressed, so that a read may have to decompress it from its start. For any other
+// name it returns zero.
+func (a *Archive) StreamedSize(name string) int64 {
+	if m := a.members[name]; m != nil && m.streamed() {
+		return m.Size
+	}
+	return 0
+}
+
+// LargestStreamed returns the highest [Archive.StreamedSize] of the names that start with prefix.
+func (a *Archive) LargestStreamed(prefix string) int64 {
+	var largest int64
+	for _, name := range withPrefix(a.streamedNames, prefix) {
+		largest = max(largest, a.Size(name))
+	}
+	return largest
+}
 
 // directorySource serves archive/zip, which reads the directory 4 KiB at a time, from a
 // few large reads. Afterwards it only notes where a member's header is looked for, since

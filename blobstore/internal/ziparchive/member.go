@@ -2,18 +2,11 @@ package ziparchive
 
 import (
 	"archive/zip"
-	"bufio"
 	"bytes"
-	"compress/bzip2"
 	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"hash/crc32"
-	"io"
-
-	"github.com/klauspost/compress/flate"
-	"github.com/klauspost/compress/zstd"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/internal/pool"
@@ -28,8 +21,6 @@ const (
 
 	// A member up to this size comes in one read with its header, at the price of a copy.
 	smallMember = 4 << 20
-	// The window that zstd's own tools accept by default.
-	maxZstdWindow = 128 << 20
 )
 
 // ReadAt fills p from an offset inside the member. A read of all of it checks its CRC.
@@ -41,8 +32,8 @@ func (m *Member) ReadAt(ctx context.Context, p []byte, off int64) error {
 		return nil
 	case m.method == zip.Store:
 		return m.readPacked(ctx, p, off)
-	case m.Size > inflatedBudget:
-		return m.unpack(ctx, p, off)
+	case m.streamed():
+		return m.archive.streams.readAt(ctx, m, p, off)
 	}
 	data, err := m.archive.inflated.get(ctx, m)
 	if err == nil {
@@ -50,6 +41,9 @@ func (m *Member) ReadAt(ctx context.Context, p []byte, off int64) error {
 	}
 	return err
 }
+
+// streamed reports whether the member is compressed, and too large to be kept decompressed.
+func (m *Member) streamed() bool { return m.method != zip.Store && m.Size > inflatedBudget }
 
 // ConfirmSize makes sure of a size that is out of proportion to the member's packed bytes,
 // by unpacking them without keeping the result.
@@ -61,18 +55,32 @@ func (m *Member) ConfirmSize(ctx context.Context) error {
 	return m.unpack(ctx, nil, m.Size)
 }
 
-func (m *Member) readAll(ctx context.Context, p []byte) (err error) {
-	switch {
-	case len(p) == 0:
-	case m.method == zip.Store:
-		err = m.readPacked(ctx, p, 0)
-	default:
-		err = m.unpack(ctx, p, 0)
+// readAll fills p with the whole member, and checks its CRC.
+func (m *Member) readAll(ctx context.Context, p []byte) error {
+	if len(p) == 0 {
+		return m.checkCRC(0)
 	}
-	if err == nil && crc32.ChecksumIEEE(p) != m.crc {
+	if m.method != zip.Store {
+		return m.unpack(ctx, p, 0)
+	}
+	if err := m.readPacked(ctx, p, 0); err != nil {
+		return err
+	}
+	return m.checkCRC(crc32.ChecksumIEEE(p))
+}
+
+func (m *Member) checkCRC(crc uint32) error {
+	if crc != m.crc {
 		return fmt.Errorf("%w: the zip member fails its CRC-32 checksum", gozarr.ErrCorrupt)
 	}
-	return err
+	return nil
+}
+
+// unpack fills p from an offset in a compressed member, with a stream of its own.
+func (m *Member) unpack(ctx context.Context, p []byte, off int64) error {
+	s := newStream(m)
+	defer s.close()
+	return s.readAt(ctx, p, off)
 }
 
 // readPacked fills p from the member's bytes as they lie in the archive.
@@ -101,61 +109,4 @@ func (m *Member) readPacked(ctx context.Context, p []byte, off int64) error {
 		}
 	}
 	return a.readAt(ctx, p, start+off)
-}
-
-// packedStream reads a member's packed bytes in order.
-type packedStream struct {
-	ctx    context.Context
-	member *Member
-	off    int64
-	err    error // the store's, which must not pass for a damaged stream
-}
-
-func (s *packedStream) Read(p []byte) (int, error) {
-	if s.off == s.member.packedSize {
-		return 0, io.EOF
-	}
-	p = p[:min(int64(len(p)), s.member.packedSize-s.off)]
-	if err := s.member.readPacked(s.ctx, p, s.off); err != nil {
-		s.err = err
-		return 0, err
-	}
-	s.off += int64(len(p))
-	return len(p), nil
-}
-
-// unpack decompresses the member from its start until p is full.
-func (m *Member) unpack(ctx context.Context, p []byte, off int64) error {
-	packed := &packedStream{ctx: ctx, member: m}
-	r, err := m.decompressor(bufio.NewReaderSize(packed, int(min(m.packedSize, smallMember))))
-	if err != nil {
-		return err
-	}
-	defer r.Close()
-	if _, err = io.CopyN(io.Discard, r, off); err == nil {
-		_, err = io.ReadFull(r, p)
-	}
-	if err == nil && off+int64(len(p)) == m.Size {
-		if n, _ := io.CopyN(io.Discard, r, 1); n > 0 {
-			err = errors.New("it is longer than the directory says")
-		}
-	}
-	if packed.err == nil && err != nil {
-		return fmt.Errorf("%w: the zip member does not decompress: %v", gozarr.ErrCorrupt, err)
-	}
-	return packed.err
-}
-
-func (m *Member) decompressor(r io.Reader) (io.ReadCloser, error) {
-	switch m.method {
-	case methodBzip2:
-		return io.NopCloser(bzip2.NewReader(r)), nil
-	case methodZstd:
-		decoder, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow), zstd.WithDecoderLowmem(true))
-		if err != nil {
-			return nil, err
-		}
-		return decoder.IOReadCloser(), nil
-	}
-	return flate.NewReader(r), nil
 }
