@@ -9,6 +9,7 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/chunkgrid"
 	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/boxes"
 	"github.com/gozarr/gozarr/internal/sched"
 	"github.com/gozarr/gozarr/internal/shapes"
 	"github.com/gozarr/gozarr/internal/strided"
@@ -68,62 +69,21 @@ func (a *Array) ChunkBuffers(ctx context.Context, sel ...Selector) iter.Seq2[Chu
 	})
 }
 
-// A box is a part of a selection, and where it starts along each pick of the whole.
-type box struct {
-	picks picks
-	start []int
-}
-
-// split yields the parts of a box that lie in each chunk of a grid.
-func (b box) split(grid *chunkgrid.Grid) iter.Seq[box] {
-	return func(yield func(box) bool) {
-		sel, _ := b.picks.spans()
-		parts := grid.Split(sel)
-		var part chunkgrid.Part
-		for i := range parts.Len() {
-			parts.Load(i, &part)
-			inner := box{make(picks, len(sel)), slices.Clone(b.start)}
-			for axis := range sel {
-				span := &part.Selection[axis]
-				from := min(span.Place(0), span.Place(span.Len()-1))
-				inner.picks[axis] = b.picks[axis].Slice(from, from+span.Len())
-				inner.start[axis] += from
-			}
-			if !yield(inner) {
-				return
-			}
-		}
-	}
-}
-
-// at pairs a box's elements with their start in the result, which has no dropped axis.
-func (b box) at(elements dtype.Buffer) ChunkBuffer {
-	start := make([]int, 0, len(b.start))
-	for axis, pick := range b.picks {
-		if !pick.Dropped {
-			start = append(start, b.start[axis])
-		}
-	}
-	return ChunkBuffer{start, elements}
-}
-
+// byChunk reads a selection in groups of chunks, and yields each chunk's part once it is converted.
 func byChunk[T any](ctx context.Context, a *Array, v *view, p picks, convert func(ChunkBuffer) (T, error)) (iter.Seq2[T, error], error) {
 	if slices.ContainsFunc(p, func(pick Pick) bool { return pick.List != nil }) {
 		return nil, fmt.Errorf("%w: iterating by chunk takes ranges and integers, not lists, masks or points", gozarr.ErrInvalid)
 	}
-	chunks, groups, group := v.grid, v.grid, v.extents(make([]int, len(p)))
-	if v.sharded {
-		group = a.groupOfChunks(v)
-		chunks, _ = chunkgrid.Regular(v.shape, v.chunks) // The pipeline has checked these lengths.
-		groups, _ = chunkgrid.Regular(v.shape, group)
-	}
-	read := func(ctx context.Context, b box, _ int) (items []T, err error) {
-		elements, err := a.readBuffer(ctx, v, b.picks)
+	chunks, groups := boxes.Of(p, v.grid, v.chunks), boxes.Of(p, v.grid, a.groupOfChunks(v))
+	read := func(ctx context.Context, group boxes.Box, _ int) (items []T, err error) {
+		elements, err := a.readBuffer(ctx, v, boxes.Narrow(p, group))
 		if err != nil {
 			return nil, err
 		}
-		for inner := range b.split(chunks) {
-			item, err := convert(inner.at(inner.cutFrom(b, elements)))
+		for chunk := range chunks.ByChunk(group) {
+			part, place := cutOut(elements, group, chunk), chunks.InResult(chunk)
+			part.Shape = place.Shape
+			item, err := convert(ChunkBuffer{place.Start, part})
 			if err != nil {
 				return nil, err
 			}
@@ -131,18 +91,23 @@ func byChunk[T any](ctx context.Context, a *Array, v *view, p picks, convert fun
 		}
 		return items, nil
 	}
-	depth := a.readAhead(shapes.Mul(shapes.Count(group), expectedWidth(v.typ)))
-	return flatten(sched.Ahead(ctx, box{p, make([]int, len(p))}.split(groups), depth, read), slices.Values), nil
+	depth := a.readAhead(shapes.Mul(shapes.Count(groups.ChunkShape()), expectedWidth(v.typ)))
+	return flatten(sched.Ahead(ctx, groups.ByChunk(groups.Whole()), depth, read), slices.Values), nil
 }
 
-// groupOfChunks returns the shape of the inner chunks that are read together, so that on a
-// remote store neighbours share a request. Taking later axes first keeps them in C order.
+// groupOverheads is the size of a group of inner chunks, in overheads of a request. A merged
+// request is at most 32 of them, so a group is one request, and several groups are in flight.
+const groupOverheads = 8
+
+// groupOfChunks returns the shape of the chunks that are read together, so that neighbours in
+// a shard share a request. Taking later axes first keeps them in C order.
 func (a *Array) groupOfChunks(v *view) []int {
-	group := slices.Clone(v.chunks)
-	if !a.store.Remote() {
-		return group
+	if !v.sharded {
+		return v.chunks
 	}
-	room := a.withinResultLimit(remoteRanges.Max/4) / shapes.Mul(shapes.Count(group), expectedWidth(v.typ))
+	group := slices.Clone(v.chunks)
+	groupBytes := a.withinResultLimit(shapes.Mul(int(a.store.Cost(a.path).Overhead), groupOverheads))
+	room := groupBytes / shapes.Mul(shapes.Count(group), expectedWidth(v.typ))
 	for axis := len(group) - 1; axis >= 0 && room > 1; axis-- {
 		count := max(shapes.CeilDiv(v.shape[axis], group[axis]), 1)
 		group[axis] *= min(count, room)
@@ -151,19 +116,18 @@ func (a *Array) groupOfChunks(v *view) []int {
 	return group
 }
 
-// cutFrom returns a box's elements, given those of a box around it.
-func (b box) cutFrom(outer box, elements dtype.Buffer) dtype.Buffer {
-	if b.picks.count() == elements.Len() {
+// cutOut returns the elements of an inner box, given those of a box around it.
+func cutOut(elements dtype.Buffer, outer, inner boxes.Box) dtype.Buffer {
+	if inner.Count() == outer.Count() {
 		return elements
 	}
-	_, outerStrides := outer.picks.spans()
-	sel, strides := b.picks.spans()
-	for axis, pick := range b.picks {
-		sel[axis] = chunkgrid.Strided(b.start[axis]-outer.start[axis], 1, pick.Len)
+	sel := make(chunkgrid.Selection, len(inner.Start))
+	for axis, start := range inner.Start {
+		sel[axis] = chunkgrid.Strided(start-outer.Start[axis], 1, inner.Shape[axis])
 	}
 	var plan strided.Plan
-	plan.Reset(sel, outerStrides, strides, strided.Unit(elements.Type))
-	part := dtype.NewBuffer(elements.Type, b.picks.shape())
+	plan.Reset(sel, shapes.Strides(outer.Shape), shapes.Strides(inner.Shape), strided.Unit(elements.Type))
+	part := dtype.NewBuffer(elements.Type, inner.Shape)
 	plan.Scatter(part, elements)
 	return part
 }
@@ -190,7 +154,7 @@ func flatten[Group, Item any](groups iter.Seq2[Group, error], items func(Group) 
 func (a *Array) readAhead(size int) int {
 	limits := a.opts.budget.limits
 	busy := limits.Workers
-	if a.store.Remote() {
+	if a.store.Cost(a.path).Waits {
 		busy = min(limits.Requests, a.store.MaxRequests())
 	}
 	return max(min(busy, limits.Bytes/2/max(size, 1)), 1)

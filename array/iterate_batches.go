@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"slices"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/internal/boxes"
 	"github.com/gozarr/gozarr/internal/sched"
 	"github.com/gozarr/gozarr/internal/shapes"
 )
@@ -23,27 +23,26 @@ func Batches[T any](ctx context.Context, a *Array, rows int) iter.Seq2[Block[T],
 		if rows <= 0 {
 			return nil, fmt.Errorf("%w: batches of %d rows", gozarr.ErrInvalid, rows)
 		}
-		// A stretch is whole batches, and enough chunks that few are decoded for two stretches.
 		rowBytes := max(shapes.Mul(all[1:].count(), expectedWidth(v.typ)), 1)
-		_, chunkRows := v.chunkAround(0, 0)
-		wanted := chunkRows
-		if chunkRows%rows != 0 && rows%chunkRows != 0 {
-			wanted = shapes.Mul(chunkRows, 4)
+		blockRows := a.rowsPerBlock(rows, v.chunkRows(), rowBytes)
+		firstAxis := boxes.Of(all[:1], nil, []int{blockRows})
+		read := func(ctx context.Context, box boxes.Box, _ int) (Block[T], error) {
+			return readBlock(ctx, a, v, binding, boxes.Narrow(all, box))
 		}
-		stretch := shapes.Mul(max(min(max(wanted, defaultPieceBytes/4/rowBytes), a.withinResultLimit(maxPieceBytes)/rowBytes)/rows, 1), rows)
-		stretches := func(yield func(picks) bool) {
-			for from := 0; from < all[0].Len; from = shapes.Add(from, stretch) {
-				p := slices.Clone(all)
-				if p[0] = all[0].Slice(from, from+min(stretch, all[0].Len-from)); !yield(p) {
-					return
-				}
-			}
-		}
-		blocks := sched.Ahead(ctx, stretches, a.readAhead(shapes.Mul(stretch, rowBytes)), func(ctx context.Context, p picks, _ int) (Block[T], error) {
-			return readBlock(ctx, a, v, binding, p)
-		})
+		blocks := sched.Ahead(ctx, firstAxis.ByChunk(firstAxis.Whole()), a.readAhead(shapes.Mul(blockRows, rowBytes)), read)
 		return flatten(blocks, func(b Block[T]) iter.Seq[Block[T]] { return b.batches(rows) }), nil
 	})
+}
+
+// rowsPerBlock returns how many rows to read at once, which is a whole number of batches.
+func (a *Array) rowsPerBlock(batchRows, chunkRows, rowBytes int) int {
+	wanted := chunkRows
+	if chunkRows%batchRows != 0 && batchRows%chunkRows != 0 {
+		// A block then ends inside a chunk, which is decoded twice. A longer block makes that rarer.
+		wanted = shapes.Mul(chunkRows, 4)
+	}
+	least, most := defaultPieceBytes/4/rowBytes, a.withinResultLimit(maxPieceBytes)/rowBytes
+	return max(min(max(wanted, least), most)/batchRows, 1) * batchRows
 }
 
 // batches yields the block in parts of so many rows, which share its memory.

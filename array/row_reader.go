@@ -52,7 +52,7 @@ func NewRowReader[T any](a *Array, maxBytes int) (*RowReader[T], error) {
 	}
 	r := &RowReader[T]{a: a, v: v, binding: binding, all: all, rows: all[0].Len, rowLen: all[1:].count(), loading: map[int]chan struct{}{}}
 	rowBytes := max(shapes.Mul(r.rowLen, max(expectedWidth(v.typ), int(reflect.TypeFor[T]().Size()))), 1)
-	_, r.bandRows = v.chunkAround(0, 0)
+	r.bandRows = v.chunkRows()
 	r.bandRows = min(r.bandRows, max(r.rows, 1))
 	if most := max(a.withinResultLimit(maxBytes)/rowBytes, 1); r.bandRows > most {
 		r.bandRows = shapes.CeilDiv(r.bandRows, shapes.CeilDiv(r.bandRows, most))

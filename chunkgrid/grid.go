@@ -129,6 +129,15 @@ func (g *Grid) Locate(axis, index int) int { return g.axes[axis].locate(index) }
 // length, which may reach past the shape.
 func (g *Grid) Extent(axis, coord int) (start, length int) { return g.axes[axis].extent(coord) }
 
+// Longest returns the length of the longest chunk along an axis.
+func (g *Grid) Longest(axis int) int {
+	longest := 0
+	for _, r := range g.axes[axis] {
+		longest = max(longest, r.length)
+	}
+	return longest
+}
+
 // All yields the coordinates of every chunk in C order, each in a new slice.
 func (g *Grid) All() iter.Seq[[]int] {
 	return func(yield func([]int) bool) {

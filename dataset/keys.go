@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/gozarr/gozarr/array"
+	"github.com/gozarr/gozarr/internal/boxes"
 	"github.com/gozarr/gozarr/internal/node"
-	"github.com/gozarr/gozarr/internal/shapes"
 )
 
 // locateRows is how many rows of a ragged column Keys looks up at a time.
@@ -40,16 +40,13 @@ type keySet map[string]bool
 
 // add adds the objects of an array that hold [from, to) along its first axis.
 func (keys keySet) add(a *array.Array, from, to int) {
-	grid := a.Grid()
-	counts := grid.Counts()
-	if shapes.Count(counts) == 0 {
+	rows := boxes.Box{Start: make([]int, len(a.Shape())), Shape: a.Shape()}
+	rows.Start[0], rows.Shape[0] = from, to-from
+	if rows.Count() == 0 {
 		return
 	}
-	coords := make([]int, len(counts))
-	for coords[0] = grid.Locate(0, from); coords[0] <= grid.Locate(0, to-1); coords[0]++ {
-		for more := true; more; more = shapes.Next(coords[1:], counts[1:]) {
-			keys[node.Key(a.Path(), a.Metadata().ChunkKey(coords))] = true
-		}
+	for coords := range boxes.ChunksOf(a.Grid(), rows).Points() {
+		keys[node.Key(a.Path(), a.Metadata().ChunkKey(coords))] = true
 	}
 }
 

@@ -31,7 +31,7 @@ type home struct {
 func newHome(st *blobstore.Store, path string, opts []Option) (*home, error) {
 	path, err := node.Clean(path)
 	workers := runtime.GOMAXPROCS(0)
-	if st.Remote() {
+	if st.Cost(path).Waits {
 		workers = st.MaxRequests()
 	}
 	return &home{store: st, path: path, options: newOptions(opts), crew: sched.NewCrew(workers)}, err

@@ -64,7 +64,7 @@ func (p *Plan) Join(src, dst *blobstore.Store, id string, opts ...Option) (*Job,
 		slots = max(slots, syncsAtOnce)
 	}
 	for _, st := range []*blobstore.Store{src, dst} {
-		if st.Remote() {
+		if st.Cost("").Waits {
 			slots = max(slots, st.MaxRequests())
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/chunkgrid"
+	"github.com/gozarr/gozarr/internal/boxes"
 	"github.com/gozarr/gozarr/internal/shapes"
 	"github.com/gozarr/gozarr/internal/wording"
 )
@@ -130,12 +131,8 @@ func (n *plannedNode) measureItem(ctx context.Context, src *blobstore.Store) (in
 	}
 	longest := 0
 	for _, coords := range sampleObjects(grid) {
-		chunk := make([]array.Selector, len(coords))
-		for axis, coord := range coords {
-			start, length := grid.Extent(axis, coord)
-			chunk[axis] = array.Range(start, shapes.Add(start, length))
-		}
-		values, err := a.ReadBuffer(ctx, chunk...)
+		chunk := array.Region(boxes.IndicesOf(grid, m.Shape(), boxes.At(coords)))
+		values, err := a.ReadBuffer(ctx, chunk.Selectors()...)
 		if err != nil && !errors.Is(err, gozarr.ErrNotFound) {
 			return 0, err
 		}

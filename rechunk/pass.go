@@ -7,6 +7,7 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/chunkgrid"
+	"github.com/gozarr/gozarr/internal/boxes"
 	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/shapes"
 	"github.com/gozarr/gozarr/metadata"
@@ -117,13 +118,8 @@ func (p *pass) firstObject(block int) []int {
 	return coords
 }
 
+// region returns the indices that a block writes.
 func (p *pass) region(block int) array.Region {
-	r := array.Region{Start: p.firstObject(block), Shape: p.outGrid.Counts()}
-	for axis, first := range r.Start {
-		last := min(shapes.Add(first, p.span[axis]), r.Shape[axis]) - 1
-		start, _ := p.outGrid.Extent(axis, first)
-		end := min(shapes.Add(p.outGrid.Extent(axis, last)), p.shape[axis])
-		r.Start[axis], r.Shape[axis] = start, end-start
-	}
-	return r
+	objects := boxes.Box{Start: p.firstObject(block), Shape: p.span}
+	return array.Region(boxes.IndicesOf(p.outGrid, p.shape, objects))
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
+	"github.com/gozarr/gozarr/internal/boxes"
 	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/shapes"
 )
@@ -60,12 +61,11 @@ func (j *Job) listBusy(ctx context.Context, p *pass, maxKeys int) (busy stretche
 
 // appendReaders adds the blocks that overlap an object of the source, or reports that they are too many.
 func (p *pass) appendReaders(blocks []stretch, object []int) ([]stretch, bool) {
+	written := boxes.ChunksOf(p.outGrid, boxes.IndicesOf(p.sourceGrid, p.shape, boxes.At(object)))
 	first, counts := make([]int, len(object)), make([]int, len(object))
-	for axis, coord := range object {
-		start, length := p.sourceGrid.Extent(axis, coord)
-		last := min(shapes.Add(start, length), p.shape[axis]) - 1
-		first[axis] = p.outGrid.Locate(axis, start) / p.span[axis]
-		counts[axis] = p.outGrid.Locate(axis, last)/p.span[axis] - first[axis] + 1
+	for axis, start := range written.Start {
+		first[axis] = start / p.span[axis]
+		counts[axis] = (start+written.Shape[axis]-1)/p.span[axis] - first[axis] + 1
 	}
 	// Blocks along the last axis have consecutive numbers.
 	row := 1
@@ -89,16 +89,7 @@ func (p *pass) appendReaders(blocks []stretch, object []int) ([]stretch, bool) {
 
 // anyStored reports whether the source has an object in some region.
 func (j *Job) anyStored(ctx context.Context, p *pass, region array.Region) (bool, error) {
-	first, counts := make([]int, len(p.shape)), make([]int, len(p.shape))
-	for axis, start := range region.Start {
-		first[axis] = p.sourceGrid.Locate(axis, start)
-		counts[axis] = p.sourceGrid.Locate(axis, start+region.Shape[axis]-1) - first[axis] + 1
-	}
-	for i := range shapes.Count(counts) {
-		coords := unravel(i, counts)
-		for axis := range coords {
-			coords[axis] += first[axis]
-		}
+	for coords := range boxes.ChunksOf(p.sourceGrid, boxes.Box(region)).Points() {
 		for _, key := range p.sourceKeys.Spellings(coords) {
 			if _, err := j.src.Stat(ctx, key); !errors.Is(err, gozarr.ErrNotFound) {
 				return err == nil, err
