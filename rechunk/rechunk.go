@@ -8,6 +8,9 @@
 // or a group, and starting the same plan again resumes it. The source is only read, and
 // must not change meanwhile.
 //
+// A [Draft] gives the same way of publishing to workers that compute a new array's values
+// themselves.
+//
 // The node to copy is at the root of its store, and so is the copy. Use
 // [blobstore.Store.Sub] for a node further down.
 package rechunk
