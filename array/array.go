@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
+	"weak"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
@@ -34,6 +35,7 @@ type Array struct {
 type shared struct {
 	store   *blobstore.Store
 	path    string
+	id      arrayID
 	current atomic.Pointer[view]
 	loaded  atomic.Bool   // current came from the array's own documents
 	editing chan struct{} // held from reading the documents to setting current
@@ -74,7 +76,8 @@ func newArray(st *blobstore.Store, path string, opts []Option) (*Array, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Array{&shared{store: st, path: path, editing: make(chan struct{}, 1)}, options{}.with(opts)}, nil
+	s := &shared{store: st, path: path, id: arrayID{weak.Make(st), path}, editing: make(chan struct{}, 1)}
+	return &Array{s, options{}.with(opts)}, nil
 }
 
 // With returns a handle with more options. Both handles share one metadata snapshot.
@@ -84,7 +87,7 @@ func (a *Array) view() *view { return a.current.Load() }
 
 // adopt makes m the snapshot.
 func (a *Array) adopt(m *metadata.Array) (*view, error) {
-	v, err := newView(a.path, m, a.view())
+	v, err := newView(a.store, a.path, m, a.view())
 	if err == nil {
 		a.current.Store(v)
 	}
@@ -182,6 +185,6 @@ func (a *Array) Shards() []int {
 // Supported returns why the array's data cannot be read or written, or nil: an unknown
 // codec or type, a wrong codec configuration, a chunk past the limit.
 func (a *Array) Supported() error {
-	_, err := a.view().firstLayout(a.opts.maxChunkBytes)
+	_, err := a.view().firstPipeline(a.opts.maxChunkBytes)
 	return a.wrap("use", err)
 }

@@ -1,8 +1,8 @@
 package array
 
 import (
-	"slices"
-	"sync"
+	"unique"
+	"weak"
 
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/dtype"
@@ -18,12 +18,7 @@ import (
 //
 // Make one with [NewCache]. The zero Cache keeps nothing.
 type Cache struct {
-	maxBytes int
-
-	mu      sync.Mutex
-	objects map[objectID]map[int]*cachedChunk // by slot; loading and loaded
-	loaded  *lru.Cache[*cachedChunk, struct{}]
-	stats   CacheStats
+	chunks *lru.Loading[objectID, chunkID, cachedChunk]
 }
 
 // CacheStats counts a [Cache]'s lookups and contents.
@@ -33,107 +28,63 @@ type CacheStats struct {
 	Bytes        int
 }
 
+// An arrayID does not keep its store alive, since a cache may outlive many stores.
+type arrayID struct {
+	store weak.Pointer[blobstore.Store]
+	path  string
+}
+
 type objectID struct {
-	store     *blobstore.Store
-	path, key string
+	array arrayID
+	key   string
+}
+
+// A chunkID tells apart the chunks of one object, and the ways in which they were decoded.
+type chunkID struct {
+	signature unique.Handle[signature]
+	place     string // the object's shape, and the chunk's coordinates in it
 }
 
 type cachedChunk struct {
-	object    objectID
-	slot      int
-	signature signature
-	shape     []int
-
-	ready  chan struct{} // closed once the fields below are set
-	failed bool
-	chunk  dtype.Buffer // zero if the chunk is absent
+	stored   bool
+	elements dtype.Buffer
+	// incomplete marks a shard, cached whole because of a codec around it, that lacks an inner chunk.
+	incomplete bool
 }
+
+type cacheEntry = lru.Entry[objectID, chunkID, cachedChunk]
 
 // NewCache returns a cache of at most maxBytes, for [WithCache].
 func NewCache(maxBytes int) *Cache {
-	c := &Cache{maxBytes: maxBytes, objects: map[objectID]map[int]*cachedChunk{}}
-	c.loaded = lru.New(max(maxBytes, 0), func(entry *cachedChunk, _ struct{}) { c.forget(entry) })
-	return c
+	return &Cache{lru.NewLoading[objectID, chunkID, cachedChunk](max(maxBytes, 0), nil)}
 }
 
 // Stats returns the counts so far.
-func (c *Cache) Stats() CacheStats {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	stats := c.stats
-	if c.loaded != nil {
-		stats.Bytes = c.loaded.Cost()
+func (c *Cache) Stats() (stats CacheStats) {
+	if c.chunks != nil {
+		stats.Hits, stats.Misses, stats.Bytes = c.chunks.Stats()
 	}
 	return stats
 }
 
-func (c *Cache) forget(entry *cachedChunk) {
-	if slots := c.objects[entry.object]; slots[entry.slot] == entry {
-		if delete(slots, entry.slot); len(slots) == 0 {
-			delete(c.objects, entry.object)
-		}
-	}
-}
-
-// claim returns a chunk's entry. If it is new, the caller must load it and call finish.
-func (c *Cache) claim(object objectID, slot int, signature signature, shape []int) (entry *cachedChunk, isNew bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if entry := c.objects[object][slot]; entry != nil && entry.signature == signature && slices.Equal(entry.shape, shape) {
-		c.stats.Hits++
-		c.loaded.Get(entry)
-		return entry, false
-	}
-	c.stats.Misses++
-	if c.objects[object] == nil {
-		c.objects[object] = map[int]*cachedChunk{}
-	}
-	entry = &cachedChunk{object: object, slot: slot, signature: signature, shape: shape, ready: make(chan struct{})}
-	c.objects[object][slot] = entry
-	return entry, true
-}
-
-func (c *Cache) finish(entry *cachedChunk, failed bool) {
+func (c *cachedChunk) cost() int {
 	const overhead = 256
-	size := overhead + len(entry.chunk.Bytes)
-	for _, item := range entry.chunk.Items {
-		size += 16 + len(item)
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if entry.failed = failed; failed {
-		c.forget(entry)
-	} else if c.objects[entry.object][entry.slot] == entry { // Otherwise a write came in between.
-		c.loaded.Put(entry, struct{}{}, size)
-	}
-	close(entry.ready)
+	return overhead + len(c.elements.Bytes) + footprint(c.elements.Items)
 }
 
-func (c *Cache) dropObject(object objectID) {
-	if c == nil {
-		return
+func (c *Cache) dropObject(a *Array, key string) {
+	if c != nil {
+		c.chunks.Drop(objectID{a.id, key})
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.dropLocked(object)
 }
 
 func (c *Cache) dropArray(a *Array) {
 	if c == nil {
 		return
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for object := range c.objects {
-		if object.store == a.store && object.path == a.path {
-			c.dropLocked(object)
+	for _, object := range c.chunks.Groups() {
+		if object.array == a.id {
+			c.chunks.Drop(object)
 		}
 	}
-}
-
-func (c *Cache) dropLocked(object objectID) {
-	for _, entry := range c.objects[object] {
-		c.loaded.Remove(entry)
-	}
-	delete(c.objects, object)
 }

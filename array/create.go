@@ -75,7 +75,7 @@ func CreateFromMetadata(ctx context.Context, st *blobstore.Store, path string, m
 	if err != nil {
 		return nil, err
 	}
-	if _, err = a.view().firstLayout(a.opts.maxChunkBytes); err == nil {
+	if _, err = a.view().firstPipeline(a.opts.maxChunkBytes); err == nil {
 		err = a.checkWritable()
 	}
 	if err == nil {
@@ -157,11 +157,11 @@ func (s Spec) check() error {
 // validateCodecs binds the codecs and holds them to the rules for writing. The limit on
 // a chunk is left to the handle, whose options may raise it.
 func validateCodecs(m *metadata.Array) error {
-	v, err := newView("", m, nil)
+	v, err := newView(nil, "", m, nil)
 	if err != nil {
 		return err
 	}
-	l, err := v.firstLayout(shapes.MaxAllocation)
+	l, err := v.firstPipeline(shapes.MaxAllocation)
 	if err != nil {
 		return err
 	}

@@ -24,8 +24,8 @@ func TestLayoutsOfARectilinearGridAreBounded(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if n := a.view().layouts.entries.Cost(); n != maxLayouts {
-		t.Errorf("%d of %d layouts are kept, want %d", n, side*side, maxLayouts)
+	if n := a.view().pipelines.byShape.Cost(); n != maxPipelines {
+		t.Errorf("%d of %d layouts are kept, want %d", n, side*side, maxPipelines)
 	}
 	if b, err := Read[uint8](t.Context(), a, At(0), At(1)); err != nil || b.Data[0] != 1 {
 		t.Errorf("a chunk whose layout was dropped reads as %v, %v", b.Data, err)

@@ -29,7 +29,7 @@ func (o options) with(opts []Option) options {
 	if o.budget == nil || *o.budget == (Budget{}) {
 		o.budget = defaultBudget()
 	}
-	if o.cache != nil && o.cache.loaded == nil {
+	if o.cache != nil && o.cache.chunks == nil {
 		o.cache = nil
 	}
 	return o

@@ -121,7 +121,7 @@ func (a *Array) ReadBufferInto(ctx context.Context, dst dtype.Buffer, sel ...Sel
 
 // plan resolves a selection of an array whose data can be used.
 func (a *Array) plan(v *view, sel []Selector) (picks, error) {
-	if _, err := v.firstLayout(a.opts.maxChunkBytes); err != nil {
+	if _, err := v.firstPipeline(a.opts.maxChunkBytes); err != nil {
 		return nil, err
 	}
 	return resolve(v.shape, sel)

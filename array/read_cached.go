@@ -3,65 +3,55 @@ package array
 import (
 	"context"
 
+	"github.com/gozarr/gozarr/chunkgrid"
 	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/chunkio"
 	"github.com/gozarr/gozarr/internal/pool"
 )
 
-// cacheable reports whether an object is read through the cache. A nested shard is kept
-// decoded whole, which no limit on chunks bounds, so one that cannot be kept is read in parts.
-func (r *reading) cacheable(l *layout) bool {
-	cache := r.a.opts.cache
-	if cache == nil || l.inner == nil || l.inner.inner == nil {
-		return cache != nil
-	}
-	return l.inner.size <= min(cache.maxBytes, l.Decoded().MaxBytes)
-}
-
-// cached reads the cursor's part of a stored object through the cache.
-func (r *reading) cached(ctx context.Context, c *cursor, l *layout, key string) error {
-	if l.inner == nil {
-		return r.throughCache(ctx, l, key, []int{0}, func(int) *cursor { return c })
-	}
-	parts := l.Shard().Grid().Split(c.part.Selection)
-	inner := new(cursor)
-	at := func(i int) *cursor {
-		parts.Load(i, &inner.part)
-		return inner
-	}
-	slots := make([]int, parts.Len())
-	for i := range slots {
-		slots[i] = l.Shard().Slot(at(i).part.Coords)
-	}
-	return r.throughCache(ctx, l, key, slots, at)
-}
-
-func (r *reading) throughCache(ctx context.Context, l *layout, key string, slots []int, at func(i int) *cursor) error {
-	unit := l
-	if l.inner != nil {
-		unit = l.inner
-	}
-	// A batch pins its chunks whatever the cache's size, so it is a share of the budget.
-	batch := max(r.limits.Bytes/8/max(unit.size, 1), 1)
-	for done := 0; done < len(slots); {
-		entries, err := r.loadBatch(ctx, l, unit, key, slots[done:min(done+batch, len(slots))])
-		if err != nil {
+// readCached reads the task's part of an object through the cache, which keeps innermost chunks.
+func (a *Array) readCached(ctx context.Context, object storedObject, t *chunkio.Task) error {
+	unit := object.chain.Innermost()
+	parts := object.chain.InnermostGrid.Split(t.Selection)
+	inner := &chunkio.Task{Transfer: t.Transfer}
+	// A batch pins its chunks whatever the cache's size, so it is only a share of the budget.
+	batch := max(a.opts.budget.limits.Bytes/8/max(unit.Size, 1), 1)
+	for done := 0; done < parts.Len(); {
+		var entries, claimed []*cacheEntry
+		var corners []int // of the claimed chunks
+		for i := done; i < min(done+batch, parts.Len()); i++ {
+			parts.Load(i, &inner.Part)
+			id := chunkID{object.v.signature, keyOf(object.chain.Shape, inner.Coords)}
+			entry, mine := a.opts.cache.chunks.Claim(objectID{a.id, object.key}, id)
+			entries = append(entries, entry)
+			if mine {
+				claimed = append(claimed, entry)
+				for axis, coord := range inner.Coords {
+					corners = append(corners, coord*unit.Shape[axis])
+				}
+			}
+		}
+		if err := a.opts.cache.load(ctx, object, t.Scheduler, claimed, corners); err != nil {
 			return err
 		}
 		for _, entry := range entries {
-			select {
-			case <-entry.ready:
-			case <-ctx.Done():
-				return ctx.Err()
+			loaded, err := entry.Wait(ctx)
+			if err != nil {
+				return err
 			}
-			if entry.failed {
-				break // Another reader's failure may be its own, such as a cancelled context.
+			if !loaded {
+				break // The next batch claims it again.
 			}
-			if entry.chunk.Type != r.v.typ {
-				if err := r.absent(at(done), unit); err != nil {
+			parts.Load(done, &inner.Part)
+			switch chunk := &entry.Value; {
+			case chunk.incomplete && t.Missing != nil:
+				return object.read(ctx, t) // Only the stored shard tells whether a selected element is missing.
+			case chunk.stored:
+				inner.Plan(unit.Chunk).Scatter(t.Elements, chunk.elements)
+			default:
+				if err := unit.Read(ctx, chunkio.Source{}, inner); err != nil {
 					return err
 				}
-			} else {
-				r.planFor(at(done), unit.strides).Scatter(r.result, entry.chunk)
 			}
 			done++
 		}
@@ -69,37 +59,52 @@ func (r *reading) throughCache(ctx context.Context, l *layout, key string, slots
 	return nil
 }
 
-// loadBatch returns the entries of some slots, having loaded those that nobody else was loading.
-func (r *reading) loadBatch(ctx context.Context, l, unit *layout, key string, slots []int) (entries []*cachedChunk, err error) {
-	cache := r.a.opts.cache
-	var mine []*cachedChunk
-	var missing []int
-	for _, slot := range slots {
-		entry, isNew := cache.claim(objectID{r.a.store, r.a.path, key}, slot, r.v.signature, l.shape)
-		if entries = append(entries, entry); isNew {
-			mine, missing = append(mine, entry), append(missing, slot)
+// load fills and finishes claimed entries of one object. It selects each one's corner as a point,
+// so the chunks are fetched as for any read, and a point's place in the result names its entry.
+func (c *Cache) load(ctx context.Context, object storedObject, scheduler chunkio.Scheduler, claimed []*cacheEntry, corners []int) error {
+	if len(claimed) == 0 {
+		return nil
+	}
+	loaded := false
+	defer func() {
+		for _, entry := range claimed {
+			c.chunks.Finish(entry, entry.Value.cost(), loaded)
 		}
+	}()
+	t := &chunkio.Task{Transfer: chunkio.Transfer{Strides: []int{0}}, Scheduler: scheduler}
+	if rank := len(object.chain.Shape); rank > 0 {
+		t.Selection = chunkgrid.Selection{chunkgrid.Listed(rank, corners)}
 	}
-	decode := func(_ context.Context, i int, stored []byte) error {
-		if mine[i].chunk = (dtype.Buffer{}); stored == nil {
-			return nil
+	err := object.v.objects.Read(ctx, object.key, object.chain, t, func(src chunkio.Source) error {
+		for _, entry := range claimed {
+			entry.Value = cachedChunk{} // An earlier attempt may have read another version.
 		}
-		if mine[i].chunk.Type = r.v.typ; r.v.typ.Variable() {
-			mine[i].chunk = unit.scratch()
-		} else {
-			mine[i].chunk.Bytes = pool.Fresh(unit.size)
+		return object.chain.Walk(ctx, src, t, func(ctx context.Context, unit *chunkio.Chain, src chunkio.Source, t *chunkio.Task) error {
+			entry := claimed[0]
+			if len(claimed) > 1 {
+				entry = claimed[t.Selection[0].Place(0)]
+			}
+			return entry.Value.decode(ctx, unit, src, t)
+		})
+	})
+	loaded = err == nil
+	return err
+}
+
+func (c *cachedChunk) decode(ctx context.Context, unit *chunkio.Chain, src chunkio.Source, t *chunkio.Task) (err error) {
+	if !src.Stored() {
+		return nil
+	}
+	t.Missing = func() error {
+		c.incomplete = true
+		return nil
+	}
+	c.stored = true
+	c.elements, err = unit.ReadWhole(ctx, src, t, func() dtype.Buffer {
+		if unit.Type.Variable() {
+			return dtype.NewBuffer(unit.Type, unit.Shape)
 		}
-		return r.compute(func() error { return unit.decodeInto(mine[i].chunk, stored) })
-	}
-	switch {
-	case len(mine) == 0:
-	case l.inner == nil:
-		err = r.fetch(ctx, l, key, func(stored []byte) error { return decode(ctx, 0, stored) })
-	default:
-		err = r.fetchInner(ctx, l, key, missing, decode)
-	}
-	for _, entry := range mine {
-		cache.finish(entry, err != nil)
-	}
-	return entries, err
+		return dtype.Buffer{Type: unit.Type, Bytes: pool.Fresh(unit.Size)}
+	})
+	return err
 }

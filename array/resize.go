@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
-	"strings"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/chunkgrid"
 	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/chunkio"
 	"github.com/gozarr/gozarr/internal/shapes"
 	"github.com/gozarr/gozarr/metadata"
 )
@@ -86,16 +85,10 @@ func (a *Array) clearOutside(ctx context.Context, v *view, shape []int) error {
 	}
 	fill := dtype.NewBuffer(v.typ, []int{1})
 	fill.Fill(v.fill)
-	return a.writing(ctx, v, fill, make([]int, len(shape)), func(w *writing) error {
-		w.clearing = true
-		return w.transfers().Run(ctx, len(objects), func(ctx context.Context, items iter.Seq[int]) error {
-			for i := range items {
-				if err := w.clear(ctx, objects[i], shape); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
+	w := &writing{a: a, v: v, clearing: true}
+	return w.run(ctx, fill, make([]int, len(shape)), len(objects), func(ctx context.Context, t *chunkio.Task, i int) error {
+		t.Part = chunkgrid.Part{Coords: objects[i], Shape: v.extents(objects[i])}
+		return w.clear(ctx, t, shape)
 	})
 }
 
@@ -106,45 +99,32 @@ func (v *view) kept(axis, coord int, shape []int) (n int, cut bool) {
 	return max(shape[axis]-start, 0), shape[axis] < v.shape[axis] && shape[axis]-start < length
 }
 
-func (w *writing) clear(ctx context.Context, coords, shape []int) error {
-	for axis, coord := range coords {
-		if kept, cut := w.v.kept(axis, coord, shape); cut && kept == 0 {
-			key := w.v.key(coords)
-			defer w.a.opts.cache.dropObject(objectID{w.a.store, w.a.path, key})
-			return chunkError(key, w.remove(ctx, coords, key))
-		}
-	}
-	c := &cursor{part: chunkgrid.Part{Coords: coords, Shape: w.v.extents(coords)}}
-	for axis, coord := range coords {
-		kept, cut := w.v.kept(axis, coord, shape)
-		if !cut {
-			continue
-		}
-		c.part.Selection = c.part.Selection[:0]
-		for _, length := range c.part.Shape {
-			c.part.Selection = append(c.part.Selection, chunkgrid.Strided(0, 1, length))
-		}
-		c.part.Selection[axis] = chunkgrid.Strided(kept, 1, c.part.Shape[axis]-kept)
-		if err := w.object(ctx, c, 0); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// remove deletes an object. Under a guard that is a compare-and-swap, so a store with no
-// conditional delete is left with an object of fill.
-func (w *writing) remove(ctx context.Context, coords []int, key string) error {
-	if w.a.opts.guard == nil {
-		return w.store.Delete(ctx, key)
-	}
-	l, err := w.v.layout(w.v.extents(coords), w.a.opts.maxChunkBytes)
+// clear removes from the task's object the elements that lie outside shape.
+func (w *writing) clear(ctx context.Context, t *chunkio.Task, shape []int) error {
+	chain, err := w.a.chain(w.v, t.Shape)
 	if err != nil {
 		return err
 	}
-	return w.holding(ctx, shapes.Mul(l.size, 2), func() error {
-		return w.swap(ctx, l, key, func([]byte) ([]byte, error) { return nil, nil })
-	})
+	for axis, coord := range t.Coords {
+		if kept, cut := w.v.kept(axis, coord, shape); cut && kept == 0 {
+			t.Selection = slices.Clone(chain.All)
+			nothing := func([]byte) (chunkio.Encoded, error) { return chunkio.Encoded{}, nil }
+			if w.a.opts.guard != nil { // The deletion is then a compare-and-swap, which reads the object.
+				return w.holdAndStore(ctx, chain, t, nothing)
+			}
+			return w.storeObject(ctx, chain, t, nothing)
+		}
+	}
+	for axis, coord := range t.Coords {
+		if kept, cut := w.v.kept(axis, coord, shape); cut {
+			t.Selection = slices.Clone(chain.All)
+			t.Selection[axis] = chunkgrid.Strided(kept, 1, t.Shape[axis]-kept)
+			if err := w.writeObject(ctx, t); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // objectsCut returns the coordinates of the objects that may lose elements to a new shape.
@@ -188,7 +168,7 @@ func (a *Array) listCut(ctx context.Context, v *view, shape []int) (objects [][]
 		if err != nil {
 			return nil, err
 		}
-		coords, ok := v.keys.Parse(strings.TrimPrefix(entry.Key, v.prefix), len(shape))
+		coords, ok := v.objects.Parse(entry.Key)
 		if !ok || !v.grid.Contains(coords) {
 			continue
 		}

@@ -5,7 +5,6 @@ import (
 	"math/bits"
 	"reflect"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/gozarr/gozarr/dtype"
@@ -26,17 +25,16 @@ type RowReader[T any] struct {
 	maxBytes int
 	bandRows int // on a regular grid, the chunk's or an even share of them
 
-	// recent finds most bands with no lock. Everything in it is also in bands.
-	recent  []atomic.Pointer[band[T]]
-	mu      sync.Mutex
-	bands   *lru.Cache[int, *band[T]]
-	loading map[int]chan struct{}
+	bands *lru.Loading[struct{}, int, *band[T]]
+	// recent finds most of the bands with no lock.
+	recent []atomic.Pointer[band[T]]
 }
 
 // A band is neighbouring rows, whole.
 type band[T any] struct {
-	number int
-	data   []T
+	number  int
+	data    []T
+	dropped atomic.Bool
 }
 
 // NewRowReader returns a reader that keeps up to maxBytes of rows, and at least one row.
@@ -50,7 +48,7 @@ func NewRowReader[T any](a *Array, maxBytes int) (*RowReader[T], error) {
 	if maxBytes <= 0 {
 		maxBytes = 256 << 20
 	}
-	r := &RowReader[T]{a: a, v: v, binding: binding, all: all, rows: all[0].Len, rowLen: all[1:].count(), loading: map[int]chan struct{}{}}
+	r := &RowReader[T]{a: a, v: v, binding: binding, all: all, rows: all[0].Len, rowLen: all[1:].count()}
 	rowBytes := max(shapes.Mul(r.rowLen, max(expectedWidth(v.typ), int(reflect.TypeFor[T]().Size()))), 1)
 	r.bandRows = v.chunkRows()
 	r.bandRows = min(r.bandRows, max(r.rows, 1))
@@ -59,7 +57,7 @@ func NewRowReader[T any](a *Array, maxBytes int) (*RowReader[T], error) {
 	}
 	kept := min(maxBytes/shapes.Add(rowBytes*r.bandRows, bandOverhead), shapes.CeilDiv(r.rows, r.bandRows), maxRecent-1)
 	r.recent = make([]atomic.Pointer[band[T]], 1<<bits.Len(uint(kept)))
-	r.bands = lru.New(maxBytes, func(number int, b *band[T]) { r.slot(number).CompareAndSwap(b, nil) })
+	r.bands = lru.NewLoading[struct{}, int](maxBytes, r.drop)
 	r.maxBytes = maxBytes
 	return r, nil
 }
@@ -100,45 +98,25 @@ func (r *RowReader[T]) Row(ctx context.Context, index int) ([]T, error) {
 
 // load returns a band, which only one goroutine reads at a time.
 func (r *RowReader[T]) load(ctx context.Context, number int) (*band[T], error) {
-	r.mu.Lock()
-	for {
-		if b, ok := r.bands.Get(number); ok {
-			r.slot(number).Store(b)
-			r.mu.Unlock()
-			return b, nil
-		}
-		other, busy := r.loading[number]
-		if !busy {
-			break
-		}
-		r.mu.Unlock()
-		select {
-		case <-other:
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-		r.mu.Lock()
-	}
-	done := make(chan struct{})
-	defer close(done)
-	r.loading[number] = done
-	r.mu.Unlock()
-
-	p, from := slices.Clone(r.all), number*r.bandRows
-	p[0] = p[0].Slice(from, from+min(r.bandRows, r.rows-from))
-	block, err := readBlock(ctx, r.a, r.v, r.binding, p)
-	cost := min(bandOverhead+footprint(block.Data), r.maxBytes)
-
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	delete(r.loading, number)
+	b, err := r.bands.Get(ctx, struct{}{}, number, func() (*band[T], int, error) {
+		p, from := slices.Clone(r.all), number*r.bandRows
+		p[0] = p[0].Slice(from, from+min(r.bandRows, r.rows-from))
+		block, err := readBlock(ctx, r.a, r.v, r.binding, p)
+		return &band[T]{number: number, data: block.Data}, min(bandOverhead+footprint(block.Data), r.maxBytes), err
+	})
 	if err != nil {
 		return nil, err
 	}
-	b := &band[T]{number, block.Data}
 	r.slot(number).Store(b)
-	r.bands.Put(number, b, cost)
+	if b.dropped.Load() { // It left the cache just now, and must not linger here.
+		r.drop(b)
+	}
 	return b, nil
+}
+
+func (r *RowReader[T]) drop(b *band[T]) {
+	b.dropped.Store(true)
+	r.slot(b.number).CompareAndSwap(b, nil)
 }
 
 // footprint returns the bytes that values take, with the content of strings and slices.

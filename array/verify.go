@@ -2,10 +2,10 @@ package array
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/internal/chunkio"
 	"github.com/gozarr/gozarr/internal/pool"
 )
 
@@ -17,52 +17,29 @@ func (a *Array) VerifyObject(ctx context.Context, coords []int) error {
 	if !v.grid.Contains(coords) {
 		return a.wrap("verify", fmt.Errorf("%w: chunk %v of a grid of %v", gozarr.ErrBounds, coords, v.grid.Counts()))
 	}
-	l, err := v.layout(v.extents(coords), a.opts.maxChunkBytes)
+	chain, err := a.chain(v, v.extents(coords))
 	if err != nil {
 		return a.wrap("verify", err)
 	}
-	t := &transfer{a: a, v: v, pace: pace{a.opts.budget, a.store.Remote()}}
-	key := v.key(coords)
-	if l.inner == nil {
-		err = t.fetch(ctx, l, key, func(stored []byte) error {
-			if stored == nil {
-				return gozarr.ErrNotFound
-			}
-			return t.verify(l, stored)
-		})
-	} else if _, err = a.store.Stat(ctx, key); err == nil {
-		v.indexes.drop(key) // The index is to be checked too.
-		slots := make([]int, l.Shard().Slots())
-		for i := range slots {
-			slots[i] = i
+	key := v.objects.Key(coords)
+	v.objects.ForgetIndex(key) // The index is to be checked too.
+	t := a.newReadTask(chunkio.Transfer{Strides: chain.Strides})
+	t.Selection = chain.All
+	err = v.objects.Read(ctx, key, chain, t, func(src chunkio.Source) error {
+		if !src.Stored() {
+			return gozarr.ErrNotFound
 		}
-		err = t.fetchInner(ctx, l, key, slots, func(_ context.Context, slot int, stored []byte) error {
-			if err := t.verify(l.inner, stored); err != nil {
-				return fmt.Errorf("inner chunk in slot %d: %w", slot, err)
-			}
-			return nil
-		})
-	} else if errors.Is(err, gozarr.ErrNotFound) {
-		err = gozarr.ErrNotFound
-	}
+		return chain.Walk(ctx, src, t, verifyChunk)
+	})
 	return a.wrap("verify", chunkError(key, err))
 }
 
-// verify decodes a chunk, if it is stored, and drops the result.
-func (t *transfer) verify(l *layout, stored []byte) error {
-	if stored == nil {
+// verifyChunk decodes all of a chunk, if it is stored, and drops the result.
+func verifyChunk(ctx context.Context, chain *chunkio.Chain, src chunkio.Source, t *chunkio.Task) error {
+	if !src.Stored() {
 		return nil
 	}
-	if l.inner == nil {
-		return t.compute(func() error {
-			chunk := l.scratch()
-			defer pool.Put(chunk.Bytes)
-			return l.decodeInto(chunk, stored)
-		})
-	}
-	index, err := l.Shard().IndexOf(stored)
-	for slot := 0; err == nil && slot < l.Shard().Slots(); slot++ {
-		err = t.verify(l.inner, index.Chunk(stored, slot))
-	}
+	elements, err := chain.ReadWhole(ctx, src, t, chain.Scratch)
+	pool.Put(elements.Bytes)
 	return err
 }

@@ -5,10 +5,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"unique"
 
+	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/chunkgrid"
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/keyencoding"
+	"github.com/gozarr/gozarr/internal/chunkio/stored"
+	"github.com/gozarr/gozarr/internal/lru"
+	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -22,42 +26,34 @@ type view struct {
 
 // An encoding is the part of a view that a new shape or new attributes leave alone.
 type encoding struct {
-	signature signature
+	signature unique.Handle[signature]
 	typ       dtype.Type
 	fill      dtype.Value
-	prefix    string // of every key
-	keys      keyencoding.Encoding
-	nested    *nestedKeys // nil unless the separator is in doubt
+	objects   *stored.Objects
+	pipelines pipelineCache
 
 	objectShape []int // nil on a rectilinear grid
 	chunks      []int
 	sharded     bool
-
-	layouts layoutCache
-	indexes indexCache
 }
 
-func newView(path string, m *metadata.Array, previous *view) (*view, error) {
+func newView(st *blobstore.Store, path string, m *metadata.Array, previous *view) (*view, error) {
 	v := &view{meta: m, shape: m.Shape()}
 	var err error
 	if v.grid, err = chunkgrid.New(v.shape, m.Grid()); err != nil {
 		return nil, err
 	}
-	signature := signatureOf(m)
+	signature := unique.Make(signatureOf(m))
 	if previous != nil && previous.signature == signature {
 		v.encoding = previous.encoding
 		return v, nil
 	}
 	v.encoding = &encoding{signature: signature, typ: m.Type(), fill: m.Fill(), objectShape: m.Grid().Chunks}
-	if path != "" {
-		v.prefix = path + "/"
-	}
-	if v.keys, err = keyencoding.New(m.KeyEncoding()); err != nil {
+	keys, err := node.NewChunkKeys(path, m)
+	if err != nil {
 		return nil, err
 	}
-	if m.Format() == 2 && !m.SeparatorDeclared() && len(v.shape) > 1 {
-		v.nested = new(nestedKeys)
-	}
+	v.objects, v.pipelines.byShape = stored.New(st, keys), lru.New[string, *boundPipeline](maxPipelines, nil)
 	if v.objectShape == nil && m.Grid().Edges == nil {
 		v.objectShape = []int{}
 	}
@@ -135,10 +131,4 @@ func (v *view) extents(coords []int) []int {
 		_, shape[axis] = v.grid.Extent(axis, coord)
 	}
 	return shape
-}
-
-// key returns a stored object's key in the store.
-func (e *encoding) key(coords []int) string {
-	var room [96]byte
-	return string(e.keys.Append(append(room[:0], e.prefix...), coords))
 }

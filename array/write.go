@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/chunkio"
 	"github.com/gozarr/gozarr/internal/shapes"
 )
 
@@ -64,7 +65,7 @@ func (a *Array) validate(ctx context.Context, src dtype.Buffer) error {
 	const batch = 1 << 14
 	if len(src.Items) > batch && src.Type.Variable() {
 		n := shapes.CeilDiv(len(src.Items), batch)
-		err := a.opts.budget.workers.Run(context.WithoutCancel(ctx), n, func(_ context.Context, batches iter.Seq[int]) error {
+		err := a.opts.budget.shared.Workers.Run(context.WithoutCancel(ctx), n, func(_ context.Context, batches iter.Seq[int]) error {
 			for i := range batches {
 				items := src.Items[i*batch : min((i+1)*batch, len(src.Items))]
 				if err := (dtype.Buffer{Type: src.Type, Items: items}).Validate(); err != nil {
@@ -110,10 +111,10 @@ func (a *Array) viewForWriting(ctx context.Context) (*view, error) {
 		return nil, err
 	}
 	v := a.view()
-	if _, err := v.firstLayout(a.opts.maxChunkBytes); err != nil {
+	if _, err := v.firstPipeline(a.opts.maxChunkBytes); err != nil {
 		return nil, err
 	}
-	return v, a.checkSeparator(ctx, v)
+	return v, v.objects.CheckWritable(ctx, a.store)
 }
 
 // write stores src, which has the selection's length or is one element for all of it.
@@ -123,7 +124,9 @@ func (a *Array) write(ctx context.Context, v *view, src dtype.Buffer, p picks) e
 		clear(strides)
 	}
 	parts := v.grid.Split(sel)
-	return a.writing(ctx, v, src, strides, func(w *writing) error {
-		return w.transfers().Run(ctx, parts.Len(), eachPart(parts, w.object))
+	w := &writing{a: a, v: v}
+	return w.run(ctx, src, strides, parts.Len(), func(ctx context.Context, t *chunkio.Task, i int) error {
+		parts.Load(i, &t.Part)
+		return w.writeObject(ctx, t)
 	})
 }

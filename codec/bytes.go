@@ -10,7 +10,7 @@ func init() {
 	Register("bytes", newPlainBytes)
 }
 
-// plainBytes stores fixed-size elements one after another.
+// plainBytes stores fixed-size elements one after another. A [chunkio.Block] reads and writes them.
 type plainBytes struct {
 	out       Spec
 	normalize func([]byte) // its own inverse; nil if elements are stored as they are
@@ -48,33 +48,6 @@ func (c *plainBytes) Encoded() Spec { return c.out }
 func (c *plainBytes) Validate() error {
 	if c.orderless {
 		return invalidf("endian is required for %s", c.out.Type)
-	}
-	return nil
-}
-
-func (c *plainBytes) Serialize(dst []byte, src dtype.Buffer) ([]byte, error) {
-	start := len(dst)
-	dst = append(dst, src.Bytes...)
-	if c.normalize != nil {
-		c.normalize(dst[start:])
-	}
-	return dst, nil
-}
-
-func (c *plainBytes) Deserialize(dst dtype.Buffer, src []byte) error {
-	if err := checkLength(len(src), len(dst.Bytes)); err != nil {
-		return err
-	}
-	copy(dst.Bytes, src)
-	if c.normalize != nil {
-		c.normalize(dst.Bytes)
-	}
-	return nil
-}
-
-func checkLength(have, want int) error {
-	if have != want {
-		return corruptf("the chunk has %d bytes, want %d", have, want)
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/chunkio"
 	"github.com/gozarr/gozarr/internal/numeric"
 	"github.com/gozarr/gozarr/internal/pool"
 	"github.com/gozarr/gozarr/internal/shapes"
@@ -132,7 +133,7 @@ func (c *categorySerializer) Serialize(dst []byte, src dtype.Buffer) ([]byte, er
 }
 
 func (c *categorySerializer) Deserialize(dst dtype.Buffer, src []byte) error {
-	if err := checkLength(len(src), c.out.MaxBytes); err != nil {
+	if err := chunkio.CheckLength(len(src), c.out.MaxBytes); err != nil {
 		return err
 	}
 	if c.normalize != nil {

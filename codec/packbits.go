@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/chunkio"
 	"github.com/gozarr/gozarr/internal/numeric"
 	"github.com/gozarr/gozarr/internal/shapes"
 )
@@ -88,7 +89,7 @@ func (c *packBits) Serialize(dst []byte, src dtype.Buffer) ([]byte, error) {
 }
 
 func (c *packBits) Deserialize(dst dtype.Buffer, src []byte) error {
-	if err := checkLength(len(src), c.out.MaxBytes); err != nil {
+	if err := chunkio.CheckLength(len(src), c.out.MaxBytes); err != nil {
 		return err
 	}
 	padding := c.padding

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/chunkio"
 	"github.com/gozarr/gozarr/internal/shapes"
 )
 
@@ -96,5 +97,5 @@ func (c *packBools) DecodeArray(dst, src dtype.Buffer) error {
 	if err != nil {
 		return err
 	}
-	return checkLength(len(bools), len(dst.Bytes))
+	return chunkio.CheckLength(len(bools), len(dst.Bytes))
 }

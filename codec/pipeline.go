@@ -3,11 +3,10 @@ package codec
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/pool"
+	"github.com/gozarr/gozarr/internal/chunkio"
 	"github.com/gozarr/gozarr/internal/shapes"
 )
 
@@ -15,28 +14,40 @@ import (
 const DefaultMaxChunkBytes = 2 << 30
 
 // A Pipeline is a chain of codecs bound to one chunk shape and type. It is safe for
-// concurrent use.
+// concurrent use. A panic in one of its codecs is returned as an error.
 //
 // [Pipeline.Decode] and [Pipeline.Encode] handle any whole chunk. [Pipeline.Flat]
 // and [Pipeline.Shard] open shorter ways to the same bytes, for chains that have them.
 type Pipeline struct {
+	handle
+
 	in         Spec
-	arrays     []stage[ArrayCodec]
-	serializer stage[Serializer]
+	arrays     []bound[Codec] // each an ArrayCodec or a transpose
+	serializer bound[Codec]   // a Serializer, plain bytes or sharding
 	bytes      byteChain
 
 	flat  *Flat
 	shard *Shard
 }
 
-type stage[C Codec] struct {
+// handle gives package array the pipeline's stages, without making them public.
+type handle = chunkio.Handle
+
+// bound is a codec with its name, its input and its output.
+type bound[C Codec] struct {
 	name    string
 	codec   C
 	in, out Spec
 }
 
-func (s *stage[C]) wrap(err error) error {
-	return codecError(s.name, err)
+// call runs code of a codec, and names the codec in its error or its panic.
+func call(name string, work func() error) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = fmt.Errorf("codec %s: panic: %v", name, value)
+		}
+	}()
+	return codecError(name, work())
 }
 
 // codecError names the codec. Whatever a codec could not find, the chunk itself is
@@ -83,9 +94,9 @@ func (p *Pipeline) Validate() error {
 	return p.serializer.validate()
 }
 
-func (s *stage[C]) validate() error {
-	if v, ok := Codec(s.codec).(Validator); ok {
-		return s.wrap(v.Validate())
+func (b *bound[C]) validate() error {
+	if v, ok := Codec(b.codec).(Validator); ok {
+		return call(b.name, v.Validate)
 	}
 	return nil
 }
@@ -105,32 +116,7 @@ func (p *Pipeline) Decode(dst dtype.Buffer, src []byte) error {
 	if err := p.checkBuffer(dst); err != nil {
 		return err
 	}
-	dst.Shape = p.in.Shape
-	var held pool.Scope
-	defer held.Release()
-	src, err := p.bytes.decode(nil, src, &held)
-	if err != nil {
-		return err
-	}
-	// Each stage decodes into what the stage before it takes.
-	target := func(stage int, in Spec) dtype.Buffer {
-		if stage == 0 {
-			return dst
-		}
-		return scratchBuffer(in, &held)
-	}
-	current := target(len(p.arrays), p.serializer.in)
-	if err := p.serializer.codec.Deserialize(current, src); err != nil {
-		return p.serializer.wrap(err)
-	}
-	for i, s := range slices.Backward(p.arrays) {
-		next := target(i, s.in)
-		if err := s.codec.DecodeArray(next, current); err != nil {
-			return s.wrap(err)
-		}
-		current = next
-	}
-	return nil
+	return chunkio.ChainOf(p).Decode(dst, src)
 }
 
 // Encode appends the stored form of a chunk to dst. It keeps neither argument.
@@ -138,34 +124,10 @@ func (p *Pipeline) Encode(dst []byte, src dtype.Buffer) ([]byte, error) {
 	if err := p.checkBuffer(src); err != nil {
 		return nil, err
 	}
-	src.Shape = p.in.Shape
-	var held pool.Scope
-	defer held.Release()
-	for i := range p.arrays {
-		s := &p.arrays[i]
-		next := scratchBuffer(s.out, &held)
-		if err := s.codec.EncodeArray(next, src); err != nil {
-			return nil, s.wrap(err)
-		}
-		src = next
-	}
-	room := dst[len(dst):]
-	if len(p.bytes) > 0 {
-		room = held.Get(p.serializer.in.decodedBytes())[:0]
-	}
-	serialized, err := p.serializer.codec.Serialize(room, src)
+	encoded, err := chunkio.ChainOf(p).Encode(src)
 	if err != nil {
-		return nil, p.serializer.wrap(err)
+		return nil, err
 	}
-	if limit := p.serializer.out.MaxBytes; len(serialized) > limit {
-		return nil, chunkLimitError(len(serialized), p.in) // It could not be read back.
-	}
-	return p.bytes.encode(dst, serialized, &held)
-}
-
-func scratchBuffer(s Spec, held *pool.Scope) dtype.Buffer {
-	if s.Type.Variable() {
-		return dtype.NewBuffer(s.Type, s.Shape)
-	}
-	return dtype.Buffer{Type: s.Type, Shape: s.Shape, Bytes: held.Get(s.decodedBytes())}
+	defer encoded.Release()
+	return append(dst, encoded.Bytes...), nil
 }

@@ -50,7 +50,7 @@ func NewPipeline(codecs []metadata.Codec, in Spec) (*Pipeline, error) {
 	if p.serializer.codec == nil {
 		return nil, invalidf("codecs: none turns elements of %s into bytes", in.Type)
 	}
-	p.findShortcuts()
+	p.compose()
 	if p.shard == nil {
 		if err := checkChunkSize(p.in); err != nil {
 			return nil, err
@@ -78,28 +78,37 @@ func (p *Pipeline) add(c metadata.Codec, in Spec) (Spec, error) {
 		// A shard's bound is the sum of its chunks', far more than may be inflated in one piece.
 		in.MaxBytes = min(in.MaxBytes, 2*p.in.MaxBytes+maxShardIndexBytes)
 	}
-	bound, err := factory(config, in)
+	var made Codec
+	err = call(name, func() (err error) {
+		made, err = factory(config, in)
+		return err
+	})
 	if err != nil {
-		return in, codecError(name, err)
+		return in, err
 	}
-	out := bound.Encoded()
+	out := made.Encoded()
 	if out.nesting = in.nesting; out.Fill.Type() != out.Type {
 		out.Fill = out.Type.Zero() // The codec changed the type and not the fill.
 	}
-	if codec, ok := bound.(BytesCodec); ok && in.Serialized {
-		p.bytes = append(p.bytes, stage[BytesCodec]{name, codec, in, out})
+	if in.Serialized {
+		codec, ok := made.(BytesCodec)
+		if !ok {
+			return in, invalidf("codec %s takes elements, but comes after they have become bytes", name)
+		}
+		p.bytes = append(p.bytes, bound[BytesCodec]{name, codec, in, out})
 		// Filters can widen elements, and a compressor adds a little.
 		if out.Exact && out.MaxBytes > shapes.Add(p.in.MaxBytes, p.in.MaxBytes/2+64) {
 			return in, chunkLimitError(out.MaxBytes, p.in)
 		}
-	} else if in.Serialized {
-		return in, invalidf("codec %s takes elements, but comes after they have become bytes", name)
-	} else if codec, ok := bound.(Serializer); ok {
+		return out, nil
+	}
+	switch made.(type) {
+	case Serializer, *plainBytes, *sharding:
 		out.Serialized = true
-		p.serializer = stage[Serializer]{name, codec, in, out}
-	} else if codec, ok := bound.(ArrayCodec); ok {
-		p.arrays = append(p.arrays, stage[ArrayCodec]{name, codec, in, out})
-	} else {
+		p.serializer = bound[Codec]{name, made, in, out}
+	case ArrayCodec, *transpose:
+		p.arrays = append(p.arrays, bound[Codec]{name, made, in, out})
+	default:
 		return in, invalidf("codec %s takes bytes, but comes before elements have become bytes", name)
 	}
 	return out, nil
@@ -118,25 +127,3 @@ func chunkLimitError(size int, s Spec) error {
 }
 
 func (s Spec) decodedBytes() int { return shapes.Mul(shapes.Count(s.Shape), shapes.Width(s.Type)) }
-
-// findShortcuts sets flat or shard, if the array codecs do no more than transpose.
-func (p *Pipeline) findShortcuts() {
-	p.flat, p.shard = nil, nil
-	order := identityOrder(len(p.in.Shape))
-	for _, s := range p.arrays {
-		t, ok := s.codec.(*transpose)
-		if !ok {
-			return
-		}
-		order = permute(order, t.order)
-	}
-	switch s := p.serializer.codec.(type) {
-	case *plainBytes:
-		strides := unpermute(shapes.Strides(s.out.Shape), order)
-		p.flat = newFlat(strides, s.out.MaxBytes, s.normalize, p.bytes)
-	case *sharding:
-		if len(p.bytes) == 0 {
-			p.shard = s.shard.seenThrough(order)
-		}
-	}
-}

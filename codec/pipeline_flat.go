@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/internal/chunkio"
 	"github.com/gozarr/gozarr/internal/compress/zstd"
 	"github.com/gozarr/gozarr/internal/pool"
 	"github.com/gozarr/gozarr/internal/unsafecast"
@@ -13,39 +14,28 @@ import (
 // strided block beneath the bytes codecs. A caller that follows the strides needs
 // no transposing and no intermediate copy.
 type Flat struct {
-	strides   []int
-	size      int
-	normalize func([]byte)
-	bytes     byteChain
-	inner     *Flat // with the innermost of bytes alone, if there are others
-}
-
-func newFlat(strides []int, size int, normalize func([]byte), bytes byteChain) *Flat {
-	f := &Flat{strides: strides, size: size, normalize: normalize, bytes: bytes}
-	if len(bytes) > 1 {
-		f.inner = newFlat(strides, size, normalize, bytes[:1])
-	}
-	return f
+	block *chunkio.Block
+	bytes byteChain
 }
 
 // Strides returns the block's stride in elements along each axis of the chunk. The
 // slice must not be changed.
-func (f *Flat) Strides() []int { return f.strides }
+func (f *Flat) Strides() []int { return f.block.Strides }
 
 // Size returns the length of the block in bytes.
-func (f *Flat) Size() int { return f.size }
+func (f *Flat) Size() int { return f.block.Size }
 
 // Uncompressed reports whether the block itself is what is stored, so that a range
 // of it can be read from the store and passed to [Flat.Normalize].
 func (f *Flat) Uncompressed() bool { return len(f.bytes) == 0 }
 
 // Verbatim reports whether the block is stored exactly as it lies in memory.
-func (f *Flat) Verbatim() bool { return f.Uncompressed() && f.normalize == nil }
+func (f *Flat) Verbatim() bool { return f.Uncompressed() && f.block.Normalize == nil }
 
 // Normalize converts whole stored elements, in place, to their form in memory.
 func (f *Flat) Normalize(elements []byte) {
-	if f.normalize != nil {
-		f.normalize(elements)
+	if f.block.Normalize != nil {
+		f.block.Normalize(elements)
 	}
 }
 
@@ -53,7 +43,7 @@ func (f *Flat) Normalize(elements []byte) {
 // block beneath that one alone, with its stored form. Several ways to read it can then be
 // tried at the cost of one. The bytes are valid until use returns.
 func (f *Flat) Unwrap(src []byte, use func(inner *Flat, src []byte) error) error {
-	if f.inner == nil {
+	if len(f.bytes) <= 1 {
 		return use(f, src)
 	}
 	var held pool.Scope
@@ -62,7 +52,7 @@ func (f *Flat) Unwrap(src []byte, use func(inner *Flat, src []byte) error) error
 	if err != nil {
 		return err
 	}
-	return use(f.inner, src)
+	return use(&Flat{f.block, f.bytes[:1]}, src)
 }
 
 // A prefixDecoder can stop once the first n bytes of dst are out. If it reports false,
@@ -72,32 +62,30 @@ type prefixDecoder interface {
 }
 
 // Decode fills dst, of length [Flat.Size], with the normalized block.
-func (f *Flat) Decode(dst, src []byte) error { return f.DecodePrefix(dst, src, f.size) }
+func (f *Flat) Decode(dst, src []byte) error { return f.DecodePrefix(dst, src, f.block.Size) }
 
 // DecodePrefix is like [Flat.Decode], but may leave dst arbitrary after its first n
 // bytes, which are whole elements. It skips no checksum.
-func (f *Flat) DecodePrefix(dst, src []byte, n int) (err error) {
-	if len(dst) != f.size || n < 0 || n > f.size {
-		return fmt.Errorf("%w: %d bytes of a block of %d, into a slice of %d", gozarr.ErrBounds, n, f.size, len(dst))
+func (f *Flat) DecodePrefix(dst, src []byte, n int) error {
+	if len(dst) != f.block.Size || n < 0 || n > f.block.Size {
+		return fmt.Errorf("%w: %d bytes of a block of %d, into a slice of %d", gozarr.ErrBounds, n, f.block.Size, len(dst))
 	}
-	var held pool.Scope
-	defer held.Release()
-	chain := f.bytes
-	if len(chain) > 0 && n < f.size {
-		if src, err = chain[1:].decode(nil, src, &held); err != nil {
-			return err
-		}
-		if early, ok := chain[0].codec.(prefixDecoder); ok && early.decodePrefix(dst, src, n) {
+	return f.Unwrap(src, func(inner *Flat, src []byte) error { return inner.decodePrefix(dst, src, n) })
+}
+
+// decodePrefix is DecodePrefix for a block beneath at most one codec.
+func (f *Flat) decodePrefix(dst, src []byte, n int) error {
+	if len(f.bytes) > 0 && n < f.block.Size {
+		if early, ok := f.bytes[0].codec.(prefixDecoder); ok && early.decodePrefix(dst, src, n) {
 			f.Normalize(dst[:n])
 			return nil
 		}
-		chain = chain[:1]
 	}
-	block, err := chain.decode(dst, src, &held)
+	block, err := f.bytes.decode(dst, src, nil)
 	if err != nil {
 		return err
 	}
-	if err := checkLength(len(block), f.size); err != nil {
+	if err := chunkio.CheckLength(len(block), f.block.Size); err != nil {
 		return err
 	}
 	if unsafecast.Address(block) != unsafecast.Address(dst) {
@@ -109,22 +97,29 @@ func (f *Flat) DecodePrefix(dst, src []byte, n int) (err error) {
 
 // Encode appends the stored form of a block to dst. It does not change the block.
 func (f *Flat) Encode(dst, block []byte) ([]byte, error) {
-	if len(block) != f.size {
-		return nil, fmt.Errorf("%w: %d bytes for a block of %d", gozarr.ErrBounds, len(block), f.size)
+	if len(block) != f.block.Size {
+		return nil, fmt.Errorf("%w: %d bytes for a block of %d", gozarr.ErrBounds, len(block), f.block.Size)
 	}
-	var held pool.Scope
-	defer held.Release()
-	if f.normalize != nil {
-		block = append(held.Get(len(block))[:0], block...)
-		f.normalize(block)
+	if f.block.Normalize != nil {
+		block = append(pool.Get(len(block))[:0], block...)
+		defer pool.Put(block)
+		f.block.Normalize(block)
 	}
-	return f.bytes.encode(dst, block, &held)
+	return f.bytes.encode(dst, block)
 }
 
 // NewReader returns a reader of whole, normalized elements of the block, or nil if
 // the codecs can only decode all of it. Checksums around the innermost codec are
 // verified first. The reader keeps src until it is closed.
 func (f *Flat) NewReader(src []byte) (Reader, error) {
+	r, err := f.newReader(src)
+	if r == nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func (f *Flat) newReader(src []byte) (*flatReader, error) {
 	if len(f.bytes) == 0 {
 		return nil, nil
 	}
@@ -137,25 +132,28 @@ func (f *Flat) NewReader(src []byte) (Reader, error) {
 	var inner Reader
 	src, err := f.bytes[1:].decode(nil, src, &held)
 	if err == nil {
-		inner, err = access.NewReader(src)
-		err = innermost.wrap(err)
+		err = call(innermost.name, func() (err error) {
+			inner, err = access.NewReader(src)
+			return err
+		})
 	}
 	if err != nil || inner == nil {
 		held.Release()
 		return nil, err
 	}
-	return &flatReader{f, inner, held}, nil
+	return &flatReader{f, innermost.name, inner, held}, nil
 }
 
 type flatReader struct {
 	flat  *Flat
+	name  string // of the codec that inner belongs to
 	inner Reader
 	held  pool.Scope
 }
 
 func (r *flatReader) ReadRange(p []byte, offset int) error {
-	if err := r.inner.ReadRange(p, offset); err != nil {
-		return r.flat.bytes[0].wrap(err)
+	if err := call(r.name, func() error { return r.inner.ReadRange(p, offset) }); err != nil {
+		return err
 	}
 	r.flat.Normalize(p)
 	return nil
@@ -165,14 +163,14 @@ func (r *flatReader) ReadRange(p []byte, offset int) error {
 // call. It returns nil if the codec does not hold them in their final form.
 func (r *flatReader) Lend(offset, length int) ([]byte, error) {
 	inner, ok := r.inner.(zstdReader)
-	if !ok || r.flat.normalize != nil || length > zstd.MaxLoan {
+	if !ok || r.flat.block.Normalize != nil || length > zstd.MaxLoan {
 		return nil, nil
 	}
 	loan, err := inner.lend(offset, length)
-	return loan, r.flat.bytes[0].wrap(err)
+	return loan, codecError(r.name, err)
 }
 
 func (r *flatReader) Close() error {
 	defer r.held.Release()
-	return r.flat.bytes[0].wrap(r.inner.Close())
+	return call(r.name, r.inner.Close)
 }

@@ -8,9 +8,8 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/chunkgrid"
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/pool"
+	"github.com/gozarr/gozarr/internal/chunkio"
 	"github.com/gozarr/gozarr/internal/shapes"
-	"github.com/gozarr/gozarr/internal/strided"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -25,10 +24,12 @@ func init() {
 	Register(shardingName, newSharding)
 }
 
-// sharding is the codec that decodes and encodes a shard whole. [Shard] is the way to a part.
+// sharding is the configuration of a shard. A [chunkio.Shard] reads and writes it.
 type sharding struct {
-	shard *Shard
-	out   Spec
+	inner, index *Pipeline
+	indexFirst   bool
+	counts       []int // of inner chunks, along each axis
+	out          Spec
 }
 
 func newSharding(raw json.RawMessage, in Spec) (Codec, error) {
@@ -42,18 +43,14 @@ func newSharding(raw json.RawMessage, in Spec) (Codec, error) {
 	if !slices.EqualFunc(in.Shape, config.ChunkShape, func(outer, inner int) bool { return inner > 0 && outer%inner == 0 }) {
 		return nil, invalidf("chunk_shape %v does not divide the shard shape %v", config.ChunkShape, in.Shape)
 	}
-	grid, err := chunkgrid.Regular(in.Shape, config.ChunkShape)
-	if err != nil {
-		return nil, err
+	s := &sharding{indexFirst: config.IndexAtStart}
+	for axis, length := range in.Shape {
+		s.counts = append(s.counts, length/config.ChunkShape[axis])
 	}
-	counts := grid.Counts()
-	s := &Shard{
-		grid: grid, slots: shapes.Count(counts), slotStrides: shapes.Strides(counts),
-		indexFirst: config.IndexAtStart,
-	}
-	if size := shapes.Mul(s.slots, 16); size > maxShardIndexBytes {
+	slots := shapes.Count(s.counts)
+	if size := shapes.Mul(slots, 16); size > maxShardIndexBytes {
 		return nil, fmt.Errorf("%w: the index of %d inner chunks takes %d bytes, and the limit is %d",
-			gozarr.ErrTooLarge, s.slots, size, maxShardIndexBytes)
+			gozarr.ErrTooLarge, slots, size, maxShardIndexBytes)
 	}
 
 	inner := in
@@ -61,7 +58,7 @@ func newSharding(raw json.RawMessage, in Spec) (Codec, error) {
 	if s.inner, err = NewPipeline(config.Codecs, inner); err != nil {
 		return nil, fmt.Errorf("codecs: %w", err)
 	}
-	index := Spec{Shape: append(counts, 2), Type: dtype.Uint64, nesting: in.nesting}
+	index := Spec{Shape: append(slices.Clone(s.counts), 2), Type: dtype.Uint64, nesting: in.nesting}
 	if s.index, err = NewPipeline(config.IndexCodecs, index); err != nil {
 		return nil, fmt.Errorf("index_codecs: %w", err)
 	}
@@ -69,76 +66,44 @@ func newSharding(raw json.RawMessage, in Spec) (Codec, error) {
 		return nil, invalidf("index_codecs must give the index a fixed size, so they cannot compress")
 	}
 
-	out := in
-	out.Serialized, out.Exact = true, false
+	s.out = in
+	s.out.Serialized, s.out.Exact = true, false
 	// Writers may leave unused space, as when they append a changed inner chunk.
 	const unused = 1 << 20
-	content := shapes.Add(shapes.Mul(s.slots, s.inner.Encoded().MaxBytes), s.IndexSize())
-	out.MaxBytes = min(shapes.Add(shapes.Mul(content, 2), unused), 1<<56)
-	return &sharding{shard: s, out: out}, nil
+	content := shapes.Add(shapes.Mul(slots, s.inner.Encoded().MaxBytes), s.index.Encoded().MaxBytes)
+	s.out.MaxBytes = min(shapes.Add(shapes.Mul(content, 2), unused), 1<<56)
+	return s, nil
 }
 
 func (c *sharding) Encoded() Spec { return c.out }
 
 func (c *sharding) Validate() error {
-	if err := c.shard.inner.Validate(); err != nil {
+	if err := c.inner.Validate(); err != nil {
 		return err
 	}
-	return c.shard.index.Validate()
+	return c.index.Validate()
 }
 
-// eachInner visits the inner chunks, with a buffer for one and the plan that places it.
-func (c *sharding) eachInner(visit func(slot int, chunk dtype.Buffer, plan *strided.Plan) error) error {
-	var held pool.Scope
-	defer held.Release()
-	chunk := scratchBuffer(c.shard.inner.in, &held)
-	all := make(chunkgrid.Selection, len(c.out.Shape))
-	for axis, length := range c.out.Shape {
-		all[axis] = chunkgrid.Strided(0, 1, length)
+// compose returns the shard as it looks before a transpose, which moves into the inner pipeline.
+// A read of a part of the shard then never has to transpose all of it.
+func (c *sharding) compose(shape, order []int, maxHeld int) *Shard {
+	inner := c.inner
+	if !slices.IsSorted(order) {
+		first := bound[Codec]{name: transposeName, codec: &transpose{order: order}}
+		inner = &Pipeline{in: inner.in, arrays: append([]bound[Codec]{first}, inner.arrays...), serializer: inner.serializer, bytes: inner.bytes}
+		inner.in.Shape = unpermute(c.inner.in.Shape, order)
+		inner.compose()
 	}
-	parts := c.shard.grid.Split(all)
-	chunkStrides, shardStrides := shapes.Strides(chunk.Shape), shapes.Strides(c.out.Shape)
-	var part chunkgrid.Part
-	var plan strided.Plan
-	for i := range parts.Len() {
-		parts.Load(i, &part)
-		plan.Reset(part.Selection, chunkStrides, shardStrides, strided.Unit(chunk.Type))
-		if err := visit(c.shard.Slot(part.Coords), chunk, &plan); err != nil {
-			return fmt.Errorf("inner chunk %v: %w", part.Coords, err)
-		}
-	}
-	return nil
+	grid, _ := chunkgrid.Regular(shape, inner.in.Shape) // newSharding has checked these lengths.
+	return &Shard{inner, &chunkio.Shard{
+		Grid: grid, Inner: chunkio.ChainOf(inner), MaxHeld: maxHeld,
+		Slots: shapes.Count(c.counts), SlotStrides: unpermute(shapes.Strides(c.counts), order),
+		IndexChain: chunkio.ChainOf(c.index), IndexFirst: c.indexFirst, PlainIndex: c.plainIndex(),
+	}}
 }
 
-func (c *sharding) Deserialize(dst dtype.Buffer, src []byte) error {
-	index, err := c.shard.IndexOf(src)
-	if err != nil {
-		return err
-	}
-	return c.eachInner(func(slot int, chunk dtype.Buffer, plan *strided.Plan) error {
-		encoded := index.Chunk(src, slot)
-		if encoded == nil {
-			plan.Fill(dst, c.out.Fill)
-			return nil
-		}
-		if err := c.shard.inner.Decode(chunk, encoded); err != nil {
-			return err
-		}
-		plan.Scatter(dst, chunk)
-		return nil
-	})
-}
-
-func (c *sharding) Serialize(dst []byte, src dtype.Buffer) ([]byte, error) {
-	chunks := make([][]byte, c.shard.slots)
-	err := c.eachInner(func(slot int, chunk dtype.Buffer, plan *strided.Plan) (err error) {
-		if plan.Gather(chunk, src); !chunk.IsAll(c.out.Fill) {
-			chunks[slot], err = c.shard.inner.Encode(nil, chunk)
-		}
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return c.shard.Assemble(dst, chunks)
+func (c *sharding) plainIndex() bool {
+	flat := c.index.flat
+	return flat != nil && flat.block.Normalize == nil && len(c.index.arrays) == 0 &&
+		!slices.ContainsFunc(c.index.bytes, func(b bound[BytesCodec]) bool { return b.name != "crc32c" })
 }

@@ -3,11 +3,6 @@ package codec
 import (
 	"encoding/json"
 	"slices"
-
-	"github.com/gozarr/gozarr/chunkgrid"
-	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/shapes"
-	"github.com/gozarr/gozarr/internal/strided"
 )
 
 const transposeName = "transpose"
@@ -16,12 +11,12 @@ func init() {
 	Register(transposeName, newTranspose)
 }
 
-// transpose stores axis order[i] of a chunk as axis i.
+// transpose stores axis order[i] of a chunk as axis i. It moves no element itself: the next
+// stage does that, by its strides.
 type transpose struct {
 	order  []int
 	out    Spec
-	plan   strided.Plan // the stored block is its chunk, and the chunk its result
-	letter bool         // the order was "C" or "F", as in drafts of the specification
+	letter bool // the order was "C" or "F", as in drafts of the specification
 }
 
 func newTranspose(raw json.RawMessage, in Spec) (Codec, error) {
@@ -41,20 +36,9 @@ func newTranspose(raw json.RawMessage, in Spec) (Codec, error) {
 	} else if json.Unmarshal(config.Order, &order) != nil || !slices.Equal(slices.Sorted(slices.Values(order)), identity) {
 		return nil, invalidf("order %s is not a permutation of %d axes", config.Order, len(in.Shape))
 	}
-	t := bindTranspose(order, in)
-	t.letter = letter
-	return t, nil
-}
-
-func bindTranspose(order []int, in Spec) *transpose {
-	t := &transpose{order: order, out: in}
+	t := &transpose{order: order, out: in, letter: letter}
 	t.out.Shape = permute(in.Shape, order)
-	all := make(chunkgrid.Selection, len(order))
-	for axis, length := range in.Shape {
-		all[axis] = chunkgrid.Strided(0, 1, length)
-	}
-	t.plan.Reset(all, unpermute(shapes.Strides(t.out.Shape), order), shapes.Strides(in.Shape), strided.Unit(in.Type))
-	return t
+	return t, nil
 }
 
 func (t *transpose) Encoded() Spec { return t.out }
@@ -63,16 +47,6 @@ func (t *transpose) Validate() error {
 	if t.letter {
 		return invalidf("order must be a list of axes, such as %v", t.order)
 	}
-	return nil
-}
-
-func (t *transpose) EncodeArray(dst, src dtype.Buffer) error {
-	t.plan.Gather(dst, src)
-	return nil
-}
-
-func (t *transpose) DecodeArray(dst, src dtype.Buffer) error {
-	t.plan.Scatter(dst, src)
 	return nil
 }
 

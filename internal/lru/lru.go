@@ -1,10 +1,14 @@
 // Package lru is a map that drops its least recently used entries to stay under a cost.
 package lru
 
-import "container/list"
+import (
+	"container/list"
+	"sync"
+)
 
-// Cache is not safe for concurrent use.
+// Cache is safe for concurrent use.
 type Cache[K comparable, V any] struct {
+	mu             sync.Mutex
 	capacity, cost int
 	entries        map[K]*list.Element
 	order          list.List // most recent first
@@ -17,13 +21,16 @@ type entry[K comparable, V any] struct {
 	cost  int
 }
 
-// New returns an empty cache. If not nil, dropped is told of each entry that leaves.
+// New returns an empty cache. If not nil, dropped is told of each entry that leaves, and
+// must not call the cache.
 func New[K comparable, V any](capacity int, dropped func(K, V)) *Cache[K, V] {
 	return &Cache[K, V]{capacity: capacity, entries: map[K]*list.Element{}, dropped: dropped}
 }
 
 // Get returns a value and marks it as used.
 func (c *Cache[K, V]) Get(key K) (value V, ok bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	element, ok := c.entries[key]
 	if !ok {
 		return value, false
@@ -34,19 +41,27 @@ func (c *Cache[K, V]) Get(key K) (value V, ok bool) {
 
 // Put adds or replaces a value. One that costs more than the capacity is dropped at once.
 func (c *Cache[K, V]) Put(key K, value V, cost int) {
-	c.Remove(key)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.remove(key)
 	c.entries[key] = c.order.PushFront(entry[K, V]{key, value, cost})
 	c.cost += cost
 	if cost > c.capacity {
-		c.Remove(key)
+		c.remove(key)
 	}
 	for c.cost > c.capacity {
-		c.Remove(c.order.Back().Value.(entry[K, V]).key)
+		c.remove(c.order.Back().Value.(entry[K, V]).key)
 	}
 }
 
 // Remove drops a key, if it is there.
 func (c *Cache[K, V]) Remove(key K) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.remove(key)
+}
+
+func (c *Cache[K, V]) remove(key K) {
 	element, ok := c.entries[key]
 	if !ok {
 		return
@@ -60,4 +75,8 @@ func (c *Cache[K, V]) Remove(key K) {
 }
 
 // Cost returns the total cost of the entries.
-func (c *Cache[K, V]) Cost() int { return c.cost }
+func (c *Cache[K, V]) Cost() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.cost
+}

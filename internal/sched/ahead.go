@@ -8,7 +8,8 @@ import (
 
 // Ahead yields produce(task) for each task in order, working on up to depth tasks
 // beyond the one last yielded. Slot is below depth+1, and no two live results share
-// one. The sequence ends after an error, and leaves no goroutine behind.
+// one. The sequence ends after an error, and leaves no goroutine behind. A panic in
+// produce is raised again on the goroutine that iterates.
 func Ahead[Task, Result any](ctx context.Context, tasks iter.Seq[Task], depth int,
 	produce func(ctx context.Context, task Task, slot int) (Result, error),
 ) iter.Seq2[Result, error] {
@@ -26,6 +27,7 @@ func Ahead[Task, Result any](ctx context.Context, tasks iter.Seq[Task], depth in
 		deliver := func() bool {
 			next := <-queue[0]
 			queue = queue[1:]
+			_ = Rethrow(next.err)
 			if err := ctx.Err(); err != nil {
 				next = outcome{err: err}
 			}
@@ -36,7 +38,11 @@ func Ahead[Task, Result any](ctx context.Context, tasks iter.Seq[Task], depth in
 			done, slot := make(chan outcome, 1), started%(depth+1)
 			started++
 			running.Go(func() {
-				result, err := produce(ctx, task, slot)
+				var result Result
+				err := Catch(func() (err error) {
+					result, err = produce(ctx, task, slot)
+					return err
+				})
 				done <- outcome{result, err}
 			})
 			if queue = append(queue, done); len(queue) > depth && !deliver() {

@@ -25,13 +25,14 @@ func NewCrew(size int) *Crew {
 // Size returns the most goroutines that one job runs on.
 func (c *Crew) Size() int { return c.size }
 
-func (c *Crew) borrow() bool {
+// takeOne lowers a count, unless it is used up.
+func takeOne(count *atomic.Int64) bool {
 	for {
-		free := c.free.Load()
-		if free <= 0 {
+		n := count.Load()
+		if n <= 0 {
 			return false
 		}
-		if c.free.CompareAndSwap(free, free-1) {
+		if count.CompareAndSwap(n, n-1) {
 			return true
 		}
 	}
@@ -42,7 +43,13 @@ type Worker func(ctx context.Context, items iter.Seq[int]) error
 
 // Run has each item below n handled once, by the caller and by as many helpers as
 // are or become free. It stops at the first error, and returns when all have stopped.
+// A panic on a helper is raised again on the caller.
 func (c *Crew) Run(ctx context.Context, n int, work Worker) error {
+	return c.RunOn(ctx, c.size, n, work)
+}
+
+// RunOn is Run on at most so many goroutines, the caller's included.
+func (c *Crew) RunOn(ctx context.Context, goroutines, n int, work Worker) error {
 	if err := ctx.Err(); err != nil || n == 0 {
 		return err
 	}
@@ -53,12 +60,16 @@ func (c *Crew) Run(ctx context.Context, n int, work Worker) error {
 	j.ctx, j.cancel = context.WithCancelCause(ctx)
 	defer j.cancel(nil)
 	j.left.Store(int64(n))
+	j.vacancies.Store(int64(goroutines - 1))
 	j.run(j.join(n))
 	if j.helped.Load() {
 		// The caller's core is idle now, so a helper with nested work may use it.
 		c.free.Add(1)
 		j.done.Wait()
 		c.free.Add(-1)
+	}
+	if p := j.panicked.Load(); p != nil {
+		panic(p)
 	}
 	if j.ctx.Err() == nil {
 		return nil
@@ -79,6 +90,9 @@ type job struct {
 	left   atomic.Int64 // items not yet begun
 	helped atomic.Bool
 	done   sync.WaitGroup
+
+	vacancies atomic.Int64 // how many more helpers may join
+	panicked  atomic.Pointer[relayedPanic]
 
 	mu     sync.Mutex // taken to join and to steal, not for each item
 	shares []*share
@@ -133,8 +147,20 @@ func (j *job) steal(own *share) bool {
 	return true
 }
 
+// run works on the job until nothing is left. A panic stops the other workers too, so that
+// none of them outlives the call.
 func (j *job) run(own *share) {
-	err := j.work(j.ctx, func(yield func(int) bool) {
+	err := Catch(func() error { return j.work(j.ctx, j.items(own)) })
+	if p, ok := err.(*relayedPanic); ok {
+		j.panicked.CompareAndSwap(nil, p)
+	}
+	if err != nil {
+		j.cancel(err)
+	}
+}
+
+func (j *job) items(own *share) iter.Seq[int] {
+	return func(yield func(int) bool) {
 		for j.ctx.Err() == nil {
 			item, ok := own.take()
 			if !ok {
@@ -150,22 +176,24 @@ func (j *job) run(own *share) {
 				return
 			}
 		}
-	})
-	if err != nil {
-		j.cancel(err)
 	}
 }
 
 // recruit starts one helper, if one is free; that helper starts the next.
 func (j *job) recruit() {
-	if j.crew.borrow() {
-		j.helped.Store(true)
-		j.done.Go(func() {
-			defer j.crew.free.Add(1)
-			j.run(j.join(0))
-		})
-		// The runtime keeps the newest goroutine for its starter's core, and an idle core
-		// sleeps before it takes that one. Starting another frees the helper at once.
-		go func() {}()
+	if j.crew.free.Load() <= 0 || !takeOne(&j.vacancies) {
+		return
 	}
+	if !takeOne(&j.crew.free) {
+		j.vacancies.Add(1)
+		return
+	}
+	j.helped.Store(true)
+	j.done.Go(func() {
+		defer j.crew.free.Add(1)
+		j.run(j.join(0))
+	})
+	// The runtime keeps the newest goroutine for its starter's core, and an idle core
+	// sleeps before it takes that one. Starting another frees the helper at once.
+	go func() {}()
 }

@@ -21,6 +21,9 @@ const (
 
 	// A member up to this size comes in one read with its header, at the price of a copy.
 	smallMember = 4 << 20
+	// inflatedBudget bounds the compressed members that an archive keeps decompressed. Without
+	// them, each inner chunk of a deflated shard would inflate the shard again.
+	inflatedBudget = 64 << 20
 )
 
 // ReadAt fills p from an offset inside the member. A read of all of it checks its CRC.
@@ -35,7 +38,10 @@ func (m *Member) ReadAt(ctx context.Context, p []byte, off int64) error {
 	case m.streamed():
 		return m.archive.streams.readAt(ctx, m, p, off)
 	}
-	data, err := m.archive.inflated.get(ctx, m)
+	data, err := m.archive.inflated.Get(ctx, struct{}{}, m, func() ([]byte, int, error) {
+		data := make([]byte, m.Size)
+		return data, len(data), m.readAll(ctx, data)
+	})
 	if err == nil {
 		copy(p, data[off:])
 	}

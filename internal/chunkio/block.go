@@ -1,0 +1,133 @@
+package chunkio
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/pool"
+	"github.com/gozarr/gozarr/internal/strided"
+)
+
+// A Block is the stage of fixed-size elements that are stored one after another. Any range
+// of it can be read without the rest.
+type Block struct {
+	*Chunk
+	// Normalize converts whole elements between their stored and their usual form, in place.
+	// It is nil if the two are the same.
+	Normalize func([]byte)
+}
+
+func (b *Block) prefersRanges(cost Cost, t *Task) bool {
+	plan := t.Plan(b.Chunk)
+	if cost.Waits {
+		return b.Size > cost.Ranges().Gap && plan.Len() < b.Size/2
+	}
+	// Here ranges gain even if all are wanted, since each is used while it is in the processor's cache.
+	const smallBlock = 32 << 10
+	return b.Size > smallBlock && !t.TransposesWhole(plan, b.Size)
+}
+
+// Read implements [Stage].
+func (b *Block) Read(ctx context.Context, src Source, t *Task) error {
+	if !src.inMemory() {
+		return b.readRanges(ctx, src, t)
+	}
+	if err := CheckLength(len(src.data), b.Size); err != nil {
+		return err
+	}
+	if b.Normalize == nil {
+		t.Plan(b.Chunk).Scatter(t.Elements, dtype.Buffer{Bytes: src.data})
+		return nil
+	}
+	return b.Deliver(t, func(chunk dtype.Buffer) error {
+		copy(chunk.Bytes, src.data)
+		b.Normalize(chunk.Bytes)
+		return nil
+	})
+}
+
+// A window is a byte range of a block, and the plan that scatters it.
+type window struct {
+	offset, length int
+	plan           strided.Plan
+}
+
+func (b *Block) readRanges(ctx context.Context, src Source, t *Task) (err error) {
+	read := func(ctx context.Context, offset, length int, plan *strided.Plan) error {
+		return t.ScatterWindow(plan, length, func(p []byte) error {
+			err := src.readAt(ctx, p, offset)
+			if err == nil && b.Normalize != nil {
+				b.Normalize(p)
+			}
+			return err
+		})
+	}
+	plan, cost := t.Plan(b.Chunk), src.cost()
+	if cost.Waits {
+		var windows []window
+		_ = plan.Windows(cost.Ranges(), func(offset, length int, plan *strided.Plan) error {
+			windows = append(windows, window{offset, length, plan.Clone()})
+			return nil
+		})
+		err = t.EachRequest(ctx, len(windows), func(ctx context.Context, t *Task, i int) error {
+			w := &windows[i]
+			return t.Hold(ctx, w.length, 0, 1, func() error { return read(ctx, w.offset, w.length, &w.plan) })
+		})
+	} else {
+		err = t.Hold(ctx, min(cost.Ranges().Max, b.Size), 0, 1, func() error {
+			return plan.Windows(cost.Ranges(), func(offset, length int, plan *strided.Plan) error { return read(ctx, offset, length, plan) })
+		})
+	}
+	if err != nil {
+		return err
+	}
+	size, err := src.size(ctx)
+	if err != nil {
+		return err
+	}
+	return CheckLength(size, b.Size)
+}
+
+// Write implements [Stage].
+func (b *Block) Write(ctx context.Context, old []byte, t *Task) (Encoded, error) {
+	return b.Rewrite(ctx, b, old, t, func(chunk dtype.Buffer) (Encoded, error) {
+		if b.Normalize == nil {
+			return Encoded{Bytes: chunk.Bytes, Borrowed: true}, nil
+		}
+		stored := append(pool.Get(b.Size)[:0], chunk.Bytes...)
+		b.Normalize(stored)
+		return Encoded{Bytes: stored}, nil
+	})
+}
+
+// CheckLength reports a chunk of the wrong length as damaged.
+func CheckLength(have, want int) error {
+	if have != want {
+		return fmt.Errorf("%w: the chunk has %d bytes, want %d", gozarr.ErrCorrupt, have, want)
+	}
+	return nil
+}
+
+// ScatterWindow copies a byte range of a block to the task's elements. Load provides the
+// range, straight into the elements if it is contiguous there.
+func (t *Task) ScatterWindow(plan *strided.Plan, length int, load func([]byte) error) error {
+	if from, to, ok := plan.Contiguous(); ok {
+		return load(t.Elements.Bytes[from:to:to])
+	}
+	data := pool.Get(length)
+	defer pool.Put(data)
+	if err := load(data); err != nil {
+		return err
+	}
+	plan.Scatter(t.Elements, dtype.Buffer{Bytes: data})
+	return nil
+}
+
+// TransposesWhole reports whether a transposed block is best read whole. Each window would
+// give only a few elements to each of many rows, which is about half as fast. So it is read
+// whole if a quarter of it is wanted and it is cheap to hold.
+func (t *Task) TransposesWhole(plan *strided.Plan, size int) bool {
+	return plan.Transposes() && plan.Len() >= size/4 && size <= t.workerShare()
+}

@@ -1,0 +1,73 @@
+package chunkio
+
+import (
+	"context"
+	"math"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/gozarr/gozarr/internal/sched"
+	"github.com/gozarr/gozarr/internal/shapes"
+)
+
+// A Budget is the goroutines and the memory that reads and writes share.
+type Budget struct {
+	// Workers compute. Requests wait on a store, and take turns to compute.
+	Workers, Requests *sched.Crew
+
+	bytes  int
+	memory *semaphore.Weighted // of bytes
+	cores  *semaphore.Weighted // the turns that Requests take
+}
+
+// NewBudget takes positive limits.
+func NewBudget(workers, requests, bytes int) *Budget {
+	return &Budget{
+		Workers: sched.NewCrew(workers), Requests: sched.NewCrew(requests),
+		bytes: bytes, memory: semaphore.NewWeighted(int64(bytes)), cores: semaphore.NewWeighted(int64(workers)),
+	}
+}
+
+// A Scheduler runs one operation's requests and decoding within a [Budget].
+type Scheduler struct {
+	*Budget
+	waits bool // goroutines mostly wait on the store, so there are more of them than cores
+	width int  // how many chunks may be decoded or encoded at once
+}
+
+// Schedule returns the scheduler of an operation whose requests wait, or do not.
+func (b *Budget) Schedule(waits bool) Scheduler { return Scheduler{b, waits, b.Workers.Size()} }
+
+// serial is the parent of tasks that run on the caller's goroutine, with no limit on memory.
+var serial = &Task{Scheduler: NewBudget(1, 1, math.MaxInt).Schedule(false)}
+
+// Hold runs work with memory set aside for some stored bytes, and for decoding some chunks of
+// one size. It decodes as many of them at once as fit in half the budget. Work that needs more
+// than the whole budget runs alone. Calls must not nest, or they could deadlock.
+func (s *Scheduler) Hold(ctx context.Context, stored, chunkSize, chunks int, work func() error) error {
+	defer func(width int) { s.width = width }(s.width)
+	s.width = max(min(s.width, chunks, s.bytes/2/max(chunkSize, 1)), 1)
+	held := int64(min(shapes.Add(stored, s.width*chunkSize), s.bytes))
+	if err := s.memory.Acquire(ctx, held); err != nil {
+		return err
+	}
+	defer s.memory.Release(held)
+	return work()
+}
+
+// compute runs the decoding or encoding of one chunk, on a core of its own if goroutines
+// outnumber cores. Any shard inside that chunk stays on this goroutine.
+func (s *Scheduler) compute(ctx context.Context, work func() error) error {
+	if s.waits {
+		if err := s.cores.Acquire(ctx, 1); err != nil {
+			return err
+		}
+		defer s.cores.Release(1)
+	}
+	defer func(outer Scheduler) { *s = outer }(*s)
+	s.waits, s.width = false, 1
+	return work()
+}
+
+// workerShare returns the memory that one worker may use for a buffer that is only a speed-up.
+func (s *Scheduler) workerShare() int { return s.bytes / (4 * s.Workers.Size()) }

@@ -1,0 +1,224 @@
+// Package chunkio moves a selection between a chunk's stored bytes and a caller's elements.
+//
+// Every [Stage] of a codec chain does one thing: it reads a [Task] from a [Source], or writes
+// one over old bytes. A [Shard] is a stage that gives each inner chunk a part of its own source,
+// so nested shards and codecs around a shard need no code of their own.
+//
+// A read goes from [Chain.Read] through any shards (shard_read.go) to the stage of one chunk,
+// which is a [Block] or a stage of package codec. Package stored is the source for a store's objects.
+package chunkio
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/chunkgrid"
+	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/pool"
+)
+
+// A Stage is a codec together with the codecs between it and the elements. It is safe for
+// concurrent use.
+type Stage interface {
+	// Read copies the task's selection from a stored chunk to the task's elements. The
+	// source is in memory, unless the stage is a [rangeReader] that asked for ranges.
+	Read(ctx context.Context, src Source, t *Task) error
+	// Write returns the chunk that results from writing the task's elements over old, which
+	// is nil for a chunk of fill.
+	Write(ctx context.Context, old []byte, t *Task) (Encoded, error)
+}
+
+// A rangeReader is a [Stage] that can read a selection from parts of its source.
+type rangeReader interface {
+	prefersRanges(cost Cost, t *Task) bool
+}
+
+// Encoded is a chunk in its stored form. Bytes is nil if the chunk need not be stored.
+type Encoded struct {
+	Bytes []byte
+	// Borrowed is set if Bytes belongs to somebody else, such as the caller's own elements.
+	Borrowed bool
+}
+
+// Release recycles the bytes, unless they are borrowed.
+func (e Encoded) Release() {
+	if !e.Borrowed {
+		pool.Put(e.Bytes)
+	}
+}
+
+// Settle ends the use of the pooled buffer that e was encoded from. If e borrows that
+// buffer it becomes the owner, and otherwise the buffer is recycled.
+func (e Encoded) Settle(input []byte) Encoded {
+	if !e.Borrowed {
+		pool.Put(input)
+	}
+	return Encoded{Bytes: e.Bytes}
+}
+
+// A Chain is all the codecs of a chunk, bound to its shape and type. It fetches bytes for
+// its outermost stage, and runs that stage within the budget.
+type Chain struct {
+	*Chunk
+	Stage Stage
+	// MaxEncoded is the longest that the codecs can make a chunk.
+	MaxEncoded int
+	// MaxHeld is the longest stored chunk that may be held in memory.
+	MaxHeld int
+	// InnermostGrid divides the chunk into those of [Chain.Innermost].
+	InnermostGrid *chunkgrid.Grid
+}
+
+// A Handle carries a chain inside a public type. Embedding it adds no exported name.
+type Handle struct{ chain *Chain }
+
+// NewHandle returns the handle of a chain.
+func NewHandle(c *Chain) Handle { return Handle{c} }
+
+func (h Handle) handle() Handle { return h }
+
+// ChainOf returns the chain of a type that embeds a [Handle].
+func ChainOf(holder interface{ handle() Handle }) *Chain { return holder.handle().chain }
+
+// Shard returns the outermost stage if it is a shard, or else nil.
+func (c *Chain) Shard() *Shard {
+	shard, _ := c.Stage.(*Shard)
+	return shard
+}
+
+// Innermost returns the chain of the smallest chunks that can be fetched by themselves.
+// A shard with another codec around it counts as one such chunk.
+func (c *Chain) Innermost() *Chain {
+	if shard := c.Shard(); shard != nil {
+		return shard.Inner.Innermost()
+	}
+	return c
+}
+
+// Read copies the task's selection from a source to the task's elements.
+func (c *Chain) Read(ctx context.Context, src Source, t *Task) error {
+	return c.Walk(ctx, src, t, readChunk)
+}
+
+// A Visitor handles the share of a task that lies in one innermost chunk, or in a shard that
+// is not stored. It is called from several goroutines.
+type Visitor func(ctx context.Context, c *Chain, src Source, t *Task) error
+
+// Walk goes down through any shards, and visits each chunk that the task touches.
+func (c *Chain) Walk(ctx context.Context, src Source, t *Task, visit Visitor) error {
+	shard := c.Shard()
+	if shard == nil || !src.Stored() {
+		return visit(ctx, c, src, t)
+	}
+	if !src.inMemory() && !shard.prefersRanges(src.cost(), t) {
+		err := c.Load(ctx, src, t, func(src Source) error { return shard.walk(ctx, src, t, visit) })
+		// A shard that is too long may only have much unused space. Ranges tell that from damage.
+		if !errors.Is(err, gozarr.ErrCorrupt) && !errors.Is(err, gozarr.ErrTooLarge) {
+			return err
+		}
+	}
+	return shard.walk(ctx, src, t, visit)
+}
+
+// readChunk is the visitor of an ordinary read.
+func readChunk(ctx context.Context, c *Chain, src Source, t *Task) error {
+	if !src.Stored() {
+		return t.readAbsent(c.Chunk)
+	}
+	if !src.inMemory() && c.prefersRanges(src.cost(), t) {
+		return c.Stage.Read(ctx, src, t)
+	}
+	return c.Load(ctx, src, t, func(src Source) error {
+		return t.compute(ctx, func() error { return c.Stage.Read(ctx, src, t) })
+	})
+}
+
+func (c *Chain) prefersRanges(cost Cost, t *Task) bool {
+	stage, ok := c.Stage.(rangeReader)
+	return ok && stage.prefersRanges(cost, t)
+}
+
+// ReadWhole decodes all of a stored chunk, whatever the task selects. It calls allocate for
+// the result only once the budget has room.
+func (c *Chain) ReadWhole(ctx context.Context, src Source, t *Task, allocate func() dtype.Buffer) (elements dtype.Buffer, err error) {
+	err = c.Load(ctx, src, t, func(src Source) error {
+		elements = allocate()
+		return t.Whole(c.Chunk, elements, func() error { return readChunk(ctx, c, src, t) })
+	})
+	return elements, err
+}
+
+// Load fetches all of a stored source with one request, and passes it to use as a source in memory.
+func (c *Chain) Load(ctx context.Context, src Source, t *Task, use func(Source) error) error {
+	if src.inMemory() {
+		return use(src)
+	}
+	stored, chunks := c.Size, 1
+	if src.isSection() {
+		stored = src.length
+	}
+	if shard := c.Shard(); shard != nil {
+		chunks = shard.Slots
+	}
+	return t.Hold(ctx, stored, c.Innermost().Size, chunks, func() error {
+		data, err := src.get(ctx, c.MaxHeld)
+		if err != nil {
+			return c.ExplainTooLong(err)
+		}
+		defer pool.Put(data)
+		return use(Memory(data))
+	})
+}
+
+// ExplainTooLong turns a store's refusal of a long object into a report of damage, if the
+// codecs could not have made an object of that length.
+func (c *Chain) ExplainTooLong(err error) error {
+	if errors.Is(err, gozarr.ErrTooLarge) && !c.Type.Variable() && c.MaxHeld == c.MaxEncoded {
+		return fmt.Errorf("%w: it is longer than any encoding of its %d bytes (%v)", gozarr.ErrCorrupt, c.Size, err)
+	}
+	return err
+}
+
+// Write returns the chunk that results from writing the task's elements over old, which is
+// nil for a chunk of fill. The caller holds the memory for it: see [Scheduler.Hold].
+func (c *Chain) Write(ctx context.Context, old []byte, t *Task) (encoded Encoded, err error) {
+	if old != nil && t.Covers(c.Count) {
+		old = nil
+	}
+	if c.Shard() != nil {
+		return c.Stage.Write(ctx, old, t)
+	}
+	err = t.compute(ctx, func() error {
+		encoded, err = c.Stage.Write(ctx, old, t)
+		return err
+	})
+	return encoded, err
+}
+
+// Decode reads a whole chunk on the calling goroutine, outside any budget.
+func (c *Chain) Decode(dst dtype.Buffer, src []byte) error {
+	t := serial.fork()
+	defer t.release()
+	return t.Whole(c.Chunk, dst, func() error { return c.Read(context.Background(), Memory(src), t) })
+}
+
+// Encode writes a whole chunk on the calling goroutine, outside any budget. It returns
+// bytes even for a chunk of fill.
+func (c *Chain) Encode(src dtype.Buffer) (Encoded, error) {
+	t := serial.fork()
+	defer t.release()
+	return t.WriteWhole(context.Background(), c.Stage, c.Chunk, src)
+}
+
+// EncodeFill returns a chunk of nothing but the fill value.
+func (c *Chain) EncodeFill() (Encoded, error) {
+	if shard := c.Shard(); shard != nil {
+		return shard.NewWriter(0, nil).Finish(true)
+	}
+	chunk := c.Scratch()
+	chunk.Fill(c.Fill)
+	encoded, err := c.Encode(chunk)
+	return encoded.Settle(chunk.Bytes), err
+}

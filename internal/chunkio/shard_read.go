@@ -1,0 +1,175 @@
+package chunkio
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/gozarr/gozarr/chunkgrid"
+	"github.com/gozarr/gozarr/internal/pool"
+	"github.com/gozarr/gozarr/internal/shapes"
+)
+
+// An InnerChunk is an inner chunk that a read needs.
+type InnerChunk struct {
+	// Offset and Length say where it lies in the shard. Length is zero if it is absent.
+	Offset, Length int
+	// Slot is its place in the index. The limit on an index keeps that within 32 bits.
+	Slot int32
+
+	part int32 // its number among the parts of the selection
+}
+
+// prefersRanges is false if most of a small shard is wanted, which then takes one request in place
+// of two. A large shard arrives sooner in parallel ranges, whose true sizes the budget can count.
+func (s *Shard) prefersRanges(cost Cost, t *Task) bool {
+	return shapes.Mul(s.Slots, s.Inner.Size) > cost.Ranges().Max || 2*s.Grid.Split(t.Selection).Len() <= s.Slots
+}
+
+// Read implements [Stage].
+func (s *Shard) Read(ctx context.Context, src Source, t *Task) error {
+	return s.walk(ctx, src, t, readChunk)
+}
+
+// A shardWalk visits the inner chunks that one task touches.
+type shardWalk struct {
+	*Shard
+	parts chunkgrid.Parts
+	visit Visitor
+}
+
+// walk finds the task's inner chunks in the index, fetches neighbours together, and walks each.
+func (s *Shard) walk(ctx context.Context, src Source, t *Task, visit Visitor) error {
+	w := &shardWalk{s, s.Grid.Split(t.Selection), visit}
+	inner := t.fork()
+	defer inner.release()
+	chunks := make([]InnerChunk, w.parts.Len())
+	for i := range chunks {
+		w.parts.Load(i, &inner.Part)
+		chunks[i] = InnerChunk{Slot: int32(s.Slot(inner.Coords)), part: int32(i)}
+	}
+	if err := s.locate(ctx, src, t, chunks); err != nil {
+		return err
+	}
+	if src.inMemory() {
+		return w.walkInMemory(ctx, src, 0, t, chunks)
+	}
+	ranges, absent := w.merge(chunks, src.cost(), inner)
+	err := t.EachRequest(ctx, len(ranges), func(ctx context.Context, t *Task, i int) error { return w.walkRange(ctx, src, t, ranges[i]) })
+	if err != nil {
+		return err
+	}
+	// These come last, because by now a response has shown that the index is not out of date.
+	return w.walkInMemory(ctx, Source{}, 0, t, absent)
+}
+
+// locate sets where each of the chunks lies.
+func (s *Shard) locate(ctx context.Context, src Source, t *Task, chunks []InnerChunk) (err error) {
+	wholeObject := !src.inMemory() && !src.isSection()
+	if wholeObject {
+		if recalled, err := src.object.RecallIndex(ctx, chunks); recalled || err != nil {
+			return err
+		}
+	}
+	var index Index
+	if src.inMemory() {
+		index, err = s.IndexOf(src.data)
+	} else {
+		err = t.Hold(ctx, 2*s.IndexSize(), 0, 1, func() error {
+			index, err = s.fetchIndex(ctx, src)
+			return err
+		})
+	}
+	if err == nil {
+		index.Locate(chunks)
+	}
+	return err
+}
+
+// Locate sets where each of the chunks lies.
+func (x Index) Locate(chunks []InnerChunk) {
+	for i := range chunks {
+		chunks[i].Offset, chunks[i].Length = x.Range(int(chunks[i].Slot))
+	}
+}
+
+func (s *Shard) fetchIndex(ctx context.Context, src Source) (Index, error) {
+	encoded := pool.Get(s.IndexSize())
+	defer pool.Put(encoded)
+	if err := src.readAt(ctx, encoded, s.IndexOffset()); err != nil {
+		return nil, err
+	}
+	size, err := src.size(ctx)
+	if err != nil {
+		return nil, err
+	}
+	index, err := s.DecodeIndex(encoded, size)
+	if err == nil && !src.isSection() {
+		src.object.KeepIndex(ctx, index, encoded)
+	}
+	return index, err
+}
+
+// A byteRange is neighbouring inner chunks that are fetched with one request.
+type byteRange struct {
+	from, to int
+	chunks   []InnerChunk
+	// alone marks one large inner chunk, which makes its own requests.
+	alone bool
+}
+
+// merge groups the stored chunks into byte ranges. It uses inner to try each chunk's part.
+func (w *shardWalk) merge(chunks []InnerChunk, cost Cost, inner *Task) (ranges []byteRange, absent []InnerChunk) {
+	limits := cost.Ranges()
+	slices.SortFunc(chunks, func(a, b InnerChunk) int { return cmp.Or(a.Offset-b.Offset, a.Length-b.Length) })
+	for i, c := range chunks {
+		if c.Length == 0 {
+			absent = chunks[:i+1]
+			continue
+		}
+		next := byteRange{from: c.Offset, to: c.Offset + c.Length, chunks: chunks[i : i+1]}
+		if c.Length > limits.Gap {
+			w.parts.Load(int(c.part), &inner.Part)
+			next.alone = c.Length > limits.Max || w.Inner.prefersRanges(cost, inner)
+		}
+		if n := len(ranges); n > 0 {
+			last := &ranges[n-1]
+			if !last.alone && !next.alone && next.from-last.to <= limits.Gap && next.to-last.from <= limits.Max {
+				last.to, last.chunks = max(last.to, next.to), last.chunks[:len(last.chunks)+1]
+				continue
+			}
+		}
+		ranges = append(ranges, next)
+	}
+	return ranges, absent
+}
+
+func (w *shardWalk) walkRange(ctx context.Context, shard Source, t *Task, r byteRange) error {
+	src := shard.section(r.from, r.to-r.from)
+	if r.alone {
+		return w.walkChunk(ctx, src, t, r.chunks[0])
+	}
+	return t.Hold(ctx, src.length, w.Inner.Innermost().Size, len(r.chunks), func() error {
+		data, err := src.get(ctx, src.length)
+		if err != nil {
+			return err
+		}
+		defer pool.Put(data)
+		// The result is filled in its own order, whatever order the writer chose.
+		slices.SortFunc(r.chunks, func(a, b InnerChunk) int { return int(a.part - b.part) })
+		return w.walkInMemory(ctx, Memory(data), r.from, t, r.chunks)
+	})
+}
+
+// walkInMemory walks chunks that are absent or lie in src, which has the shard's bytes from start on.
+func (w *shardWalk) walkInMemory(ctx context.Context, src Source, start int, t *Task, chunks []InnerChunk) error {
+	walk := func(ctx context.Context, t *Task, i int) error {
+		return w.walkChunk(ctx, src.section(chunks[i].Offset-start, chunks[i].Length), t, chunks[i])
+	}
+	return t.EachInMemory(ctx, len(chunks), walk)
+}
+
+func (w *shardWalk) walkChunk(ctx context.Context, src Source, t *Task, c InnerChunk) error {
+	w.parts.Load(int(c.part), &t.Part)
+	return innerError(t.Coords, w.Inner.Walk(ctx, src, t, w.visit))
+}

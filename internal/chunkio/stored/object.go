@@ -1,0 +1,128 @@
+// Package stored gives package chunkio the objects of a store as sources. It keeps all the
+// ranges of a read to one version of an object, and remembers shard indexes between reads.
+package stored
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/chunkio"
+	"github.com/gozarr/gozarr/internal/lru"
+	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/internal/pool"
+)
+
+// Objects is the stored chunks or shards of one array. It is safe for concurrent use.
+type Objects struct {
+	*node.ChunkKeys
+	store   *blobstore.Store
+	indexes *lru.Cache[string, *keptIndex]
+}
+
+// New returns the objects that a store has under some keys.
+func New(st *blobstore.Store, keys *node.ChunkKeys) *Objects {
+	return &Objects{keys, st, lru.New[string, *keptIndex](indexCacheBytes, nil)}
+}
+
+// maxRereads is how often a read by range starts again because its object was replaced.
+// After that it takes the object in one request, which no writer can disturb.
+const maxRereads = 3
+
+var (
+	errAbsent   = fmt.Errorf("the object was %w", gozarr.ErrNotFound)
+	errReplaced = errors.New("the object was replaced during the read")
+)
+
+// Read passes read the source of an object. If the object turns out to be absent, or to have
+// been replaced, read is called again with the right source and must do all its work again.
+func (s *Objects) Read(ctx context.Context, key string, chain *chunkio.Chain, t *chunkio.Task, read func(chunkio.Source) error) error {
+	err := s.Find(key, func(key string) error {
+		for range maxRereads {
+			o := &object{Objects: s, key: key, shard: chain.Shard()}
+			if err := o.read(read); !errors.Is(err, errReplaced) {
+				return err
+			}
+			s.ForgetIndex(key)
+		}
+		return chain.Load(ctx, chunkio.SourceOf(&object{Objects: s, key: key}), t, read)
+	})
+	if errors.Is(err, errAbsent) {
+		s.ForgetIndex(key)
+		return read(chunkio.Source{})
+	}
+	return err
+}
+
+// object implements [chunkio.Object] for one attempt at a read.
+type object struct {
+	*Objects
+	key   string
+	shard *chunkio.Shard // nil if the object is not one
+
+	expected blobstore.Info // the version that a kept index describes
+	opening  sync.Once
+	snapshot *blobstore.Snapshot
+	err      error // from opening
+}
+
+func (o *object) read(read func(chunkio.Source) error) error {
+	defer func() {
+		if o.snapshot != nil {
+			_ = o.snapshot.Close()
+		}
+	}()
+	return read(chunkio.SourceOf(o))
+}
+
+func (o *object) Cost() chunkio.Cost { return chunkio.Cost(o.store.Cost(o.key)) }
+
+func (o *object) Get(ctx context.Context, limit int) ([]byte, error) {
+	data, err := o.store.GetInto(ctx, o.key, int64(limit), pool.Get)
+	if errors.Is(err, gozarr.ErrNotFound) {
+		return nil, errAbsent
+	}
+	return data, err
+}
+
+func (o *object) ReadAt(ctx context.Context, p []byte, offset int) error {
+	if err := o.open(ctx); err != nil {
+		return err
+	}
+	return classify(o.snapshot.ReadAt(ctx, p, int64(offset)))
+}
+
+func (o *object) Size(ctx context.Context) (int, error) {
+	info, err := o.info(ctx)
+	return int(info.Size), err
+}
+
+func (o *object) info(ctx context.Context) (blobstore.Info, error) {
+	if err := o.open(ctx); err != nil {
+		return blobstore.Info{}, err
+	}
+	info, err := o.snapshot.Info(ctx)
+	return info, classify(err)
+}
+
+func (o *object) open(ctx context.Context) error {
+	o.opening.Do(func() { o.snapshot, o.err = o.store.Snapshot(ctx, o.key, o.expected) })
+	return classify(o.err)
+}
+
+// classify marks the failures of a snapshot that call for another attempt.
+func classify(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, gozarr.ErrNotFound):
+		return errAbsent
+	case errors.Is(err, gozarr.ErrConflict), errors.Is(err, gozarr.ErrCorrupt):
+		// A range past the end of a shorter successor can fail before its version is seen.
+		return errReplaced
+	}
+	return err
+}

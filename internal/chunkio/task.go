@@ -1,0 +1,157 @@
+package chunkio
+
+import (
+	"context"
+	"iter"
+	"sync"
+
+	"github.com/gozarr/gozarr/chunkgrid"
+	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/sched"
+	"github.com/gozarr/gozarr/internal/shapes"
+	"github.com/gozarr/gozarr/internal/strided"
+)
+
+// A Transfer is what all the chunks of one read or write have in common.
+type Transfer struct {
+	// Elements is the destination of a read, or the values of a write.
+	Elements dtype.Buffer
+	// Strides has the distance in Elements between neighbours of each span of the selection.
+	Strides []int
+	// Missing, if set, is called when a selected element lies in a chunk that is not stored.
+	// Unless it returns an error, the element reads as the fill value.
+	Missing func() error
+	// KeepFill stores chunks that hold nothing but the fill value.
+	KeepFill bool
+
+	// required is KeepFill for this chunk alone, and not for the chunks inside it.
+	required bool
+	// needed, if set, has a byte for each of Elements, which is zero if no caller will see it.
+	needed []byte
+}
+
+// A Task is the share of a read or write that falls in one chunk. It belongs to one goroutine.
+type Task struct {
+	Transfer
+	Scheduler
+	chunkgrid.Part
+
+	plan strided.Plan
+}
+
+var tasks = sync.Pool{New: func() any { return new(Task) }}
+
+// fork returns a task of the same transfer, with no part yet.
+func (t *Task) fork() *Task {
+	child := tasks.Get().(*Task)
+	child.Transfer, child.Scheduler = t.Transfer, t.Scheduler
+	return child
+}
+
+func (t *Task) release() {
+	t.Transfer = Transfer{}
+	tasks.Put(t)
+}
+
+// Work handles item i of a loop. It loads the item's part into the task that it is given.
+type Work func(ctx context.Context, t *Task, i int) error
+
+// EachRequest runs n items that use the store, on as many goroutines as the budget allows.
+func (t *Task) EachRequest(ctx context.Context, n int, work Work) error {
+	crew := t.Workers
+	if t.waits {
+		crew = t.Requests
+	}
+	return crew.Run(ctx, n, t.worker(t.width, work))
+}
+
+// EachInMemory runs n items that make no request, on as many goroutines as have memory held for them.
+func (t *Task) EachInMemory(ctx context.Context, n int, work Work) error {
+	return t.Workers.RunOn(ctx, t.width, n, t.worker(max(t.width/max(n, 1), 1), work))
+}
+
+func (t *Task) worker(width int, work Work) sched.Worker {
+	return func(ctx context.Context, items iter.Seq[int]) error {
+		child := t.fork()
+		defer child.release()
+		child.width, child.required = width, false
+		for i := range items {
+			if err := work(ctx, child, i); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+// Plan pairs the selected places of a chunk with their places in the task's elements. The
+// plan is valid until the task is given to another stage.
+func (t *Task) Plan(c *Chunk) *strided.Plan {
+	t.plan.Reset(t.Selection, c.Strides, t.Strides, c.unit)
+	return &t.plan
+}
+
+// Covers reports whether the selection picks exactly so many different elements.
+func (t *Task) Covers(elements int) bool {
+	picked := 1
+	for i := range t.Selection {
+		picked = shapes.Mul(picked, t.Selection[i].Distinct())
+	}
+	return picked == elements
+}
+
+// Whole runs work with the task set to all of a chunk and to other elements, which lie as
+// c.Strides says. It then restores the task.
+func (t *Task) Whole(c *Chunk, elements dtype.Buffer, work func() error) error {
+	transfer, selection := t.Transfer, t.Selection
+	defer func() { t.Transfer, t.Selection = transfer, selection }()
+	t.Elements, t.Strides, t.Selection, t.needed = elements, c.Strides, c.All, nil
+	return work()
+}
+
+// WriteWhole has a stage encode all of a chunk, even one of nothing but fill.
+func (t *Task) WriteWhole(ctx context.Context, stage Stage, c *Chunk, elements dtype.Buffer) (encoded Encoded, err error) {
+	err = t.Whole(c, elements, func() error {
+		t.required = true
+		encoded, err = stage.Write(ctx, nil, t)
+		return err
+	})
+	return encoded, err
+}
+
+// ReadEncoded has a stage read all the elements that an array codec made from the task's
+// chunk. Beneath the codec there may be a shard. An absent inner chunk of it then counts as
+// missing only if a selected element lies in it, taking the codec to keep the elements' order.
+func (t *Task) ReadEncoded(ctx context.Context, stage Stage, src Source, decoded, encoded *Chunk, dst dtype.Buffer) error {
+	var needed []byte
+	if _, plain := stage.(*Block); !plain && t.Missing != nil && decoded.Count == encoded.Count {
+		needed = t.neededIn(decoded).Bytes
+	}
+	return t.Whole(encoded, dst, func() error {
+		t.needed = needed
+		return stage.Read(ctx, src, t)
+	})
+}
+
+// neededIn returns a byte for each element of a chunk, which is 1 if the caller will see it.
+func (t *Task) neededIn(c *Chunk) dtype.Buffer {
+	needed, strides := t.needed, t.Strides
+	if needed == nil {
+		needed, strides = []byte{1}, make([]int, len(strides))
+	}
+	mask := dtype.NewBuffer(dtype.Uint8, c.Shape)
+	t.plan.Reset(t.Selection, c.Strides, strides, 1)
+	t.plan.Gather(mask, dtype.Buffer{Bytes: needed})
+	return mask
+}
+
+// readAbsent reads the selection from a chunk that is not stored.
+func (t *Task) readAbsent(c *Chunk) error {
+	if t.Missing != nil && (t.needed == nil || !t.neededIn(c).IsAll(dtype.Value{})) {
+		if err := t.Missing(); err != nil {
+			return err
+		}
+	}
+	t.Plan(c).Fill(t.Elements, c.Fill)
+	return nil
+}
