@@ -22,7 +22,6 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/shapes"
 )
 
 var blockType = reflect.TypeFor[Block]()
@@ -69,7 +68,7 @@ func NewBufferBlock(region array.Region, values dtype.Buffer) (Block, error) {
 	if !values.Type.Known() {
 		return Block{}, fmt.Errorf("%w: a block needs a known data type", gozarr.ErrInvalid)
 	}
-	if values.Len() != shapes.Count(region.Shape) {
+	if values.Len() != elementCount(region.Shape) {
 		return Block{}, fmt.Errorf("%w: %d values for a region of shape %v", gozarr.ErrBounds, values.Len(), region.Shape)
 	}
 	b := Block{array.Region{Start: slices.Clone(region.Start), Shape: slices.Clone(region.Shape)}, values}

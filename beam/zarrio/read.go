@@ -12,8 +12,6 @@ import (
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/chunkgrid"
-	"github.com/gozarr/gozarr/internal/shapes"
-	"github.com/gozarr/gozarr/internal/staging"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -60,7 +58,7 @@ type readFn struct {
 	numbered
 	Transform  string
 	URL        string
-	Metadata   staging.Documents
+	Documents  map[string]string // the array's metadata, by the name of each document
 	BlockShape []int
 }
 
@@ -76,12 +74,25 @@ func (f *readFn) prepare(a *array.Array) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	blocks := shapes.Count(grid.Counts())
+	blocks := elementCount(grid.Counts())
 	if blocks > maxNumbers {
 		return 0, fmt.Errorf("%w: %v blocks are past the limit of %d; make them larger with WithBlockShape", gozarr.ErrTooLarge, grid.Counts(), maxNumbers)
 	}
-	f.Metadata, err = staging.DocumentsOf(metadata.Node{Array: a.Metadata()})
+	documents, err := metadata.Node{Array: a.Metadata()}.Documents()
+	f.Documents = map[string]string{}
+	for _, document := range documents {
+		f.Documents[document.Name] = string(document.Data)
+	}
 	return blocks, err
+}
+
+// metadata returns the array's metadata as the launcher saw it.
+func (f *readFn) metadata() (*metadata.Array, error) {
+	if zarray, isV2 := f.Documents[".zarray"]; isV2 {
+		return metadata.ParseV2Array([]byte(zarray), []byte(f.Documents[".zattrs"]))
+	}
+	n, err := metadata.ParseV3([]byte(f.Documents["zarr.json"]))
+	return n.Array, err
 }
 
 func (f *readFn) grid(a *array.Array) (*chunkgrid.Grid, error) {
@@ -95,8 +106,8 @@ func (f *readFn) grid(a *array.Array) (*chunkgrid.Grid, error) {
 }
 
 type source struct {
-	array *array.Array
-	grid  *chunkgrid.Grid
+	array  *array.Array
+	blocks cells
 }
 
 var sources perProcess[source]
@@ -106,22 +117,26 @@ func (f *readFn) open(ctx context.Context, stores []*blobstore.Store) (s source,
 	if _, err := array.Open(ctx, stores[0], ""); err != nil {
 		return s, err
 	}
-	n, err := f.Metadata.Parse()
+	m, err := f.metadata()
 	if err != nil {
 		return s, err
 	}
-	if s.array, err = array.FromMetadata(stores[0], "", n.Array); err != nil {
+	if s.array, err = array.FromMetadata(stores[0], "", m); err != nil {
 		return s, err
 	}
-	s.grid, err = f.grid(s.array)
-	return s, err
+	grid, err := f.grid(s.array)
+	if err != nil {
+		return s, err
+	}
+	s.blocks = newCells(grid, m.Shape())
+	return s, nil
 }
 
 func (f *readFn) ProcessElement(ctx context.Context, tracker *sdf.LockRTracker, _ int64, emit func(Block)) error {
 	return claimEach(tracker, func(n int) error {
 		var b Block
 		err := sources.use(ctx, f.Transform, []string{f.URL}, f.open, func(s source) (err error) {
-			b.region = cell(s.grid, s.array.Shape(), n)
+			b.region = s.blocks.region(n)
 			b.values, err = s.array.ReadBuffer(ctx, b.region.Selectors()...)
 			return err
 		})

@@ -10,8 +10,6 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/node"
-	"github.com/gozarr/gozarr/internal/shapes"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -55,10 +53,11 @@ func Write(ctx context.Context, s beam.Scope, url string, m *metadata.Array, blo
 		return beam.PCollection{}, err
 	}
 	defer st.Close()
-	dst := sinkAddress{URL: url}
-	if err := dst.claim(ctx, st, m); err != nil {
+	draft, err := beginDraft(ctx, st, m)
+	if err != nil {
 		return beam.PCollection{}, err
 	}
+	dst := sinkAddress{URL: url, Ticket: draft.Ticket()}
 	s = s.Scope("zarrio.Write")
 	pieces := beam.GroupByKey(s, beam.ParDo(s, &scatterFn{dst}, blocks))
 	written := beam.Combine(s, addCounts, beam.ParDo(s, &assembleFn{dst}, pieces))
@@ -79,16 +78,17 @@ func (f *scatterFn) ProcessElement(ctx context.Context, b Block, emit func(int64
 		if err := s.check(b); err != nil || b.values.Len() == 0 {
 			return err
 		}
-		objects = cellsIn(s.array.Grid(), b.region)
-		pieces = make([]Block, len(objects))
-		for i, n := range objects {
-			object := cell(s.array.Grid(), s.array.Shape(), n)
-			piece := cut(b, intersect(b.region, object))
-			if !slices.Equal(piece.region.Shape, object.Shape) {
-				pieces[i] = piece
-			} else if err := s.write(ctx, piece); err != nil {
-				return err
+		objects, pieces = nil, nil // An earlier attempt may have left some.
+		for n, share := range s.objects.split(b.region) {
+			piece := cut(b, share)
+			if slices.Equal(share.Shape, s.objects.region(n).Shape) {
+				if err := s.write(ctx, piece); err != nil {
+					return err
+				}
+				piece = Block{}
 			}
+			objects = append(objects, n)
+			pieces = append(pieces, piece)
 		}
 		return nil
 	})
@@ -106,7 +106,7 @@ func cut(b Block, part array.Region) Block {
 		return b
 	}
 	piece := Block{part, dtype.NewBuffer(b.values.Type, part.Shape)}
-	eachRun(part, b.region, func(inPart, inWhole, length int) { copyRun(piece, inPart, b, inWhole, length) })
+	eachRow(part, b.region, func(inPart, inWhole, length int) { copyRow(piece, inPart, b, inWhole, length) })
 	return piece
 }
 
@@ -118,7 +118,7 @@ func (f *assembleFn) ProcessElement(ctx context.Context, n int64, pieces func(*B
 	var m *metadata.Array
 	var region array.Region
 	if err := f.Sink.use(ctx, func(s sink) error {
-		m, region = s.array.Metadata(), cell(s.array.Grid(), s.array.Shape(), int(n))
+		m, region = s.array.Metadata(), s.objects.region(int(n))
 		return nil
 	}); err != nil {
 		return err
@@ -140,7 +140,7 @@ func assemble(m *metadata.Array, region array.Region, pieces func(*Block) bool) 
 	for piece := new(Block); pieces(piece); {
 		name := fmt.Sprint(piece.region)
 		if piece.isZero() {
-			whole, elements = true, shapes.Count(region.Shape)
+			whole, elements = true, elementCount(region.Shape)
 			continue
 		} else if seen[name] {
 			continue
@@ -151,8 +151,8 @@ func assemble(m *metadata.Array, region array.Region, pieces func(*Block) bool) 
 			covered = make([]bool, object.values.Len())
 		}
 		elements += piece.values.Len()
-		eachRun(piece.region, region, func(inPart, inWhole, length int) {
-			copyRun(object, inWhole, *piece, inPart, length)
+		eachRow(piece.region, region, func(inPart, inWhole, length int) {
+			copyRow(object, inWhole, *piece, inPart, length)
 			for i := inWhole; i < inWhole+length; i++ {
 				overlap, covered[i] = overlap || covered[i], true
 			}
@@ -177,17 +177,14 @@ func (f *publishFn) ProcessElement(ctx context.Context, _ []byte, counts func(*i
 		written += int(*n)
 	}
 	err := f.Sink.use(ctx, func(s sink) error {
-		err := s.run.Check(ctx)
-		if all := shapes.Count(s.array.Shape()); err == nil && written != all && !f.GapsAllowed {
-			err = fmt.Errorf("%w: the blocks cover %d of the array's %d elements; WithGapsAllowed permits that", gozarr.ErrInvalid, written, all)
-		}
-		if err == nil {
-			err = node.Publish(ctx, s.array.Store(), "", metadata.Node{Array: s.array.Metadata()})
-		}
+		published, err := s.draft.Check(ctx)
 		if err != nil {
-			return s.run.Settle(ctx, err)
+			return err
 		}
-		return s.run.End(ctx)
+		if all := elementCount(s.array.Shape()); !published && written != all && !f.GapsAllowed {
+			return fmt.Errorf("%w: the blocks cover %d of the array's %d elements; WithGapsAllowed permits that", gozarr.ErrInvalid, written, all)
+		}
+		return s.draft.Publish(ctx)
 	})
 	if err == nil {
 		emit(f.Sink.URL)

@@ -97,6 +97,18 @@ func TestWriteLeavesGapsAndTakesAnyType(t *testing.T) {
 	}
 }
 
+func TestReadAndWriteV2(t *testing.T) {
+	url := onDisk(t)
+	spec := array.Spec{Format: 2, Shape: []int{3}, Chunks: []int{2}, Type: dtype.Int8, DimensionNames: []string{"x"}}
+	check(t, array.Write(t.Context(), must(array.Create(t.Context(), open(t, url("old")), "", spec)), []int8{1, 2, 3}))
+	p, s := beam.NewPipelineWithRoot()
+	blocks, m, err := zarrio.Read(t.Context(), s, url("old"))
+	check(t, err)
+	must(zarrio.Write(t.Context(), s, url("new"), m, blocks))
+	check(t, execute(p))
+	wantSameObjects(t, url("new"), url("old"))
+}
+
 func TestBadBlocksFailTheJob(t *testing.T) {
 	url := onDisk(t)
 	m := must(array.Spec{Shape: []int{8}, Chunks: []int{4}, Type: dtype.Int8}.Metadata())

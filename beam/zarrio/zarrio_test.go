@@ -22,7 +22,6 @@ import (
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/codec"
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/testing/testserver"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -66,14 +65,7 @@ func wantError(t *testing.T, err error, text string) {
 // onEachStore runs a test on local disk and on MinIO. It is given a way to name places there.
 func onEachStore(t *testing.T, test func(t *testing.T, url func(name string) string)) {
 	t.Run("disk", func(t *testing.T) { test(t, onDisk(t)) })
-	t.Run("minio", func(t *testing.T) {
-		bucket, env := testserver.MinIOURL(t)
-		for _, setting := range env {
-			name, value, _ := strings.Cut(setting, "=")
-			t.Setenv(name, value)
-		}
-		test(t, func(name string) string { return strings.Replace(bucket, "?", "/"+name+"?", 1) })
-	})
+	t.Run("minio", func(t *testing.T) { test(t, onMinIO(t)) })
 }
 
 func onDisk(t *testing.T) func(name string) string {
