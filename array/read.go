@@ -11,6 +11,7 @@ import (
 	"github.com/gozarr/gozarr/internal/shapes"
 	"github.com/gozarr/gozarr/internal/sysmem"
 	"github.com/gozarr/gozarr/internal/unsafecast"
+	"github.com/gozarr/gozarr/internal/wording"
 )
 
 // Read returns the selected elements; no selector means the whole array. T must be
@@ -244,8 +245,8 @@ func (a *Array) checkResultSize(size int) error {
 		limit = sysmem.Limit()
 	}
 	if size > limit {
-		return fmt.Errorf("%w: the result takes %d bytes, and the limit is %d (select less, iterate, or raise it with array.WithMaxResultBytes)",
-			gozarr.ErrTooLarge, size, limit)
+		return fmt.Errorf("%w: the result takes %d bytes, and the limit is %d (select less%s)",
+			gozarr.ErrTooLarge, size, limit, wording.RaiseResultLimit)
 	}
 	return nil
 }

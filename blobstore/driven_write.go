@@ -9,6 +9,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/internal/pool"
+	"github.com/gozarr/gozarr/internal/wording"
 )
 
 func (d *driven) writing(key string, data []byte, opts WriteOptions) request {
@@ -49,7 +50,7 @@ func (d *driven) create(ctx context.Context, key string, data []byte) error {
 
 // needsSingleWriter refuses a change that the store cannot make safely.
 func needsSingleWriter(cause error) error {
-	return fmt.Errorf("%w, so another writer's change could be lost; if nothing else writes here, use blobstore.WithSingleWriter or ?single_writer=true", cause)
+	return fmt.Errorf("%w, so another writer's change could be lost; if nothing else writes here, use %s", cause, wording.SingleWriter)
 }
 
 func (d *driven) update(ctx context.Context, key string, limit int64, f updateFunc) error {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore/internal/wire"
+	"github.com/gozarr/gozarr/internal/wording"
 )
 
 // httpDriver reads from a web server. It uses only GET, which is all that a signed URL allows.
@@ -113,7 +114,7 @@ func (d *httpDriver) refusal(resp *http.Response, r Range) error {
 	case status == http.StatusForbidden && bytes.Contains(text, []byte("<Code>")) && (!hasCode("AccessDenied") || bytes.Contains(text, []byte("expired"))):
 		return wire.Status(status, resp.Header, "the credentials or the signature were refused, or have expired")
 	case status == http.StatusForbidden:
-		return wire.Forbidden(wire.Status(status, resp.Header, ""), d.forbiddenAsMissing, "blobstore.WithForbiddenAsMissing")
+		return wire.Forbidden(wire.Status(status, resp.Header, ""), d.forbiddenAsMissing, wording.ForbiddenAsMissing)
 	case r.Offset < 0 && (status == http.StatusBadRequest || status == http.StatusNotImplemented):
 		return gozarr.ErrBounds // The server takes no suffix; the store asks for the size instead.
 	case status/100 == 2:

@@ -33,6 +33,18 @@ func ExampleGrid_Split() {
 	// chunk [2] index 1 goes to 0
 }
 
+func TestLongest(t *testing.T) {
+	edges := [][]metadata.Run{{{Length: 2, Count: 1}, {Length: 7, Count: 1}, {Length: 3, Count: 1}, {Length: 50, Count: 1}}, {{Length: 4}}}
+	grid, err := chunkgrid.New([]int{12, 1}, metadata.Grid{Edges: edges})
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The chunk of 50 lies outside the shape, and that of 4 reaches past it.
+	if a, b := grid.Longest(0), grid.Longest(1); a != 7 || b != 4 {
+		t.Errorf("got %d and %d", a, b)
+	}
+}
+
 func TestSplitAgreesWithATable(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	for range 2000 {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/internal/shapes"
+	"github.com/gozarr/gozarr/internal/wording"
 )
 
 // compressor is what the codecs share whose output has no fixed length.
@@ -72,7 +73,7 @@ func (c *compressor) checkDeclared(size int) error {
 // variable length, whose bound is a limit of the caller's.
 func tooManyBytes(in Spec) error {
 	if in.Type.Variable() {
-		return fmt.Errorf("%w: a chunk decodes to more than the limit of %d bytes (array.WithMaxChunkBytes raises it)", gozarr.ErrTooLarge, in.MaxBytes)
+		return fmt.Errorf("%w: a chunk decodes to more than the limit of %d bytes%s", gozarr.ErrTooLarge, in.MaxBytes, wording.RaiseChunkLimit)
 	}
 	return corruptf("decodes to more than %d bytes", in.MaxBytes)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/internal/shapes"
+	"github.com/gozarr/gozarr/internal/wording"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -122,8 +123,8 @@ func checkChunkSize(s Spec) error {
 }
 
 func chunkLimitError(size int, s Spec) error {
-	return fmt.Errorf("%w: a chunk of shape %v takes %d bytes decoded, and the limit is %d (array.WithMaxChunkBytes raises it)",
-		gozarr.ErrTooLarge, s.Shape, size, s.MaxBytes)
+	return fmt.Errorf("%w: a chunk of shape %v takes %d bytes decoded, and the limit is %d%s",
+		gozarr.ErrTooLarge, s.Shape, size, s.MaxBytes, wording.RaiseChunkLimit)
 }
 
 func (s Spec) decodedBytes() int { return shapes.Mul(shapes.Count(s.Shape), shapes.Width(s.Type)) }

@@ -6,6 +6,7 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/internal/pool"
 	"github.com/gozarr/gozarr/internal/unsafecast"
+	"github.com/gozarr/gozarr/internal/wording"
 )
 
 // byteChain is the bytes codecs of a pipeline, in encoding order.
@@ -47,8 +48,8 @@ func (c byteChain) encode(dst, src []byte) ([]byte, error) {
 	for i := range c {
 		s := &c[i]
 		if len(src) > s.in.MaxBytes { // It could not be read back.
-			return nil, codecError(s.name, fmt.Errorf("%w: it is given %d bytes, and the limit is %d (array.WithMaxChunkBytes raises it)",
-				gozarr.ErrTooLarge, len(src), s.in.MaxBytes))
+			return nil, codecError(s.name, fmt.Errorf("%w: it is given %d bytes, and the limit is %d%s",
+				gozarr.ErrTooLarge, len(src), s.in.MaxBytes, wording.RaiseChunkLimit))
 		}
 		room := dst[len(dst):]
 		if i < len(c)-1 {

@@ -9,6 +9,7 @@ import (
 	"github.com/gozarr/gozarr/dataset/internal/links"
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/sched"
+	"github.com/gozarr/gozarr/internal/wording"
 )
 
 // linkRequests is how many links a dataset reads at once.
@@ -63,7 +64,7 @@ func newLinkOpener(h *home) (*linkOpener, error) {
 	}
 	opener, err := links.NewOpener(h.store.URL(), h.path, allowed)
 	if err != nil {
-		return nil, fmt.Errorf("WithLocations: %w", err)
+		return nil, fmt.Errorf("%s: %w", wording.AllowLinks, err)
 	}
 	return &linkOpener{opener, sched.NewCrew(linkRequests)}, nil
 }

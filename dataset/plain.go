@@ -12,6 +12,7 @@ import (
 	"github.com/gozarr/gozarr/dataset/split"
 	"github.com/gozarr/gozarr/group"
 	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/internal/wording"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -86,7 +87,7 @@ func (h *home) checkNotPart(g plainGroup) error {
 	for _, m := range g.arrays {
 		if _, committed := m.Attributes().Raw(committedAttribute); committed && h.plainArrays == nil {
 			return fmt.Errorf("%w: this is a split or another part of a dataset; open the dataset's root, and select the split by name"+
-				" (or name arrays with WithArrays or --arrays, to read them as they are stored)", gozarr.ErrInvalid)
+				" (or name arrays with %s, to read them as they are stored)", gozarr.ErrInvalid, wording.ChooseArrays)
 		}
 	}
 	return nil
@@ -122,8 +123,8 @@ func (s *snapshot) addPlainSplit(name string, g plainGroup) error {
 	for _, column := range names {
 		m := g.arrays[column]
 		if m.Shape()[0] != rows || rows > maxLength {
-			return fmt.Errorf("%w: the arrays do not share a first axis that can be rows: %q has %d and %q has %d; WithArrays chooses among them",
-				gozarr.ErrInvalid, names[0], rows, column, m.Shape()[0])
+			return fmt.Errorf("%w: the arrays do not share a first axis that can be rows: %q has %d and %q has %d; %s chooses among them",
+				gozarr.ErrInvalid, names[0], rows, column, m.Shape()[0], wording.ChooseArrays)
 		}
 		a, err := array.FromMetadata(s.pinnedStore(), node.Key(g.path, column), m, s.arrayOptions...)
 		if err != nil {
@@ -135,8 +136,8 @@ func (s *snapshot) addPlainSplit(name string, g plainGroup) error {
 	m := s.manifest
 	same := func(a, b Column) bool { return a.Name == b.Name && a.Type == b.Type && slices.Equal(a.Shape, b.Shape) }
 	if m.Schema != nil && !slices.EqualFunc(m.Schema, schema, same) {
-		return fmt.Errorf("%w: its columns %q %v are not those of %q, %q %v; WithArrays chooses among them",
-			gozarr.ErrInvalid, schema.names(), schema, m.Splits[0].Name, m.Schema.names(), m.Schema)
+		return fmt.Errorf("%w: its columns %q %v are not those of %q, %q %v; %s chooses among them",
+			gozarr.ErrInvalid, schema.names(), schema, m.Splits[0].Name, m.Schema.names(), m.Schema, wording.ChooseArrays)
 	}
 	m.Schema, m.Splits = schema, append(m.Splits, splitManifest{Name: name, Rows: rows, ShardLengths: []int{rows}})
 	return nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/wording"
 )
 
 // Transform derives a linked column from the column that it follows.
@@ -91,8 +92,8 @@ func (r *Registry) transforms(schema columns) (map[string]Transform, error) {
 	for _, c := range schema {
 		t, ok := known[c.Transform]
 		if c.linked() && !ok {
-			return nil, fmt.Errorf("column %q: %w: its transform %q is not registered (see WithRegistry); the known ones are %s",
-				c.Name, gozarr.ErrUnsupported, c.Transform, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+			return nil, fmt.Errorf("column %q: %w: its transform %q is not registered%s; the known ones are %s",
+				c.Name, gozarr.ErrUnsupported, c.Transform, wording.RegisterTransform, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
 		}
 		if c.linked() {
 			transforms[c.Name] = t

@@ -6,6 +6,8 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/internal/node/tree"
+	"github.com/gozarr/gozarr/internal/wording"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -30,7 +32,7 @@ func (g *Group) consolidate(ctx context.Context) error {
 	if err := node.CheckWritable(g.store); err != nil {
 		return err
 	}
-	found, err := scan(ctx, g.store, g.path, true)
+	found, err := tree.Scan(ctx, g.store, g.path, true)
 	if err != nil {
 		return err
 	}
@@ -39,7 +41,7 @@ func (g *Group) consolidate(ctx context.Context) error {
 		return err
 	}
 	meta, err := g.update(ctx, func(stored *metadata.Group) (*metadata.Group, error) {
-		return stored.WithConsolidated(copies), refuseDataset(stored, "use dataset.Consolidate")
+		return stored.WithConsolidated(copies), refuseDataset(stored, string(wording.ConsolidateDataset))
 	})
 	if err != nil {
 		return err
@@ -49,16 +51,16 @@ func (g *Group) consolidate(ctx context.Context) error {
 }
 
 // copiesOf consolidates the nodes that were found beneath dir.
-func copiesOf(found []*folder, dir string, format int) (*metadata.Consolidated, error) {
+func copiesOf(found []tree.Member, dir string, format int) (*metadata.Consolidated, error) {
 	nodes := make(map[string]metadata.Node, len(found))
 	for _, f := range found {
-		if f.err != nil {
-			return nil, f.err
+		if f.Err != nil {
+			return nil, f.Err
 		}
-		if f.node.Format() != format {
-			return nil, fmt.Errorf("%w: %q is in Zarr v%d and the group in v%d; migrate the hierarchy first", gozarr.ErrUnsupported, f.path, f.node.Format(), format)
+		if f.Node.Format() != format {
+			return nil, fmt.Errorf("%w: %q is in Zarr v%d and the group in v%d; migrate the hierarchy first", gozarr.ErrUnsupported, f.Path, f.Node.Format(), format)
 		}
-		nodes[node.Relative(dir, f.path)] = f.node
+		nodes[node.Relative(dir, f.Path)] = f.Node
 	}
 	return metadata.NewConsolidated(nodes)
 }

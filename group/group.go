@@ -8,7 +8,6 @@ package group
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,6 +17,7 @@ import (
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/internal/node/tree"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -74,21 +74,18 @@ func (g *Group) fail(op string, err error) error {
 }
 
 func (g *Group) load(ctx context.Context) error {
-	load := node.LoadConsolidated
+	open := tree.OpenConsolidated
 	if g.config.withoutConsolidated {
-		load = node.Load
+		open = tree.Open
 	}
-	n, err := load(ctx, g.store, g.path)
-	if errors.Is(err, gozarr.ErrNotFound) {
-		n.Group, err = openImplicit(ctx, g.store, g.path, err)
-	}
+	m, err := open(ctx, g.store, g.path)
 	if err != nil {
 		return err
 	}
-	if n.Array != nil {
+	if m.Node.Array != nil {
 		return notGroup(g.path)
 	}
-	g.state.Store(&state{meta: n.Group, index: g.indexOf(n.Group)})
+	g.state.Store(&state{meta: m.Node.Group, index: g.indexOf(m.Node.Group)})
 	return nil
 }
 
@@ -142,9 +139,9 @@ func (g *Group) Array(ctx context.Context, path string, opts ...array.Option) (*
 		return nil, err
 	}
 	opts = slices.Concat(g.config.arrayOptions, opts)
-	n, ok, err := g.state.Load().index.lookup(path)
+	n, ok := g.state.Load().index.lookup(path)
 	switch {
-	case !ok || err != nil: // The array's own documents may be sound where their copy is not.
+	case !ok:
 		return array.Open(ctx, g.store, path, opts...)
 	case n.Group != nil:
 		return nil, node.NotArray(ctx, g.store, path, n.Group)
@@ -159,9 +156,9 @@ func (g *Group) Group(ctx context.Context, path string) (*Group, error) {
 		return nil, err
 	}
 	index := g.state.Load().index
-	n, ok, err := index.lookup(path)
+	n, ok := index.lookup(path)
 	switch {
-	case !ok || err != nil:
+	case !ok:
 		return open(ctx, g.store, path, g.config)
 	case n.Array != nil:
 		return nil, notGroup(path)

@@ -10,6 +10,7 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/internal/node/tree"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -43,8 +44,8 @@ func migrate(ctx context.Context, st *blobstore.Store, path string, c config) (m
 		return nil, err
 	}
 	for _, f := range all {
-		if documents[f.path] != nil {
-			migrated = append(migrated, f.path)
+		if documents[f.Path] != nil {
+			migrated = append(migrated, f.Path)
 		}
 	}
 	if c.dryRun {
@@ -54,7 +55,7 @@ func migrate(ctx context.Context, st *blobstore.Store, path string, c config) (m
 		return migrated, err
 	}
 	for _, name := range []string{node.Zmetadata, node.Zarray, node.Zgroup, node.Zattrs} {
-		err := node.Each(ctx, st, len(all), func(ctx context.Context, i int) error { return st.Delete(ctx, node.Key(all[i].path, name)) })
+		err := node.Each(ctx, st, len(all), func(ctx context.Context, i int) error { return st.Delete(ctx, node.Key(all[i].Path, name)) })
 		if err != nil {
 			return nil, err
 		}
@@ -63,44 +64,41 @@ func migrate(ctx context.Context, st *blobstore.Store, path string, c config) (m
 }
 
 // hierarchy returns the node at a path and all beneath it, from their own documents.
-func hierarchy(ctx context.Context, st *blobstore.Store, path string) (_ []*folder, err error) {
-	root := &folder{}
-	if root.path, err = node.Clean(path); err != nil {
+func hierarchy(ctx context.Context, st *blobstore.Store, path string) ([]tree.Member, error) {
+	path, err := node.Clean(path)
+	if err != nil {
 		return nil, err
 	}
-	if root.node, err = node.Load(ctx, st, root.path); errors.Is(err, gozarr.ErrNotFound) {
-		root.bare = true
-		root.node.Group, err = openImplicit(ctx, st, root.path, err)
+	root, err := tree.Open(ctx, st, path)
+	if err != nil || root.Node.Array != nil {
+		return []tree.Member{root}, err
 	}
-	if err != nil || root.node.Array != nil {
-		return []*folder{root}, err
-	}
-	beneath, err := scan(ctx, st, root.path, true)
-	return append([]*folder{root}, beneath...), err
+	beneath, err := tree.Scan(ctx, st, path, true)
+	return append([]tree.Member{root}, beneath...), err
 }
 
 // planMigration converts the nodes, and returns the zarr.json of each that lacks one.
-func planMigration(ctx context.Context, st *blobstore.Store, all []*folder, removeV2 bool) (map[string][]byte, error) {
+func planMigration(ctx context.Context, st *blobstore.Store, all []tree.Member, removeV2 bool) (map[string][]byte, error) {
 	pending, consolidated := make([]bool, len(all)), make([]bool, len(all))
 	obstacles := make([]error, len(all))
 	documented := map[string]bool{}
 	for _, f := range all {
-		documented[f.path] = !f.bare
+		documented[f.Path] = !f.Implicit
 	}
 	err := node.Each(ctx, st, len(all), func(ctx context.Context, i int) error {
-		f := all[i]
-		if obstacles[i] = f.err; f.err != nil {
+		f := &all[i]
+		if obstacles[i] = f.Err; f.Err != nil {
 			return nil
 		}
 		var err error
-		if pending[i] = f.bare || f.node.Format() != 3; pending[i] {
-			err = f.convert(ctx, st)
+		if pending[i] = f.Implicit || f.Node.Format() != 3; pending[i] {
+			err = convert(ctx, st, f)
 		}
-		if err == nil && f.node.Group != nil && (pending[i] || removeV2) {
-			consolidated[i], err = f.checkZmetadata(ctx, st, documented)
+		if err == nil && f.Node.Group != nil && (pending[i] || removeV2) {
+			consolidated[i], err = checkZmetadata(ctx, st, f, documented)
 		}
 		if err != nil {
-			obstacles[i] = fmt.Errorf("%s: %w", node.Describe(f.path), err)
+			obstacles[i] = fmt.Errorf("%s: %w", node.Describe(f.Path), err)
 		}
 		return nil
 	})
@@ -112,13 +110,13 @@ func planMigration(ctx context.Context, st *blobstore.Store, all []*folder, remo
 		if !pending[i] {
 			continue
 		}
-		n := f.node
+		n := f.Node
 		if consolidated[i] {
 			end := i + 1
-			for end < len(all) && slices.Contains(node.Ancestors(all[end].path), f.path) {
+			for end < len(all) && slices.Contains(node.Ancestors(all[end].Path), f.Path) {
 				end++
 			}
-			copies, err := copiesOf(all[i+1:end], f.path, 3)
+			copies, err := copiesOf(all[i+1:end], f.Path, 3)
 			if err != nil {
 				return nil, err
 			}
@@ -126,34 +124,34 @@ func planMigration(ctx context.Context, st *blobstore.Store, all []*folder, remo
 		}
 		docs, err := n.Documents()
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", node.Describe(f.path), err)
+			return nil, fmt.Errorf("%s: %w", node.Describe(f.Path), err)
 		}
-		documents[f.path] = docs[0].Data
+		documents[f.Path] = docs[0].Data
 	}
 	return documents, nil
 }
 
 // convert changes f's node to v3.
-func (f *folder) convert(ctx context.Context, st *blobstore.Store) (err error) {
-	if m := f.node.Array; m != nil {
-		if m, err = declareSeparator(ctx, st, f.path, m); err != nil {
+func convert(ctx context.Context, st *blobstore.Store, f *tree.Member) (err error) {
+	if m := f.Node.Array; m != nil {
+		if m, err = declareSeparator(ctx, st, f.Path, m); err != nil {
 			return err
 		}
-		f.node.Array, err = m.ToFormat(3)
+		f.Node.Array, err = m.ToFormat(3)
 		return err
 	}
-	if err := refuseDataset(f.node.Group, "copy it instead"); err != nil {
+	if err := refuseDataset(f.Node.Group, "copy it instead"); err != nil {
 		return err
 	}
-	f.node.Group, err = f.node.Group.ToFormat(3)
+	f.Node.Group, err = f.Node.Group.ToFormat(3)
 	return err
 }
 
 // checkZmetadata reports whether a group has a .zmetadata, which is about to be hidden or
 // removed. It refuses one that is the only description of a node: that may be all that
 // makes its chunks readable, or a stale entry, and only the user knows which.
-func (f *folder) checkZmetadata(ctx context.Context, st *blobstore.Store, documented map[string]bool) (exists bool, err error) {
-	zmetadata, err := node.Read(ctx, st, node.Key(f.path, node.Zmetadata))
+func checkZmetadata(ctx context.Context, st *blobstore.Store, f *tree.Member, documented map[string]bool) (exists bool, err error) {
+	zmetadata, err := node.Read(ctx, st, node.Key(f.Path, node.Zmetadata))
 	if zmetadata == nil {
 		return false, err
 	}
@@ -162,11 +160,11 @@ func (f *folder) checkZmetadata(ctx context.Context, st *blobstore.Store, docume
 		return true, nil // Nothing opens through it.
 	}
 	var only []string
-	if f.bare && f.node.Attributes().Len() == 0 && copied.Attributes().Len() > 0 {
-		only = append(only, f.path)
+	if f.Implicit && f.Node.Attributes().Len() == 0 && copied.Attributes().Len() > 0 {
+		only = append(only, f.Path)
 	}
 	for _, relative := range copied.Consolidated().Paths() {
-		path := node.Key(f.path, relative)
+		path := node.Key(f.Path, relative)
 		own, found := documented[path]
 		if own {
 			continue

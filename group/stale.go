@@ -1,16 +1,13 @@
 package group
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
-	"reflect"
 	"slices"
 
 	"github.com/gozarr/gozarr"
-	"github.com/gozarr/gozarr/internal/jsondoc"
 	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/internal/node/tree"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -24,43 +21,20 @@ func (g *Group) Stale(ctx context.Context) ([]string, error) {
 	return stale, g.fail("check consolidated metadata of", err)
 }
 
-func (g *Group) stale(ctx context.Context) (stale []string, err error) {
+func (g *Group) stale(ctx context.Context) ([]string, error) {
 	own, copied, err := g.storedCopy(ctx)
 	if copied == nil || copied.Consolidated() == nil {
 		return nil, err
 	}
-	if !sameAttributes(own.Attributes(), copied.Attributes()) {
-		stale = append(stale, "")
-	}
-	found, err := scan(ctx, g.store, g.path, true)
+	found, err := tree.Scan(ctx, g.store, g.path, true)
 	if err != nil {
 		return nil, err
 	}
-	seen := map[string]bool{}
-	for _, f := range found {
-		if f.err != nil && !unparsable(f.err) {
-			return nil, f.err
-		}
-		path := node.Relative(g.path, f.path)
-		seen[path] = true
-		n, err := copied.Consolidated().Node(path)
-		switch {
-		case f.bare && errors.Is(err, gozarr.ErrNotFound): // Writers differ on listing these.
-		case errors.Is(f.err, gozarr.ErrUnsupported) && errors.Is(err, gozarr.ErrUnsupported):
-		case f.err != nil || err != nil || !sameNode(f.node, n):
-			stale = append(stale, path)
-		}
+	stale, err := tree.Reconcile(g.path, found, copied.Consolidated()).Stale()
+	if err == nil && !tree.SameAttributes(own.Attributes(), copied.Attributes()) {
+		stale = append(stale, "")
 	}
-	for _, path := range copied.Consolidated().Paths() {
-		if !seen[path] {
-			stale = append(stale, path)
-		}
-	}
-	return stale, nil
-}
-
-func unparsable(err error) bool {
-	return errors.Is(err, gozarr.ErrCorrupt) || errors.Is(err, gozarr.ErrUnsupported) || errors.Is(err, gozarr.ErrTooLarge)
+	return stale, err
 }
 
 // storedCopy returns the group as its own documents describe it and as its
@@ -83,45 +57,4 @@ func (g *Group) storedCopy(ctx context.Context) (own, copied *metadata.Group, er
 	}
 	copied, err = metadata.ParseV2Consolidated(zmetadata)
 	return n.Group, copied, err
-}
-
-// sameNode compares by meaning, since other writers respell what they consolidate.
-func sameNode(a, b metadata.Node) bool {
-	if a.Format() != b.Format() || (a.Array == nil) != (b.Array == nil) || !sameAttributes(a.Attributes(), b.Attributes()) {
-		return false
-	}
-	x, y := a.Array, b.Array
-	return x == nil ||
-		slices.Equal(x.Shape(), y.Shape()) && x.Type().String() == y.Type().String() && x.ByteOrder() == y.ByteOrder() &&
-			reflect.DeepEqual(x.Grid(), y.Grid()) && x.KeyEncoding() == y.KeyEncoding() &&
-			x.HasFill() == y.HasFill() && bytes.Equal(x.Fill().Bytes(), y.Fill().Bytes()) &&
-			slices.Equal(x.DimensionNames(), y.DimensionNames()) &&
-			slices.EqualFunc(x.Codecs(), y.Codecs(), func(c, d metadata.Codec) bool {
-				return c.Name == d.Name && sameJSON(jsondoc.Value(c.Config), jsondoc.Value(d.Config), true)
-			})
-}
-
-func sameAttributes(a, b metadata.Attributes) bool {
-	return sameJSON(jsondoc.Value(a.String()), jsondoc.Value(b.String()), false)
-}
-
-// sameJSON ignores the order of members and the spelling of scalars. With defaults,
-// a member that only one side has is taken for a default that was filled in.
-func sameJSON(a, b jsondoc.Value, defaults bool) bool {
-	if bytes.Equal(a, b) || a == nil || b == nil {
-		return defaults || bytes.Equal(a, b)
-	}
-	if x, ok := a.Object(); ok {
-		y, ok := b.Object()
-		for name, value := range x.All() {
-			ok = ok && sameJSON(value, y.Get(name), defaults)
-		}
-		return ok && (defaults || x.Len() == y.Len())
-	}
-	if x, ok := a.List(); ok {
-		y, ok := b.List()
-		return ok && slices.EqualFunc(x, y, func(v, w jsondoc.Value) bool { return sameJSON(v, w, defaults) })
-	}
-	var x, y any
-	return a.Strict().Unmarshal(&x) == nil && b.Strict().Unmarshal(&y) == nil && fmt.Sprintf("%#v", x) == fmt.Sprintf("%#v", y)
 }

@@ -2,12 +2,11 @@ package group
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"iter"
+	"slices"
 
-	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/internal/node/tree"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -32,29 +31,28 @@ func (g *Group) Walk(ctx context.Context) iter.Seq2[Member, error] { return g.me
 
 func (g *Group) members(ctx context.Context, deep bool) iter.Seq2[Member, error] {
 	return func(yield func(Member, error) bool) {
-		visit := func(m Member) bool {
-			if err := ctx.Err(); err != nil {
-				yield(Member{}, g.fail("list", err))
-				return false
-			}
-			return yield(m, nil)
-		}
-		if index := g.state.Load().index; index.usable() {
-			index.members(g.path, deep, visit)
-			return
-		}
-		found, err := scan(ctx, g.store, g.path, deep)
-		if errors.Is(err, gozarr.ErrUnsupported) {
-			err = fmt.Errorf("this store can be browsed only through consolidated metadata: %w", err)
-		}
+		found, err := g.find(ctx, deep)
 		if err != nil {
 			yield(Member{}, g.fail("list", err))
 			return
 		}
-		for _, f := range found {
-			if !visit(Member{Path: node.Relative(g.path, f.path), Node: f.node, Err: f.err}) {
+		for m := range found {
+			if err := ctx.Err(); err != nil {
+				yield(Member{}, g.fail("list", err))
+				return
+			}
+			if !yield(Member{Path: node.Relative(g.path, m.Path), Node: m.Node, Err: m.Err}, nil) {
 				return
 			}
 		}
 	}
+}
+
+// find takes the members from consolidated metadata if it can, and otherwise from the store.
+func (g *Group) find(ctx context.Context, deep bool) (iter.Seq[tree.Member], error) {
+	if index := g.state.Load().index; index.usable() {
+		return index.Members(g.path, deep), nil
+	}
+	found, err := tree.Browse(ctx, g.store, g.path, deep)
+	return slices.Values(found), err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/internal/node/tree"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -95,7 +96,7 @@ func (g *Group) update(ctx context.Context, f func(*metadata.Group) (*metadata.G
 		return nil, err
 	}
 	s := g.state.Load()
-	if s.index != nil && s.index.root != g.path {
+	if s.index != nil && s.index.Root() != g.path {
 		s.index.retire()
 	}
 	meta, err := node.UpdateGroup(ctx, g.store, g.path, s.meta.Format(), f)
@@ -110,18 +111,14 @@ func (g *Group) update(ctx context.Context, f func(*metadata.Group) (*metadata.G
 
 // materialize gives a folder a group's document, if it still lacks one and holds nodes.
 func materialize(ctx context.Context, st *blobstore.Store, dir string) error {
-	_, err := node.Load(ctx, st, dir)
-	if !errors.Is(err, gozarr.ErrNotFound) {
+	m, err := tree.Open(ctx, st, dir)
+	if err != nil || !m.Implicit {
 		return err
 	}
-	meta, err := openImplicit(ctx, st, dir, err)
-	if err != nil {
-		return err
-	}
-	if meta.Format() == 2 {
+	if m.Node.Format() == 2 {
 		err = node.CreateBareGroup(ctx, st, dir, 2)
 	} else {
-		err = node.Publish(ctx, st, dir, metadata.Node{Group: meta})
+		err = node.Publish(ctx, st, dir, m.Node)
 	}
 	if errors.Is(err, gozarr.ErrExists) {
 		return nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/wording"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -83,7 +84,7 @@ func reencoded(src *blobstore.Store, path string, m *metadata.Array, format int,
 	}
 	if err != nil {
 		if _, other := build(compressing(m, format, "none")); other == nil {
-			err = fmt.Errorf("%w; the copy can have other codecs than its source (--codec)", err)
+			err = fmt.Errorf("%w; the copy can have other codecs than its source (%s)", err, wording.CopyCompression)
 		}
 	}
 	return copy, err

@@ -35,7 +35,7 @@ func TestFiltersThatWouldChangeValuesFailTheCopy(t *testing.T) {
 
 		dst := blobstore.NewMemory()
 		for range 2 { // Resuming does not get past it.
-			wantError(t, rechunk.Copy(t.Context(), src, dst, rechunk.Spec{Chunks: at(4)}), gozarr.ErrType, "--codec")
+			wantError(t, rechunk.Copy(t.Context(), src, dst, rechunk.Spec{Chunks: at(4)}), gozarr.ErrType, "rechunk.Spec.Compression")
 			wantNoNode(t, dst)
 		}
 		wantValues(t, copied(t, src, rechunk.Spec{Chunks: at(4), Compression: "zstd"}), "", c.values)
@@ -90,7 +90,7 @@ func TestAnOverwriteThatWasCutShortDoesNotResume(t *testing.T) {
 		return nil
 	})
 	wantError(t, rechunk.Copy(t.Context(), src, dying, spec, rechunk.WithOverwrite()), errInjected)
-	wantError(t, rechunk.Copy(t.Context(), src, dst, spec), gozarr.ErrExists, "--overwrite")
+	wantError(t, rechunk.Copy(t.Context(), src, dst, spec), gozarr.ErrExists, "rechunk.WithOverwrite")
 	check(t, rechunk.Copy(t.Context(), src, dst, spec, rechunk.WithOverwrite()))
 	wantValues(t, dst, "", counting([]int{32, 16, 16}))
 }

@@ -75,8 +75,8 @@ func tooLittleMemory(budget, least int) error {
 	if least < 16<<20 {
 		unit, name = 1<<10, "KiB"
 	}
-	return fmt.Errorf("%w: a memory limit of %s is too little for one chunk or shard; the least MaxMemory (--max-memory) that works is %d%s",
-		gozarr.ErrTooLarge, wording.Size(int64(budget)), shapes.CeilDiv(least, unit), name)
+	return fmt.Errorf("%w: a memory limit of %s is too little for one chunk or shard; the least %s that works is %d%s",
+		gozarr.ErrTooLarge, wording.Size(int64(budget)), wording.CopyMemory, shapes.CeilDiv(least, unit), name)
 }
 
 func (n *plannedNode) need(ctx context.Context, src *blobstore.Store, budget int) (need, error) {

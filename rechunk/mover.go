@@ -93,7 +93,7 @@ func (m *mover) move(ctx context.Context, block int, memory loan) error {
 		err = m.checkStored(ctx, region, values, memory.buffer)
 	}
 	if errors.Is(err, gozarr.ErrType) {
-		err = fmt.Errorf("%w; start again with other codecs (--codec, --overwrite)", err)
+		err = fmt.Errorf("%w; start again with other codecs (%s, %s)", err, wording.CopyCompression, wording.OverwriteCopy)
 	}
 	return err
 }

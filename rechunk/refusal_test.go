@@ -37,8 +37,8 @@ func TestBadSpecsAreRefusedBeforeAnythingIsWritten(t *testing.T) {
 		{plain, rechunk.Spec{Compression: "gzip:99"}, gozarr.ErrInvalid, "level"},
 		{plain, rechunk.Spec{MaxMemory: -1}, gozarr.ErrInvalid, "negative"},
 		{plain, rechunk.Spec{Chunks: at(1<<20, 1<<20)}, gozarr.ErrTooLarge, "limit"},
-		{reshaped, rechunk.Spec{Format: 2}, gozarr.ErrUnsupported, "--codec"},
-		{reshaped, rechunk.Spec{Chunks: at(5, 5)}, gozarr.ErrInvalid, "--codec"},
+		{reshaped, rechunk.Spec{Format: 2}, gozarr.ErrUnsupported, "rechunk.Spec.Compression"},
+		{reshaped, rechunk.Spec{Chunks: at(5, 5)}, gozarr.ErrInvalid, "rechunk.Spec.Compression"},
 		{array.Spec{Type: dtype.Int32, Edges: [][]metadata.Run{{{Length: 1, Count: 1}, {Length: 19, Count: 1}}, {{Length: 30}}}}, rechunk.Spec{Format: 2}, gozarr.ErrUnsupported, "rectilinear"},
 	} {
 		src, dst := blobstore.NewMemory(), blobstore.NewMemory()

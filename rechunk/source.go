@@ -11,6 +11,7 @@ import (
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/group"
 	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/internal/node/tree"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -100,13 +101,13 @@ func (w *walk) checkNoneLost(ctx context.Context, path string, copies *metadata.
 	if copies == nil {
 		return nil
 	}
-	found := map[string]bool{}
-	for _, n := range nodes {
-		found[n.Path] = true
+	found := make([]tree.Member, len(nodes))
+	for i, n := range nodes {
+		found[i] = tree.Member{Path: n.Path, Node: n.source}
 	}
-	lost, err := node.Lost(ctx, w.src, path, copies, func(path string) bool { return found[path] })
+	lost, err := tree.Reconcile(path, found, copies).Lost(ctx, w.src)
 	if len(lost) > 0 {
-		return fmt.Errorf("copy %q: %w", lost[0], node.ErrLost)
+		return fmt.Errorf("copy %q: %w", lost[0].Path, lost[0].Err)
 	}
 	return err
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/shapes"
 	"github.com/gozarr/gozarr/internal/staging"
+	"github.com/gozarr/gozarr/internal/wording"
 )
 
 // Check returns the error that [Plan.Start] would refuse with. It writes nothing.
@@ -119,7 +120,7 @@ func (p *Plan) inspect(ctx context.Context, src, dst *blobstore.Store, o options
 func checkResumable(ctx context.Context, dst *blobstore.Store, claim staging.Claim) error {
 	run, err := staging.Join(dst, claim.Run)
 	if err == nil && errors.Is(run.Check(ctx), gozarr.ErrConflict) {
-		err = fmt.Errorf("%w: %s holds an unfinished copy that was partly deleted; overwrite it (--overwrite) to start again", gozarr.ErrExists, dst.URL())
+		err = fmt.Errorf("%w: %s holds an unfinished copy that was partly deleted; overwrite it (%s) to start again", gozarr.ErrExists, dst.URL(), wording.OverwriteCopy)
 	}
 	return err
 }
@@ -137,7 +138,7 @@ func checkOccupant(ctx context.Context, dst *blobstore.Store, overwrite bool) er
 		}
 	}
 	if !overwrite {
-		return fmt.Errorf("%w: %s; copy to another place, or overwrite it (--overwrite)", gozarr.ErrExists, dst.URL())
+		return fmt.Errorf("%w: %s; copy to another place, or overwrite it (%s)", gozarr.ErrExists, dst.URL(), wording.OverwriteCopy)
 	}
 	return nil
 }
@@ -156,7 +157,7 @@ func sameCopy(dst *blobstore.Store, have, want staging.Claim) error {
 	default:
 		return nil
 	}
-	return fmt.Errorf("%w: %s holds an unfinished copy %s; overwrite it (--overwrite) to start again", gozarr.ErrExists, dst.URL(), difference)
+	return fmt.Errorf("%w: %s holds an unfinished copy %s; overwrite it (%s) to start again", gozarr.ErrExists, dst.URL(), difference, wording.OverwriteCopy)
 }
 
 func (p *Plan) claim(ctx context.Context, src *blobstore.Store) (staging.Claim, error) {

@@ -32,6 +32,7 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/blobstore/internal/wire"
+	"github.com/gozarr/gozarr/internal/wording"
 )
 
 func init() { blobstore.Register(provider(nil)) }
@@ -55,7 +56,7 @@ func provider(credentials []option.ClientOption) blobstore.Provider {
 
 func open(ctx context.Context, u *url.URL, settings blobstore.Settings, credentials []option.ClientOption) (blobstore.Driver, error) {
 	if u.User != nil {
-		return nil, fmt.Errorf("%w: credentials do not go in the URL; use the environment or gcs.WithCredentials", gozarr.ErrInvalid)
+		return nil, fmt.Errorf("%w: credentials do not go in the URL; use the environment%s", gozarr.ErrInvalid, wording.GCSCredentials)
 	}
 	query := u.Query()
 	anonymous := len(credentials) == 0 && os.Getenv("STORAGE_EMULATOR_HOST") != ""

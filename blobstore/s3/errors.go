@@ -14,6 +14,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore/internal/wire"
+	"github.com/gozarr/gozarr/internal/wording"
 )
 
 // noIdentity is how the SDK, which has no type for it, starts an error from the credentials.
@@ -83,7 +84,7 @@ func (d *driver) readError(err error) error {
 	case "NoSuchKey":
 		return gozarr.ErrNotFound
 	case "AccessDenied":
-		return wire.Forbidden(classify(err), d.forbiddenAsMissing, "?forbidden_as_missing=true or blobstore.WithForbiddenAsMissing")
+		return wire.Forbidden(classify(err), d.forbiddenAsMissing, wording.S3ForbiddenAsMissing)
 	}
 	return classify(err)
 }

@@ -36,6 +36,7 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/blobstore/internal/wire"
+	"github.com/gozarr/gozarr/internal/wording"
 )
 
 func init() { blobstore.Register(provider(nil)) }
@@ -58,7 +59,7 @@ func provider(credentials aws.CredentialsProvider) blobstore.Provider {
 
 func open(ctx context.Context, u *url.URL, settings blobstore.Settings, credentials aws.CredentialsProvider) (blobstore.Driver, error) {
 	if u.User != nil {
-		return nil, fmt.Errorf("%w: credentials do not go in the URL; use the environment or s3.WithCredentials", gozarr.ErrInvalid)
+		return nil, fmt.Errorf("%w: credentials do not go in the URL; use the environment%s", gozarr.ErrInvalid, wording.S3Credentials)
 	}
 	query := u.Query()
 	scheme := "https"

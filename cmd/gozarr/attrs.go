@@ -12,11 +12,11 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/cmd/gozarr/internal/inspect"
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
 	"github.com/gozarr/gozarr/group"
 	"github.com/gozarr/gozarr/internal/jsondoc"
 	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/internal/node/tree"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -42,13 +42,13 @@ run consolidate on it afterwards.`,
 	asJSON := jsonFlag(cmd)
 
 	cmd.RunE = onStore(func(ctx context.Context, st *blobstore.Store) error {
-		n, err := inspect.Root(ctx, st)
+		root, err := tree.OpenConsolidated(ctx, st, "")
 		if err != nil {
 			return err
 		}
-		attributes, editing := n.Attributes(), edits.set.Len()+len(edits.deleted) > 0
+		attributes, editing := root.Node.Attributes(), edits.set.Len()+len(edits.deleted) > 0
 		if editing {
-			if attributes, err = edits.store(ctx, st, n); err != nil {
+			if attributes, err = edits.store(ctx, st, root.Node); err != nil {
 				return err
 			}
 		}

@@ -6,13 +6,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/cmd/gozarr/internal/npy"
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/progress"
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
-	"github.com/gozarr/gozarr/cmd/gozarr/internal/tile"
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/shapes"
 	"github.com/gozarr/gozarr/internal/wording"
+	"github.com/gozarr/gozarr/npy"
 )
 
 // textMemory is less than the chunks may call for. Printing numbers costs far more than
@@ -57,37 +56,46 @@ In --select, an integer drops its axis, and each index list applies to its own a
 		if a.columns > 0 && format.value == "text" && !*all {
 			return a.preview(ctx, view)
 		}
-		if maxMemory == 0 && !binary && !st.Remote() {
+		if maxMemory == 0 && !binary && !st.Cost("").Waits {
 			maxMemory = textMemory
 		}
-		// A stream holds two pieces.
-		return a.stream(ctx, view, format.value, shapes.CeilDiv(int(maxMemory), 2))
+		var bar *progress.Bar
+		if a.redirected {
+			bar = a.startProgress("reading", view.bytes(), progress.Bytes)
+		}
+		if format.value == "npy" {
+			return a.export(ctx, view, int(maxMemory), bar)
+		}
+		return a.stream(ctx, view, format.value, int(maxMemory), bar)
 	})
 	return cmd
 }
 
-func (a *app) preview(ctx context.Context, view tile.View) error {
-	shape := view.Shape()
-	corners := render.Corners(shape)
-	values, err := view.Array.ReadBuffer(ctx, view.Sample(corners)...)
+func (a *app) preview(ctx context.Context, v view) error {
+	corners := render.Corners(v.shape)
+	values, err := v.sample(ctx, corners)
 	if err != nil {
 		return err
 	}
-	a.printf("%s", render.Preview(values, shape, corners, a.columns))
+	a.printf("%s", render.Preview(values, v.shape, corners, a.columns))
 	if corners != nil {
-		a.notef("%s %s, abbreviated (see --select and --all)", view.Array.Type(), wording.Shape(shape))
+		a.notef("%s %s, abbreviated (see --select and --all)", v.array.Type(), wording.Shape(v.shape))
 	}
 	return nil
 }
 
-func (a *app) stream(ctx context.Context, view tile.View, format string, pieceBytes int) error {
-	t, shape := view.Array.Type(), view.Shape()
+func (a *app) export(ctx context.Context, v view, maxMemory int, bar *progress.Bar) error {
+	if t := v.array.Type(); npy.Widened(t) != t {
+		a.notef("NumPy has no %s, so the values are written as %s, exactly", t, npy.Widened(t))
+	}
+	return npy.Export(ctx, a.stdout, v.array, v.selectors, npy.WithMaxMemory(maxMemory), npy.WithProgress(bar.Report))
+}
+
+func (a *app) stream(ctx context.Context, v view, format string, maxMemory int, bar *progress.Bar) error {
+	t, shape := v.array.Type(), v.shape
 	pieces := func(yield func(dtype.Buffer, error) bool) {
-		var bar *progress.Bar
-		if a.redirected {
-			bar = a.startProgress("reading", view.Bytes(), progress.Bytes)
-		}
-		for piece, err := range view.Array.Stream(ctx, pieceBytes, view.Sample(nil)...) {
+		// A stream holds two pieces.
+		for piece, err := range v.array.Stream(ctx, shapes.CeilDiv(maxMemory, 2), v.selectors...) {
 			if !yield(piece, err) || err != nil {
 				return
 			}
@@ -101,11 +109,6 @@ func (a *app) stream(ctx context.Context, view tile.View, format string, pieceBy
 		return render.WriteCSV(ctx, a.stdout, shape, pieces, a.columns > 0)
 	case "raw":
 		return render.WriteRaw(a.stdout, pieces)
-	case "npy":
-		if wide := npy.Widened(t); wide != t {
-			a.notef("NumPy has no %s, so the values are written as %s, exactly", t, wide)
-		}
-		return npy.Write(a.stdout, t, shape, pieces)
 	}
 	return render.WriteText(ctx, a.stdout, shape, pieces)
 }

@@ -6,11 +6,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/cmd/gozarr/internal/inspect"
 	"github.com/gozarr/gozarr/dataset"
 	"github.com/gozarr/gozarr/group"
 	"github.com/gozarr/gozarr/internal/wording"
-	"github.com/gozarr/gozarr/metadata"
 )
 
 func newConsolidateCommand(a *app) *cobra.Command {
@@ -28,7 +26,7 @@ resizing or changing a node. On a dataset it first finishes an interrupted commi
 		g, err := group.Open(ctx, st, "")
 		switch {
 		case err != nil:
-		case inspect.IsDataset(metadata.Node{Group: g.Metadata()}):
+		case dataset.Is(g.Metadata()):
 			err = dataset.Consolidate(ctx, st, "")
 		default:
 			err = g.Consolidate(ctx)

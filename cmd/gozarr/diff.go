@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -8,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/cmd/gozarr/internal/inspect"
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/progress"
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
+	"github.com/gozarr/gozarr/inspect"
 	"github.com/gozarr/gozarr/internal/wording"
 )
 
@@ -27,63 +28,113 @@ shards, codecs, byte order and the Zarr version do not count. NaN equals NaN, an
 	attributes := cmd.Flags().Bool("attrs", false, "compare attributes and dimension names too")
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		var sides [2]*inspect.Hierarchy
+		var sides [2]*blobstore.Store
 		for i, address := range args {
 			st, err := blobstore.Open(cmd.Context(), address)
 			if err != nil {
 				return err
 			}
 			defer st.Close()
-			if sides[i], err = inspect.Load(cmd.Context(), st, true); err != nil {
-				return err
-			}
+			sides[i] = st
 		}
 		return a.diff(cmd.Context(), sides, *attributes, *asJSON)
 	}
 	return cmd
 }
 
-func (a *app) diff(ctx context.Context, sides [2]*inspect.Hierarchy, attributes, asJSON bool) error {
-	differences := []inspect.Difference{}
+func (a *app) diff(ctx context.Context, sides [2]*blobstore.Store, attributes, asJSON bool) error {
+	differences := []difference{}
 	bar := a.startProgress("comparing", 0, progress.Bytes)
-	compared, err := inspect.Diff(ctx, sides[0], sides[1], inspect.DiffOptions{
-		Attributes: attributes,
-		Progress:   func(done, total int64) { bar.SetTotal(total); bar.Set(done) },
-		Report: func(d inspect.Difference) {
-			if differences = append(differences, d); !asJSON {
-				a.printf("%s\n", render.Escape("/"+d.Path+": "+describeDifference(d)))
-			}
-		},
-	})
+	opts := []inspect.Option{inspect.WithProgress(bar.Report), inspect.WithDifferences(func(found inspect.Difference) {
+		d := newDifference(found)
+		differences = append(differences, d)
+		if !asJSON {
+			a.printf("%s\n", render.Escape("/"+d.Path+": "+d.String()))
+		}
+	})}
+	if attributes {
+		opts = append(opts, inspect.WithAttributes())
+	}
+	result, err := inspect.Diff(ctx, sides[0], sides[1], opts...)
 	if bar.Close(); err == nil && asJSON {
 		err = a.printJSON(struct {
-			Equal       bool                 `json:"equal"`
-			Arrays      int                  `json:"arrays_compared"`
-			Differences []inspect.Difference `json:"differences"`
-		}{len(differences) == 0, compared, differences})
+			Equal       bool         `json:"equal"`
+			Arrays      int          `json:"arrays_compared"`
+			Differences []difference `json:"differences"`
+		}{result.Equal, result.Arrays, differences})
 	}
 	switch {
 	case err != nil:
 		return err
-	case len(differences) > 0:
+	case !result.Equal:
 		return errReported
 	case !asJSON:
-		a.reportf("equal: compared %s", wording.Count(compared, "array"))
+		a.reportf("equal: compared %s", wording.Count(result.Arrays, "array"))
 	}
 	return nil
 }
 
-func describeDifference(d inspect.Difference) string {
+// A difference is an [inspect.Difference] in words, as --json prints it.
+type difference struct {
+	Path  string                 `json:"path"`
+	Kind  inspect.DifferenceKind `json:"kind"`
+	A     string                 `json:"a"`
+	B     string                 `json:"b"`
+	Name  string                 `json:"name,omitempty"`
+	Count int64                  `json:"count,omitempty"`
+	Index []int                  `json:"index,omitzero"`
+	Error string                 `json:"error,omitempty"`
+}
+
+func newDifference(d inspect.Difference) difference {
+	if d.Kind == inspect.NotCompared {
+		return difference{Path: d.Path, Kind: d.Kind, Error: render.Reword(d.Err.Error())}
+	}
+	return difference{
+		Path: d.Path, Kind: d.Kind, A: sideText(d.Kind, d.A), B: sideText(d.Kind, d.B),
+		Name: d.Attribute, Count: d.Count, Index: d.Index,
+	}
+}
+
+// sideText says what one side has of the thing that differs.
+func sideText(kind inspect.DifferenceKind, side inspect.Side) string {
+	m := side.Node.Array
+	switch kind {
+	case inspect.DifferentShape:
+		return wording.Shape(m.Shape())
+	case inspect.DifferentType:
+		return m.Type().String()
+	case inspect.DifferentValues:
+		return render.Value(side.Value)
+	case inspect.DifferentAttribute:
+		return cmp.Or(string(side.Attribute), "absent")
+	case inspect.DifferentDimensionNames:
+		names := make([]string, len(m.Shape()))
+		copy(names, m.DimensionNames())
+		return fmt.Sprintf("%q", names)
+	}
+	switch {
+	case side.Err != nil:
+		return "unreadable"
+	case m != nil:
+		return "array"
+	case side.Node.Group != nil:
+		return "group"
+	}
+	return "absent"
+}
+
+func (d difference) String() string {
 	sides := render.Shorten(d.A, 200) + " in A, " + render.Shorten(d.B, 200) + " in B"
 	switch d.Kind {
-	case inspect.Unreadable:
+	case inspect.NotCompared:
 		return "cannot compare: " + d.Error
-	case "node":
+	case inspect.DifferentNode:
 		return sides
-	case "values":
+	case inspect.DifferentValues:
 		return fmt.Sprintf("%s, the first at [%s]: %s", wording.Count(d.Count, "different value"), wording.Ints(d.Index), sides)
-	case "attribute":
+	case inspect.DifferentAttribute:
 		return fmt.Sprintf("attribute %q: %s", d.Name, sides)
 	}
-	return strings.ReplaceAll(d.Kind, "_", " ") + ": " + sides
+	return strings.ReplaceAll(string(d.Kind), "_", " ") + ": " + sides
 }

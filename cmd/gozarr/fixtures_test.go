@@ -11,7 +11,7 @@ import (
 	"github.com/gozarr/gozarr/dtype"
 )
 
-const npyFolder = "internal/npy/testdata"
+const npyFolder = "../../npy/testdata"
 
 func npyFile(name string) string { return filepath.Join(npyFolder, name+".npy") }
 

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,11 +11,11 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/cmd/gozarr/internal/ingest"
-	"github.com/gozarr/gozarr/cmd/gozarr/internal/npy"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/interrupt"
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/progress"
 	"github.com/gozarr/gozarr/internal/shapes"
 	"github.com/gozarr/gozarr/internal/wording"
+	"github.com/gozarr/gozarr/npy"
 )
 
 type importFlags struct {
@@ -57,20 +55,17 @@ file's. Any number of appenders may run at once.`,
 		if err := f.check(cmd); err != nil {
 			return err
 		}
-		file, release, err := a.openNPY(cmd.Context(), args[0])
+		file, err := a.openNPY(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}
-		defer release()
-		bar := a.startProgress("importing", int64(shapes.Count(file.Shape)*file.Type.Size()), progress.Bytes)
-		source := ingest.Source{File: file, Progress: bar.Add}
-		if args[0] != "-" {
-			source.Path = args[0]
-		}
+		defer file.Close()
+		bar := a.startProgress("importing", int64(shapes.Count(file.Shape())*file.Type().Size()), progress.Bytes)
+		opts := []npy.Option{npy.WithProgress(bar.Report)}
 		if f.intoExisting {
-			return onStore(func(ctx context.Context, st *blobstore.Store) error { return a.importInto(ctx, st, source, &f) })(cmd, args[1:])
+			return onStore(func(ctx context.Context, st *blobstore.Store) error { return a.importInto(ctx, st, file, &f, opts) })(cmd, args[1:])
 		}
-		return a.importNew(cmd.Context(), args[1], source, &f)
+		return a.importNew(cmd.Context(), args[1], file, &f, opts)
 	}
 	return cmd
 }
@@ -94,60 +89,56 @@ func (f *importFlags) check(cmd *cobra.Command) error {
 	return nil
 }
 
-func (a *app) openNPY(ctx context.Context, name string) (_ *npy.File, release func(), err error) {
-	input := io.NopCloser(a.stdin)
-	if name == "-" {
-		name = "stdin"
-	} else if input, err = os.Open(name); err != nil {
-		return nil, nil, err
+func (a *app) openNPY(ctx context.Context, name string) (*npy.File, error) {
+	if name != "-" {
+		return npy.Open(ctx, name)
 	}
-	file, releaseFile, err := npy.Open(ctx, input)
+	file, err := npy.Spool(ctx, interrupt.Reader(ctx, a.stdin))
 	if err != nil {
-		return nil, nil, errors.Join(fmt.Errorf("%s: %w", name, err), input.Close())
+		return nil, fmt.Errorf("stdin: %w", err)
 	}
-	return file, func() { releaseFile(); _ = input.Close() }, nil
+	return file, nil
 }
 
-func (a *app) importNew(ctx context.Context, address string, source ingest.Source, f *importFlags) error {
-	spec, err := source.Fit(array.Spec{
-		Chunks: f.layout.chunks.ByPosition, Shards: f.layout.shards.ByPosition, Compression: f.layout.codec, Format: f.layout.format,
-		DimensionNames: f.dimensionNames,
-	}, f.layout.shards.none())
+func (a *app) importNew(ctx context.Context, address string, file *npy.File, f *importFlags, opts []npy.Option) error {
+	spec, err := f.spec(file)
 	if err != nil {
 		return err
 	}
 	st, finish, err := openDestination(ctx, address, f.overwrite)
-	var arr *array.Array
-	if err == nil {
-		arr, err = source.Create(ctx, st, spec, f.overwrite)
-		err = finish(err)
-	}
-	if errors.Is(err, gozarr.ErrExists) && !errors.Is(err, ingest.ErrNotZarr) && !f.overwrite {
+	if errors.Is(err, gozarr.ErrExists) && !f.overwrite { // It is an archive.
 		return advise(err, "--overwrite replaces it")
 	} else if err != nil {
+		return err
+	}
+	if f.overwrite {
+		opts = append(opts, npy.WithOverwrite())
+	}
+	arr, err := npy.Import(ctx, file, st, spec, opts...)
+	if err = finish(err); err != nil {
 		return err
 	}
 	a.reportf("imported %s %s, %s", arr.Type(), wording.Shape(arr.Shape()), layoutSummary(arr.Chunks(), arr.Shards()))
 	return nil
 }
 
-func (a *app) importInto(ctx context.Context, st *blobstore.Store, source ingest.Source, f *importFlags) error {
+func (a *app) importInto(ctx context.Context, st *blobstore.Store, file *npy.File, f *importFlags, opts []npy.Option) error {
 	arr, err := array.Open(ctx, st, "")
 	if err != nil {
 		return err
 	}
 	if !f.append {
-		return source.Write(ctx, arr, f.sel.selectors...)
+		return npy.Write(ctx, file, arr, f.sel.selectors, opts...)
 	}
 	axis := f.axis
 	if axis < 0 && axis >= -len(arr.Shape()) {
 		axis += len(arr.Shape())
 	}
-	start, err := source.Append(ctx, arr, axis)
+	start, err := npy.Append(ctx, file, arr, axis, opts...)
 	if start < 0 {
 		return err
 	}
-	reserved := fmt.Sprintf("%s%d:%d", strings.Repeat(":, ", axis), start, start+source.File.Shape[axis])
+	reserved := fmt.Sprintf("%s%d:%d", strings.Repeat(":, ", axis), start, start+file.Shape()[axis])
 	if err == nil {
 		a.reportf("appended at [%s]; the shape is now %s", reserved, wording.Shape(arr.Shape()))
 	}

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gozarr/gozarr/cmd/gozarr/internal/inspect"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/describe"
 	"github.com/gozarr/gozarr/internal/testing/peertest"
 )
 
@@ -45,7 +45,7 @@ func TestImportEveryNumPyType(t *testing.T) {
 func TestImportKeepsTheLayoutGiven(t *testing.T) {
 	url := filepath.Join(t.TempDir(), "a.zip")
 	mustRun(t, "import", npyFile("int32"), url, "--chunks", "1,2,9", "--shards", "2,4,9", "--codec", "gzip:1", "--dimension-names", "t,y,x")
-	d := decodeJSON[inspect.Description](t, mustRun(t, "info", url, "--json"))
+	d := decodeJSON[describe.Description](t, mustRun(t, "info", url, "--json"))
 	if !slices.Equal(d.Chunks, []int{1, 2, 9}) || !slices.Equal(d.Shards, []int{2, 4, 9}) || d.DimensionNames[2] != "x" ||
 		!strings.Contains(string(d.Codecs[0].Config), "gzip") {
 		t.Errorf("got %+v", d.ArrayFacts)

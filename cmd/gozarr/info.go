@@ -14,8 +14,9 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/cmd/gozarr/internal/inspect"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/describe"
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
+	"github.com/gozarr/gozarr/internal/shapes"
 	"github.com/gozarr/gozarr/internal/wording"
 	"github.com/gozarr/gozarr/metadata"
 )
@@ -31,15 +32,8 @@ func newDescribeFlags(cmd *cobra.Command) describeFlags {
 	}
 }
 
-func (f describeFlags) describe(ctx context.Context, st *blobstore.Store) (*inspect.Description, error) {
-	h, err := inspect.Load(ctx, st, *f.noConsolidated || !st.Remote())
-	if err != nil {
-		return nil, err
-	}
-	if err := h.Members[0].Err; err != nil {
-		return nil, err
-	}
-	return h.Describe(ctx, *f.size)
+func (f describeFlags) describe(ctx context.Context, st *blobstore.Store) (*describe.Description, error) {
+	return describe.Tree(ctx, st, describe.Options{TrustCopies: st.Cost("").Waits && !*f.noConsolidated, Sizes: *f.size})
 }
 
 func newInfoCommand(a *app) *cobra.Command {
@@ -54,7 +48,7 @@ func newInfoCommand(a *app) *cobra.Command {
 	cmd.RunE = onStore(func(ctx context.Context, st *blobstore.Store) error {
 		d, err := flags.describe(ctx, st)
 		if errors.Is(err, gozarr.ErrUnsupported) && !*flags.size { // a web server lists no members
-			d, err = inspect.DescribeRoot(ctx, st)
+			d, err = describe.Root(ctx, st)
 		}
 		if err != nil {
 			return err
@@ -88,7 +82,7 @@ func listed(name string, lines []string) (fields [][2]string) {
 	return fields
 }
 
-func arrayFields(d *inspect.Description) [][2]string {
+func arrayFields(d *describe.Description) [][2]string {
 	m := d.Node.Array
 	dataType, fill := d.DataType, "none"
 	if m.Format() == 2 && m.Type().HasByteOrder() && m.ByteOrder().String() != "little" {
@@ -111,7 +105,7 @@ func arrayFields(d *inspect.Description) [][2]string {
 	if d.Shards != nil || d.Edges != nil && d.Chunks != nil {
 		object = "shard"
 	}
-	if count := inspect.Product(d.Grid); count.Cmp(big.NewInt(1)) != 0 {
+	if count := shapes.ExactCount(d.Grid); count.Cmp(big.NewInt(1)) != 0 {
 		object = humanize.BigComma(count) + " " + object + "s"
 	} else {
 		object = "1 " + object
@@ -142,7 +136,7 @@ func blockSize(m *metadata.Array, shape []int) string {
 	if m.Type().Size() == 0 {
 		return ""
 	}
-	return ", " + bigSize(inspect.Product(append(slices.Clone(shape), m.Type().Size()))) + " each"
+	return ", " + bigSize(shapes.ExactCount(append(slices.Clone(shape), m.Type().Size()))) + " each"
 }
 
 func dimensionList(names []string) string {
@@ -182,7 +176,7 @@ func layoutSummary(chunks, shards []int) string {
 	return "chunks " + wording.Shape(chunks) + ", shards " + wording.Shape(shards)
 }
 
-func groupTraits(d *inspect.Description) (traits string) {
+func groupTraits(d *describe.Description) (traits string) {
 	if d.Dataset {
 		traits += ", dataset"
 	}
@@ -192,7 +186,7 @@ func groupTraits(d *inspect.Description) (traits string) {
 	return traits
 }
 
-func storedSummary(u *inspect.Usage) string {
+func storedSummary(u *describe.Usage) string {
 	summary := wording.Size(u.Bytes) + " in " + wording.Count(u.Objects, "object")
 	if u.Ratio > 0 {
 		summary += fmt.Sprintf(", ratio %.2f", u.Ratio)

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/gozarr/gozarr/array"
-	"github.com/gozarr/gozarr/cmd/gozarr/internal/inspect"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/describe"
 	"github.com/gozarr/gozarr/dtype"
 )
 
@@ -48,7 +48,7 @@ Attributes  units: "K"
 	}
 	mustFail(t, 1, "zarr.json", "info", filepath.Join(dir, "torn"))
 
-	root := decodeJSON[inspect.Description](t, mustRun(t, "tree", dir, "--json", "--size", "--depth", "1"))
+	root := decodeJSON[describe.Description](t, mustRun(t, "tree", dir, "--json", "--size", "--depth", "1"))
 	if g := root.Children[0]; len(root.Children) != 3 || root.Stored.Bytes != 168 || g.Arrays != 1 || g.Children != nil {
 		t.Errorf("got %+v", root)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/interrupt"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
 )
 
 const (
@@ -52,12 +53,12 @@ func (a *app) run(ctx context.Context, args []string) int {
 		return exitFailure
 	case !started, errors.As(err, &usage):
 		// Cobra has already called a bad flag value invalid.
-		a.notef("gozarr: %s (see '%s --help')", strings.Replace(err.Error(), "flag: invalid argument:", "flag:", 1), cmd.CommandPath())
+		a.notef("gozarr: %s (see '%s --help')", strings.Replace(render.Reword(err.Error()), "flag: invalid argument:", "flag:", 1), cmd.CommandPath())
 		return exitUsage
 	case ctx.Err() != nil && isInterruption(ctx, err):
 		a.notef("gozarr: interrupted%s", consequence(err))
 	default:
-		a.notef("gozarr: %s%s", oneLine(err), consequence(err))
+		a.notef("gozarr: %s%s", render.Reword(oneLine(err)), consequence(err))
 	}
 	return exitFailure
 }

@@ -16,10 +16,11 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/cmd/gozarr/internal/inspect"
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/plot"
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/progress"
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
+	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/inspect"
 )
 
 func newPlotCommand(a *app) *cobra.Command {
@@ -60,12 +61,12 @@ Every selected value counts; a step in --select skips some.`,
 		if err != nil {
 			return err
 		}
-		bar := a.startProgress("reading", view.Bytes(), progress.Bytes)
-		var mask inspect.Mask
+		bar := a.startProgress("reading", view.bytes(), progress.Bytes)
+		var mask []dtype.Value
 		if !*noMask {
-			mask = inspect.MaskOf(view.Array.Metadata())
+			mask = inspect.NoDataValues(view.array.Metadata())
 		}
-		figure, err := inspect.Plot(ctx, view, mask, bar.Add)
+		figure, err := plot.Read(ctx, view.array, view.selectors, mask, bar.Add)
 		if bar.Close(); err != nil {
 			return err
 		}
@@ -73,7 +74,7 @@ Every selected value counts; a step in --select skips some.`,
 			*title = defaultTitle(st, sel)
 		}
 		picture, err := figure.Draw(plot.Style{
-			Title: render.Escape(*title), ValueLabel: inspect.ValueLabel(view.Array.Attributes()), Min: low.value, Max: high.value,
+			Title: render.Escape(*title), ValueLabel: plot.ValueLabel(view.array.Attributes()), Min: low.value, Max: high.value,
 		})
 		if err != nil {
 			return err

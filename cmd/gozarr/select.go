@@ -7,7 +7,8 @@ import (
 
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/cmd/gozarr/internal/tile"
+	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/shapes"
 )
 
 // selection is the value of --select.
@@ -32,14 +33,48 @@ func (s *selection) Set(text string) (err error) {
 	return err
 }
 
-// open selects from the array at the root of a store, if its data can be read.
-func (s *selection) open(ctx context.Context, st *blobstore.Store) (tile.View, error) {
+// A view is a selection of an array whose data can be read.
+type view struct {
+	array     *array.Array
+	selectors []array.Selector
+	shape     []int // of the result
+}
+
+// open selects from the array at the root of a store.
+func (s *selection) open(ctx context.Context, st *blobstore.Store) (view, error) {
 	arr, err := array.Open(ctx, st, "")
 	if err == nil {
 		err = arr.Supported()
 	}
 	if err != nil {
-		return tile.View{}, err
+		return view{}, err
 	}
-	return tile.Select(arr, s.selectors...)
+	shape, err := arr.SelectionShape(s.selectors...)
+	return view{arr, s.selectors, shape}, err
+}
+
+// bytes returns about how much memory all of the view's values would take.
+func (v view) bytes() int64 {
+	return int64(shapes.Mul(shapes.Count(v.shape), shapes.Width(v.array.Type())))
+}
+
+// sample reads the given positions along each axis of the view's shape. Nil reads all.
+func (v view) sample(ctx context.Context, positions [][]int) (dtype.Buffer, error) {
+	picks, err := v.array.Resolve(v.selectors...)
+	if err != nil {
+		return dtype.Buffer{}, err
+	}
+	sel := make([]array.Selector, len(picks))
+	for axis, pick := range picks {
+		if positions == nil || pick.Dropped {
+			sel[axis] = pick.Selector()
+			continue
+		}
+		indices := make([]int, len(positions[0]))
+		for i, position := range positions[0] {
+			indices[i] = pick.Index(position)
+		}
+		sel[axis], positions = array.Indices(indices...), positions[1:]
+	}
+	return v.array.ReadBuffer(ctx, sel...)
 }

@@ -3,15 +3,18 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"math"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/cmd/gozarr/internal/inspect"
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/progress"
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
 	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/inspect"
+	"github.com/gozarr/gozarr/internal/unsafecast"
 )
 
 func newStatsCommand(a *app) *cobra.Command {
@@ -33,15 +36,17 @@ the minimum, the maximum and the count of NaT.`,
 		if err != nil {
 			return err
 		}
-		bar := a.startProgress("reading", view.Bytes(), progress.Bytes)
-		var mask inspect.Mask
+		bar := a.startProgress("reading", view.bytes(), progress.Bytes)
+		markers := inspect.NoDataValues(view.array.Metadata())
+		opts := []inspect.Option{inspect.WithProgress(bar.Report)}
 		if *masking {
-			mask = inspect.MaskOf(view.Array.Metadata())
+			opts = append(opts, inspect.WithMask(markers...))
 		}
-		s, err := inspect.Summarize(ctx, view, mask, bar.Add)
+		s, err := inspect.Summarize(ctx, view.array, view.selectors, opts...)
 		if bar.Close(); err != nil {
 			return err
 		}
+		mean, std := moments(s)
 		if *asJSON {
 			return a.printJSON(struct {
 				Count    int64           `json:"count"`
@@ -52,10 +57,10 @@ the minimum, the maximum and the count of NaT.`,
 				Max      json.RawMessage `json:"max"`
 				Mean     json.RawMessage `json:"mean"`
 				Std      json.RawMessage `json:"std"`
-			}{s.Count, s.NaN, s.Infinite, s.Masked, render.ValueJSON(s.Min), render.ValueJSON(s.Max), render.ValueJSON(s.Mean), render.ValueJSON(s.Std)})
+			}{s.Count, s.NaN, s.Infinite, s.Masked, render.ValueJSON(s.Min), render.ValueJSON(s.Max), render.ValueJSON(mean), render.ValueJSON(std)})
 		}
 		fields := [][2]string{{"Count", humanize.Comma(s.Count)}}
-		switch view.Array.Type().Kind() {
+		switch view.array.Type().Kind() {
 		case dtype.KindFloat:
 			fields = append(fields, [2]string{"NaN", humanize.Comma(s.NaN)})
 		case dtype.KindDateTime, dtype.KindTimeDelta:
@@ -67,16 +72,26 @@ the minimum, the maximum and the count of NaT.`,
 		if *masking {
 			fields = append(fields, [2]string{"Masked", humanize.Comma(s.Masked)})
 		}
-		for i, v := range []dtype.Value{s.Min, s.Max, s.Mean, s.Std} {
+		for i, v := range []dtype.Value{s.Min, s.Max, mean, std} {
 			if v.Type().Known() {
 				fields = append(fields, [2]string{[]string{"Min", "Max", "Mean", "Std"}[i], v.String()})
 			}
 		}
 		a.printFields(fields...)
-		if mask := inspect.MaskOf(view.Array.Metadata()); mask.Has(s.Min) || mask.Has(s.Max) {
+		if slices.Contains(markers, s.Min) || slices.Contains(markers, s.Max) {
 			a.notef("an extreme is the array's marker for missing data; --mask leaves those out")
 		}
 		return nil
 	})
 	return cmd
+}
+
+// moments returns the mean and the standard deviation, or zero Values if there are no numbers
+// to take them of.
+func moments(s inspect.Stats) (mean, std dtype.Value) {
+	if math.IsNaN(s.Mean) && s.Infinite == 0 {
+		return mean, std
+	}
+	both := dtype.Buffer{Type: dtype.Float64, Bytes: unsafecast.Bytes([]float64{s.Mean, s.Std})}
+	return both.At(0), both.At(1)
 }

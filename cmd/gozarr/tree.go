@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/cmd/gozarr/internal/inspect"
+	"github.com/gozarr/gozarr/cmd/gozarr/internal/describe"
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
 	"github.com/gozarr/gozarr/internal/wording"
 )
@@ -42,7 +42,7 @@ read is listed too, with the reason.`,
 	return cmd
 }
 
-func prune(d *inspect.Description, levels int) {
+func prune(d *describe.Description, levels int) {
 	if levels == 0 {
 		d.Children = nil
 	}
@@ -52,7 +52,7 @@ func prune(d *inspect.Description, levels int) {
 }
 
 // treeRows adds a node's row, which starts with branch, and its children's, with trunk.
-func treeRows(rows [][]string, d *inspect.Description, branch, trunk string) [][]string {
+func treeRows(rows [][]string, d *describe.Description, branch, trunk string) [][]string {
 	name := branch + path.Base("/"+d.Path)
 	var row []string
 	switch {
@@ -92,7 +92,7 @@ func treeRows(rows [][]string, d *inspect.Description, branch, trunk string) [][
 	return rows
 }
 
-func namedShape(d *inspect.Description) string {
+func namedShape(d *describe.Description) string {
 	if dimensionList(d.DimensionNames) == "" {
 		return wording.Shape(d.Shape)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"math/big"
 	"slices"
 	"strings"
 
@@ -11,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/cmd/gozarr/internal/inspect"
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/progress"
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
+	"github.com/gozarr/gozarr/inspect"
 	"github.com/gozarr/gozarr/internal/wording"
 )
 
@@ -39,33 +40,22 @@ always does, and so do columns out of step and unfinished commits or updates.`,
 	maxMissing := quantityFlag(cmd, "max-missing", 20, 0, "missing chunks to name for each array; the rest are counted")
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = onStore(func(ctx context.Context, st *blobstore.Store) error {
-		h, err := inspect.Load(ctx, st, true)
-		if err != nil {
-			return err
+		opts := []inspect.Option{inspect.WithMaxMissing(*maxMissing)}
+		if *strict {
+			opts = append(opts, inspect.WithStrict())
 		}
-		findings := []inspect.Finding{}
-		opts := inspect.VerifyOptions{Strict: *strict, MaxMissing: *maxMissing, Report: a.printFinding}
-		if *asJSON {
-			opts.Report = func(f inspect.Finding) { findings = append(findings, f) }
+		if !*asJSON {
+			opts = append(opts, inspect.WithFindings(a.printFinding))
 		}
-		if a.interactive {
-			total, err := h.CountObjects(ctx)
-			if err != nil {
-				return err
-			}
-			bar := a.startProgress("verifying", total, progress.Items)
-			opts.Progress = func() { bar.Add(1) }
+		if a.interactive { // Only then is the total worth a listing.
+			opts = append(opts, inspect.WithProgress(a.startProgress("verifying", 0, progress.Items).Report))
 		}
-		result, err := h.Verify(ctx, opts)
+		result, err := inspect.Verify(ctx, st, opts...)
 		if a.bar.Close(); err != nil {
 			return err
 		}
 		if *asJSON {
-			slices.SortStableFunc(findings, func(f, g inspect.Finding) int { return strings.Compare(f.Key, g.Key) })
-			err = a.printJSON(struct {
-				inspect.Verified
-				Findings []inspect.Finding `json:"findings"`
-			}{result, findings})
+			err = a.printJSON(newVerifyReport(result))
 		} else {
 			a.printVerified(result)
 		}
@@ -77,15 +67,40 @@ always does, and so do columns out of step and unfinished commits or updates.`,
 	return cmd
 }
 
+// verifyReport is what --json prints.
+type verifyReport struct {
+	OK       bool                             `json:"ok"`
+	Arrays   int                              `json:"arrays"`
+	Objects  int64                            `json:"objects"`
+	Counts   map[inspect.FindingKind]*big.Int `json:"counts"`
+	Listed   bool                             `json:"listed"`
+	Findings []finding                        `json:"findings"`
+}
+
+type finding struct {
+	Kind   string `json:"kind"`
+	Key    string `json:"key"`
+	Detail string `json:"detail,omitempty"`
+	Fatal  bool   `json:"fatal"`
+}
+
+func newVerifyReport(r inspect.Report) verifyReport {
+	findings := make([]finding, len(r.Findings))
+	for i, f := range r.Findings {
+		findings[i] = finding{string(f.Kind), f.Key, render.Reword(f.Detail), f.Fatal}
+	}
+	return verifyReport{r.OK, r.Arrays, r.Objects, r.Counts, r.Listed, findings}
+}
+
 func (a *app) printFinding(f inspect.Finding) {
 	line := cmp.Or(f.Key, "/")
 	if f.Detail != "" {
-		line += ": " + strings.TrimPrefix(f.Detail, f.Kind+": ")
+		line += ": " + strings.TrimPrefix(render.Reword(f.Detail), string(f.Kind)+": ")
 	}
 	a.printf("%-11s  %s\n", f.Kind, render.Escape(line))
 }
 
-func (a *app) printVerified(result inspect.Verified) {
+func (a *app) printVerified(result inspect.Report) {
 	if !result.Listed {
 		a.notef("the store cannot be listed, so stray objects and stale metadata were not looked for")
 	}

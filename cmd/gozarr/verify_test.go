@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/gozarr/gozarr/array"
-	"github.com/gozarr/gozarr/cmd/gozarr/internal/inspect"
 	"github.com/gozarr/gozarr/dataset"
 	"github.com/gozarr/gozarr/dtype"
 )
@@ -21,7 +20,7 @@ func wantFindings(t *testing.T, code int, args []string, want ...string) {
 	r := run(t, append([]string{"verify", "--json"}, args...)...)
 	report := decodeJSON[struct {
 		OK       bool
-		Findings []inspect.Finding
+		Findings []finding
 	}](t, r.stdout)
 	var got []string
 	for _, f := range report.Findings {

@@ -4,6 +4,7 @@ package shapes
 
 import (
 	"math"
+	"math/big"
 	"math/bits"
 
 	"github.com/gozarr/gozarr/dtype"
@@ -32,6 +33,15 @@ func Count(shape []int) int {
 		n = Mul(n, length)
 	}
 	return n
+}
+
+// ExactCount is [Count] without saturation.
+func ExactCount(shape []int) *big.Int {
+	product := big.NewInt(1)
+	for _, length := range shape {
+		product.Mul(product, big.NewInt(int64(length)))
+	}
+	return product
 }
 
 // CeilDiv divides a non-negative number by a positive one, rounding up.

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/internal/wording"
 )
 
 // A Lock is the sole right to change one key. Replace, Remove or Release ends it.
@@ -86,7 +87,7 @@ func (f *Folder) claim(fd file, key string) (status, error) {
 	switch err := fd.tryLock(); {
 	case errors.Is(err, errors.ErrUnsupported), errors.Is(err, syscall.ENOLCK):
 		if !f.SingleWriter {
-			return status{}, fmt.Errorf("%w: the file system has no locks (%v); if nothing else writes here, use blobstore.WithSingleWriter or ?single_writer=true", gozarr.ErrUnsupported, err)
+			return status{}, fmt.Errorf("%w: the file system has no locks (%v); if nothing else writes here, use %s", gozarr.ErrUnsupported, err, wording.SingleWriter)
 		}
 	case err != nil:
 		return status{}, err

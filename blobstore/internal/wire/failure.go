@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/internal/wording"
 )
 
 // Transient becomes a blobstore.TransientError, which this package cannot import.
@@ -117,9 +118,9 @@ func (e *redacted) Error() string        { return e.text }
 func (e *redacted) Is(target error) bool { return e.is(target) }
 
 // Forbidden returns the error for a 403 that may only mean that the key is missing.
-func Forbidden(err error, asMissing bool, option string) error {
+func Forbidden(err error, asMissing bool, remedy wording.Remedy) error {
 	if asMissing {
 		return gozarr.ErrNotFound
 	}
-	return fmt.Errorf("%w (S3 also answers so for a missing key if the bucket may not be listed; to read 403 as missing, use %s)", err, option)
+	return fmt.Errorf("%w (S3 also answers so for a missing key if the bucket may not be listed%s)", err, remedy)
 }

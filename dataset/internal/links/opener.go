@@ -17,6 +17,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/wording"
 )
 
 const defaultMaxBytes = 1 << 30
@@ -170,7 +171,7 @@ func (l *location) readAll(r io.Reader, size int64) (data []byte, err error) {
 		data, err = io.ReadAll(io.LimitReader(r, max(l.MaxBytes+1, l.MaxBytes)))
 	}
 	if size = max(size, int64(len(data))); size > l.MaxBytes {
-		return nil, fmt.Errorf("%w: it has %d bytes or more, and the limit is %d (raise it with Location.MaxBytes)", gozarr.ErrTooLarge, size, l.MaxBytes)
+		return nil, fmt.Errorf("%w: it has %d bytes or more, and the limit is %d%s", gozarr.ErrTooLarge, size, l.MaxBytes, wording.RaiseLinkLimit)
 	}
 	return data, err
 }

@@ -106,10 +106,11 @@ func (b *Bar) Skip(n int64) {
 	}
 }
 
-// SetTotal replaces the number of units to do.
-func (b *Bar) SetTotal(total int64) {
+// Report replaces both the count of units done and the number to do.
+func (b *Bar) Report(done, total int64) {
 	if b != nil {
 		b.total.Store(total)
+		b.done.Store(done)
 	}
 }
 

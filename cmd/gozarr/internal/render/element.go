@@ -10,25 +10,10 @@ import (
 
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/shapes"
-	"github.com/gozarr/gozarr/internal/unsafecast"
 )
 
 // An appender appends one element of a buffer in some notation.
 type appender func(dst []byte, b dtype.Buffer, i int) []byte
-
-// Element returns an element's memory, which must only be read.
-func Element(b dtype.Buffer, i int) []byte {
-	if b.Type.Variable() {
-		return unsafecast.StringBytes(b.Items[i])
-	}
-	size := b.Type.Size()
-	return b.Bytes[i*size:][:size]
-}
-
-// Field returns the elements that one field of a struct holds.
-func Field(element []byte, f dtype.Field) dtype.Buffer {
-	return dtype.Buffer{Type: f.Type, Bytes: element[f.Offset:][:shapes.Count(f.Shape)*f.Type.Size()]}
-}
 
 // AppendText appends an element as NumPy prints it, with strings quoted and escaped.
 func AppendText(dst []byte, b dtype.Buffer, i int) []byte {
@@ -47,7 +32,7 @@ func textOf(b dtype.Buffer, i int) string {
 	case dtype.KindString:
 		return b.Items[i]
 	case dtype.KindFixedBytes:
-		return string(bytes.TrimRight(Element(b, i), "\x00"))
+		return string(bytes.TrimRight(shapes.Element(b, i), "\x00"))
 	}
 	return string(b.AppendText(nil, i))
 }
@@ -72,19 +57,19 @@ func AppendJSON(dst []byte, b dtype.Buffer, i int) []byte {
 		}
 		return dst
 	case dtype.KindComplex, dtype.KindVarArray:
-		parts := dtype.Buffer{Type: t.Elem(), Bytes: Element(b, i)}
+		parts := dtype.Buffer{Type: t.Elem(), Bytes: shapes.Element(b, i)}
 		return appendJSONList(dst, parts, []int{parts.Len()})
 	case dtype.KindTimeDelta:
 		if ticks, ok := ticksOf(b, i); ok {
 			return strconv.AppendInt(dst, ticks, 10)
 		}
 	case dtype.KindBytes, dtype.KindRaw:
-		return append(base64.StdEncoding.AppendEncode(append(dst, '"'), Element(b, i)), '"')
+		return append(base64.StdEncoding.AppendEncode(append(dst, '"'), shapes.Element(b, i)), '"')
 	case dtype.KindStruct:
 		separator := byte('{')
 		for _, f := range t.Fields() {
 			dst = append(appendJSONString(append(dst, separator), f.Name), ':')
-			dst, separator = appendJSONList(dst, Field(Element(b, i), f), f.Shape), ','
+			dst, separator = appendJSONList(dst, shapes.Field(shapes.Element(b, i), f), f.Shape), ','
 		}
 		return append(dst, '}')
 	}
@@ -93,7 +78,7 @@ func AppendJSON(dst []byte, b dtype.Buffer, i int) []byte {
 
 // ticksOf reports false for NaT.
 func ticksOf(b dtype.Buffer, i int) (int64, bool) {
-	ticks := int64(binary.LittleEndian.Uint64(Element(b, i)))
+	ticks := int64(binary.LittleEndian.Uint64(shapes.Element(b, i)))
 	return ticks, ticks != math.MinInt64
 }
 
@@ -121,7 +106,7 @@ func csvAppender(clean func(string) string) appender {
 		case dtype.KindString, dtype.KindFixedString, dtype.KindFixedBytes:
 			return appendCSVString(dst, clean(textOf(b, i)))
 		case dtype.KindBytes, dtype.KindRaw:
-			return appendCSVString(dst, base64.StdEncoding.EncodeToString(Element(b, i)))
+			return appendCSVString(dst, base64.StdEncoding.EncodeToString(shapes.Element(b, i)))
 		case dtype.KindVarArray:
 			return appendCSVString(dst, string(AppendJSON(nil, b, i)))
 		case dtype.KindTimeDelta:
@@ -131,7 +116,7 @@ func csvAppender(clean func(string) string) appender {
 		case dtype.KindStruct:
 			separator := ""
 			for _, f := range b.Type.Fields() {
-				values := Field(Element(b, i), f)
+				values := shapes.Field(shapes.Element(b, i), f)
 				for j := range values.Len() {
 					dst, separator = cell(append(dst, separator...), values, j), ","
 				}

@@ -1,0 +1,79 @@
+package inspect
+
+import (
+	"bytes"
+	"encoding/base64"
+	"slices"
+
+	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/jsondoc"
+	"github.com/gozarr/gozarr/metadata"
+)
+
+// NoDataValues returns the values that stand for "no data" in an array of numbers, in its data
+// type. As in xarray they are the attributes _FillValue and missing_value, and a v2 fill value.
+// But a fill value of zero is most writers' default, and is not among them. Nor is NaN.
+func NoDataValues(m *metadata.Array) (markers []dtype.Value) {
+	t := m.Type()
+	if !t.Numeric() {
+		return nil
+	}
+	if m.Format() == 2 && !m.Fill().Equal(t.Zero()) {
+		markers = append(markers, m.Fill())
+	}
+	for _, key := range []string{"_FillValue", "missing_value"} {
+		raw, _ := m.Attributes().Raw(key)
+		values, isList := jsondoc.Value(raw).List()
+		if !isList {
+			values = []jsondoc.Value{jsondoc.Value(raw)}
+		}
+		for _, value := range values {
+			if v, ok := parseMarker(t, value); ok {
+				markers = append(markers, v)
+			}
+		}
+	}
+	// NaN is left out anyway, and counted as what it is.
+	return slices.DeleteFunc(markers, func(v dtype.Value) bool { return v.String() == "nan" })
+}
+
+func parseMarker(t dtype.Type, value jsondoc.Value) (dtype.Value, bool) {
+	if text, ok := value.Text(); ok {
+		// In v3, xarray writes a float as the base64 of a float64.
+		if wide, err := base64.StdEncoding.DecodeString(text); err == nil && len(wide) == 8 && t.Kind() == dtype.KindFloat {
+			one := dtype.NewBuffer(t, nil)
+			err := dtype.Convert(one, dtype.Buffer{Type: dtype.Float64, Bytes: wide})
+			return one.At(0), err == nil
+		}
+	}
+	v, err := t.ParseFill(value.Raw(), 3, dtype.LittleEndian)
+	return v, err == nil && !value.IsEmpty()
+}
+
+// A mask holds the values that a summary leaves out.
+type mask []dtype.Value
+
+// hides reports whether one element of a buffer is masked.
+func (m mask) hides(values dtype.Buffer, i int) bool {
+	size := values.Type.Size()
+	for _, v := range m {
+		if bytes.Equal(values.Bytes[i*size:][:size], v.Bytes()) {
+			return true
+		}
+	}
+	return false
+}
+
+// remove drops the masked elements of a buffer, in place.
+func (m mask) remove(values dtype.Buffer) dtype.Buffer {
+	if len(m) == 0 {
+		return values
+	}
+	kept, size := values.Bytes[:0], values.Type.Size()
+	for i := range values.Len() {
+		if !m.hides(values, i) {
+			kept = append(kept, values.Bytes[i*size:][:size]...)
+		}
+	}
+	return dtype.Buffer{Type: values.Type, Bytes: kept}
+}

@@ -1,0 +1,141 @@
+package npy
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/array"
+	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/internal/staging"
+	"github.com/gozarr/gozarr/internal/wording"
+	"github.com/gozarr/gozarr/metadata"
+)
+
+// Import makes a new array from a file, at the root of a store. Use [blobstore.Store.Sub] for a
+// place further down. The spec's Shape and Type are replaced by the file's.
+//
+// The array appears only when it is whole, and a failure leaves nothing behind. If the store
+// holds anything, or another import or copy is writing there, the error is [gozarr.ErrExists].
+func Import(ctx context.Context, f *File, st *blobstore.Store, spec array.Spec, opts ...Option) (*array.Array, error) {
+	o := applyOptions(opts)
+	spec.Shape, spec.Type = f.Shape(), f.typ
+	m, err := spec.Metadata()
+	if err != nil {
+		return nil, err
+	}
+	err = create(ctx, f, st, m, o)
+	if errors.Is(err, gozarr.ErrExists) && !errors.Is(err, errNotZarr) && !o.overwrite {
+		return nil, fmt.Errorf("%w; %s replaces it", err, wording.OverwriteImport)
+	} else if err != nil {
+		return nil, err
+	}
+	return array.FromMetadata(st, "", m, o.arrayOptions...)
+}
+
+// create claims the destination, writes the chunks, and publishes the metadata last.
+func create(ctx context.Context, f *File, st *blobstore.Store, m *metadata.Array, o options) error {
+	batch, commit := st.Batch()
+	a, err := array.FromMetadata(batch, "", m, append(slices.Clip(o.arrayOptions), array.WithSoleWriter())...)
+	if err == nil {
+		err = a.Supported()
+	}
+	if err != nil {
+		return err
+	}
+	folder := staging.LocalPath(st.URL())
+	_, statErr := os.Lstat(folder)
+	folderIsNew := statErr != nil
+	if name, _ := filepath.Abs(f.name); o.overwrite && f.name != "" && staging.HoldsOnDisk(folder, name) {
+		return fmt.Errorf("%w: overwriting %s would delete the file %s", gozarr.ErrInvalid, st.URL(), f.name)
+	}
+	run, err := claim(ctx, st, o.overwrite)
+	if err != nil {
+		return err
+	}
+
+	// A run that another has overwritten stops at its next box, and publishes nothing.
+	err = write(ctx, f, a, nil, o, run.CheckAlone)
+	if err == nil {
+		err = commit(ctx)
+	}
+	if err == nil {
+		err = node.Publish(ctx, st, "", metadata.Node{Array: m})
+	}
+	ctx = context.WithoutCancel(ctx)
+	if err != nil {
+		err = errors.Join(err, abandon(ctx, st, run))
+		if folderIsNew {
+			_ = syscall.Rmdir(folder) // This fails, as it should, unless the import left it empty.
+		}
+		return err
+	}
+	if err := run.End(ctx); err != nil {
+		return fmt.Errorf("the array is whole, but tidying up failed: %w", err)
+	}
+	return nil
+}
+
+// claim makes an empty destination this import's alone. The claim also shows that the
+// chunks of an import that was killed are safe to overwrite.
+func claim(ctx context.Context, st *blobstore.Store, overwrite bool) (staging.Run, error) {
+	state, err := staging.Inspect(ctx, st)
+	if err == nil && (state.Occupied || state.Claim != nil) {
+		if overwrite {
+			err = staging.Clear(ctx, st, state)
+		} else {
+			err = occupied(ctx, st, state)
+		}
+	}
+	if err != nil {
+		return staging.Run{}, err
+	}
+	ours := staging.Claim{Source: "a .npy file", Plan: rand.Text()}
+	held, err := staging.Begin(ctx, st, ours)
+	if err != nil {
+		return staging.Run{}, err
+	}
+	if held.Plan != ours.Plan {
+		return staging.Run{}, fmt.Errorf("%w: another import or copy is writing %s", gozarr.ErrExists, st.URL())
+	}
+	return staging.Join(st, held.Run)
+}
+
+// errNotZarr is the kind of [gozarr.ErrExists] that overwriting does not get past.
+var errNotZarr = fmt.Errorf("%w", gozarr.ErrExists)
+
+// occupied returns the error that says what is in the way of an import.
+func occupied(ctx context.Context, st *blobstore.Store, state staging.State) error {
+	published, err := staging.Published(ctx, st)
+	switch {
+	case err != nil:
+		return err
+	case published:
+		return fmt.Errorf("%s %w", st.URL(), gozarr.ErrExists)
+	case state.Claim != nil:
+		return fmt.Errorf("%s %w: an import or a copy is writing it, or was killed", st.URL(), gozarr.ErrExists)
+	}
+	return fmt.Errorf("%s %w, and holds files but no array or group", st.URL(), errNotZarr)
+}
+
+// abandon deletes what a failed run wrote, unless the destination is no longer its own.
+func abandon(ctx context.Context, st *blobstore.Store, run staging.Run) error {
+	if err := run.CheckAlone(ctx); errors.Is(err, gozarr.ErrConflict) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if published, err := staging.Published(ctx, st); err != nil {
+		return err
+	} else if published {
+		return run.End(ctx)
+	}
+	return node.Delete(ctx, st, "")
+}

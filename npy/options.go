@@ -1,0 +1,50 @@
+package npy
+
+import (
+	"slices"
+
+	"github.com/gozarr/gozarr/array"
+)
+
+// An Option changes how values are moved. One that does not concern the function it is given
+// to has no effect.
+type Option func(*options)
+
+type options struct {
+	overwrite    bool
+	maxMemory    int
+	arrayOptions []array.Option
+	progress     func(done, total int64)
+}
+
+func applyOptions(opts []Option) options {
+	var o options
+	for _, opt := range opts {
+		opt(&o)
+	}
+	if o.progress == nil {
+		o.progress = func(_, _ int64) {}
+	}
+	return o
+}
+
+// WithOverwrite makes [Import] first delete the array, the group or the unfinished import at
+// the destination. A folder that holds anything else, or the file itself, is still refused.
+func WithOverwrite() Option { return func(o *options) { o.overwrite = true } }
+
+// WithArrayOptions applies options to the array that [Import] creates.
+func WithArrayOptions(opts ...array.Option) Option {
+	return func(o *options) { o.arrayOptions = slices.Concat(o.arrayOptions, opts) }
+}
+
+// WithMaxMemory bounds the values that are on their way between the file and the array, in
+// bytes. Half is read while the other half is written. Going into an array, a half is never less
+// than one chunk or shard, and the default is 64 MiB. [Export] by default takes what the chunks
+// need, up to 128 MiB. The array's [array.Budget] bounds the chunks that are being coded.
+func WithMaxMemory(bytes int) Option { return func(o *options) { o.maxMemory = max(bytes, 0) } }
+
+// WithProgress calls report as values are moved, with their bytes before compression. Calls do
+// not overlap.
+func WithProgress(report func(done, total int64)) Option {
+	return func(o *options) { o.progress = report }
+}
