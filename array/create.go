@@ -1,6 +1,7 @@
 package array
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -43,7 +44,8 @@ type Spec struct {
 	//	none                              bare elements, which can be read by range
 	//
 	// Chunks carry a checksum: gzip's own, zstd's own in v2, and otherwise crc32c. Only
-	// "none", and blosc in v2, have none.
+	// "none", and blosc in v2, have none. A codec that is registered with a
+	// [codec.Traits.Shorthand] can be named here too.
 	Compression string
 	// NoChecksum leaves out the crc32c after zstd or blosc in v3.
 	NoChecksum bool
@@ -69,14 +71,14 @@ func Create(ctx context.Context, st *blobstore.Store, path string, spec Spec, op
 }
 
 // CreateFromMetadata is like [Create], for metadata that is already made, such as
-// another array's.
+// another array's. Like Create, it refuses a codec that can only decode.
 func CreateFromMetadata(ctx context.Context, st *blobstore.Store, path string, m *metadata.Array, opts ...Option) (*Array, error) {
 	a, err := FromMetadata(st, path, m, opts...)
 	if err != nil {
 		return nil, err
 	}
 	if _, err = a.view().firstPipeline(a.opts.maxChunkBytes); err == nil {
-		err = a.checkWritable()
+		err = cmp.Or(a.view().unencodable, a.checkWritable())
 	}
 	if err == nil {
 		err = node.Create(ctx, st, a.path, metadata.Node{Array: m}, a.opts.overwrite)
@@ -165,5 +167,5 @@ func validateCodecs(m *metadata.Array) error {
 	if err != nil {
 		return err
 	}
-	return l.Validate()
+	return cmp.Or(v.unencodable, l.Validate())
 }

@@ -1,13 +1,15 @@
 package array
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/codectraits"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -31,78 +33,60 @@ func (s Spec) chunkCodecs() ([]metadata.Codec, error) {
 	if err != nil {
 		return nil, err
 	}
-	compressors, err := s.compressors()
+	chain, err := s.compressed(serializer)
 	if err != nil {
 		return nil, fmt.Errorf("%w: compression %q: %v", gozarr.ErrInvalid, s.Compression, err)
 	}
-	return append([]metadata.Codec{serializer}, compressors...), nil
+	return chain, nil
 }
 
-func codecf(name, config string, args ...any) metadata.Codec {
-	return metadata.Codec{Name: name, Config: fmt.Appendf(nil, config, args...)}
+func littleEndian() metadata.Codec {
+	return metadata.Codec{Name: "bytes", Config: []byte(`{"endian":"little"}`)}
 }
-
-func littleEndian() metadata.Codec { return codecf("bytes", `{"endian":"little"}`) }
 
 func serializerFor(t dtype.Type) (metadata.Codec, error) {
 	switch {
 	case t == dtype.String:
-		return codecf("vlen-utf8", "{}"), nil
+		return metadata.Codec{Name: "vlen-utf8"}, nil
 	case t == dtype.Bytes:
-		return codecf("vlen-bytes", "{}"), nil
+		return metadata.Codec{Name: "vlen-bytes"}, nil
 	case t.Variable():
 		element, err := t.Elem().NumPy(dtype.LittleEndian)
-		return codecf("numcodecs.vlen-array", `{"dtype":%s}`, element), err
+		return metadata.Codec{Name: "numcodecs.vlen-array", Config: fmt.Appendf(nil, `{"dtype":%s}`, element)}, err
 	}
 	return littleEndian(), nil
 }
 
-func (s Spec) compressors() ([]metadata.Codec, error) {
+// compressed returns the chain that s.Compression stands for. The codec that it names
+// interprets the settings after the colon.
+func (s Spec) compressed(serializer metadata.Codec) ([]metadata.Codec, error) {
 	name, rest, _ := strings.Cut(s.Compression, ":")
-	if name == "" {
-		name = "zstd"
+	settings := strings.FieldsFunc(rest, func(c rune) bool { return c == ',' || c == ':' })
+	for i := range settings {
+		settings[i] = strings.TrimSpace(settings[i])
 	}
-	level, ok := map[string]int{"zstd": 3, "gzip": 5, "blosc": 5, "crc32c": 0, "none": 0}[name]
+	chain := []metadata.Codec{serializer}
+	if name == "none" {
+		if len(settings) > 0 {
+			return nil, fmt.Errorf("none has no setting %q", settings[0])
+		}
+		return chain, nil
+	}
+	known := codectraits.Shorthands()
+	traits, ok := known[cmp.Or(name, "zstd")]
 	if !ok {
-		return nil, fmt.Errorf("%q is not one of zstd, gzip, blosc, crc32c and none", name)
+		return nil, fmt.Errorf("%q is not one of %s and none", name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
 	}
-	inner, shuffle := "lz4", "shuffle"
-	for _, setting := range strings.FieldsFunc(rest, func(c rune) bool { return c == ',' || c == ':' }) {
-		label, value, labelled := strings.Cut(strings.TrimSpace(setting), "=")
-		if !labelled || !slices.Contains([]string{"level", "clevel", "cname", "shuffle"}, label) {
-			value = strings.TrimSpace(setting)
-		}
-		n, err := strconv.Atoi(value)
-		switch {
-		case err == nil && label != "shuffle" && label != "cname" && name != "crc32c" && name != "none":
-			level = n
-		case name == "blosc" && slices.Contains([]string{"noshuffle", "shuffle", "bitshuffle"}, value):
-			shuffle = value
-		case name == "blosc" && slices.Contains([]string{"blosclz", "lz4", "lz4hc", "snappy", "zlib", "zstd"}, value):
-			inner = value
-		default:
-			return nil, fmt.Errorf("%s has no setting %q (as in zstd:3, gzip:5, blosc:zstd,3,bitshuffle)", name, setting)
-		}
+	config, err := traits.Shorthand(settings, s.Type)
+	if err != nil {
+		return nil, err
 	}
-
-	var checksum []metadata.Codec
-	if !s.NoChecksum && s.Format == 3 {
-		checksum = []metadata.Codec{{Name: "crc32c"}}
+	if traits.Kind == codectraits.ArrayToBytes {
+		chain = nil // The codec is its own serializer.
 	}
-	switch name {
-	case "zstd":
-		// In v2 the member is dropped, as other readers need, and frames carry a checksum.
-		return slices.Insert(checksum, 0, codecf(name, `{"level":%d,"checksum":false}`, level)), nil
-	case "gzip":
-		return []metadata.Codec{codecf(name, `{"level":%d}`, level)}, nil
-	case "blosc":
-		width := s.Type.Size()
-		if width < 1 || width > 255 { // Blosc's header has one byte for it.
-			width = 1
-		}
-		return slices.Insert(checksum, 0, codecf(name, `{"cname":%q,"clevel":%d,"shuffle":%q,"typesize":%d,"blocksize":0}`, inner, level, shuffle, width)), nil
-	case "crc32c":
-		return []metadata.Codec{{Name: name}}, nil
+	chain = append(chain, metadata.Codec{Name: traits.Name, Config: config})
+	if s.Format == 3 && !s.NoChecksum && !traits.Checksum {
+		chain = append(chain, metadata.Codec{Name: "crc32c"})
 	}
-	return nil, nil
+	return chain, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/chunkgrid"
+	"github.com/gozarr/gozarr/codec"
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/chunkio/stored"
 	"github.com/gozarr/gozarr/internal/lru"
@@ -35,6 +36,7 @@ type encoding struct {
 	objectShape []int // nil on a rectilinear grid
 	chunks      []int
 	sharded     bool
+	unencodable error // set if a codec can only decode
 }
 
 func newView(st *blobstore.Store, path string, m *metadata.Array, previous *view) (*view, error) {
@@ -57,6 +59,7 @@ func newView(st *blobstore.Store, path string, m *metadata.Array, previous *view
 	if v.objectShape == nil && m.Grid().Edges == nil {
 		v.objectShape = []int{}
 	}
+	v.unencodable = codec.CheckEncodable(m.Codecs(), m.Format())
 	v.chunks, v.sharded = innermostChunks(v.objectShape, m.Codecs(), len(v.shape))
 	return v, nil
 }

@@ -114,6 +114,9 @@ func (a *Array) viewForWriting(ctx context.Context) (*view, error) {
 	if _, err := v.firstPipeline(a.opts.maxChunkBytes); err != nil {
 		return nil, err
 	}
+	if v.unencodable != nil {
+		return nil, v.unencodable
+	}
 	return v, v.objects.CheckWritable(ctx, a.store)
 }
 

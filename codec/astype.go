@@ -1,20 +1,18 @@
 package codec
 
 import (
-	"encoding/json"
-
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/numeric"
 )
 
 func init() {
-	Register("numcodecs.astype", newAsType)
+	register("numcodecs.astype", newAsType, Traits{Kind: ArrayToArray})
 }
 
 // newAsType stores elements as another type. Floats may round or lose their fraction;
 // everything else must come back as it was.
-func newAsType(raw json.RawMessage, in Spec) (Codec, error) {
-	f, s, err := parseFilter(raw, in, "decode_dtype", "encode_dtype")
+func newAsType(s *settings, in Spec) (Codec, error) {
+	f, err := parseFilter(s, in, "decode_dtype", "encode_dtype")
 	if err != nil {
 		return nil, err
 	}
@@ -22,9 +20,9 @@ func newAsType(raw json.RawMessage, in Spec) (Codec, error) {
 	if !numeric.CanCast(from, to) {
 		return nil, f.unsupportedTypes()
 	}
-	f.encode, f.decode, f.keeps, f.problem = numeric.Cast, numeric.Cast, keepsBits, s.finish()
+	f.encode, f.decode, f.keeps = numeric.Cast, numeric.Cast, keepsBits
 	if from.Kind() == dtype.KindFloat && to != dtype.Bool || from.Kind() == dtype.KindComplex && to.Kind() == dtype.KindComplex {
 		f.keeps = keepsRange
 	}
-	return f.bind(in)
+	return f.bind(s, in)
 }

@@ -2,23 +2,18 @@ package codec
 
 import (
 	"encoding/base64"
-	"encoding/json"
 	"slices"
 )
 
 func init() {
-	Register("numcodecs.base64", newBase64)
+	register("numcodecs.base64", newBase64, Traits{Kind: BytesToBytes, Lossless: true})
 }
 
 // base64Codec reads text that is broken into lines too, so its length is not fixed.
 type base64Codec struct{ compressor }
 
-func newBase64(raw json.RawMessage, in Spec) (Codec, error) {
-	s, err := parseSettings(raw)
-	if err != nil {
-		return nil, err
-	}
-	return &base64Codec{compressor{in, s.finish()}}, nil
+func newBase64(s *settings, in Spec) (Codec, error) {
+	return &base64Codec{newCompressor(in, s)}, nil
 }
 
 func (c *base64Codec) Encode(dst, src []byte) ([]byte, error) {

@@ -1,7 +1,6 @@
 package codec
 
 import (
-	"encoding/json"
 	"math"
 	"math/bits"
 
@@ -10,21 +9,17 @@ import (
 )
 
 func init() {
-	Register("bitround", bitRoundFactory(false))
-	Register("numcodecs.bitround", bitRoundFactory(true))
+	register("bitround", bitRoundBuilder(false), Traits{Kind: ArrayToArray, V2ID: "bitround"})
+	register("numcodecs.bitround", bitRoundBuilder(true), Traits{Kind: ArrayToArray})
 }
 
 // bitRound is how many significant bits to keep. Decoding changes nothing.
 type bitRound int
 
-// bitRoundFactory makes the registered codec, or numcodecs' older one, which allows
+// bitRoundBuilder makes the registered codec, or numcodecs' older one, which allows
 // keepbits to be 0 and takes only floats.
-func bitRoundFactory(numcodecs bool) Factory {
-	return func(raw json.RawMessage, in Spec) (Codec, error) {
-		s, err := parseSettings(raw)
-		if err != nil {
-			return nil, err
-		}
+func bitRoundBuilder(numcodecs bool) builder {
+	return func(s *settings, in Spec) (Codec, error) {
 		f := filter{decoded: inputType(in), encoded: inputType(in), decode: dtype.Convert}
 		format := numeric.Format(numeric.Parts(dtype.Buffer{Type: in.Type}).Type)
 		if format == nil && !numeric.IsInteger(in.Type) && !numeric.IsTime(in.Type) {
@@ -38,10 +33,11 @@ func bitRoundFactory(numcodecs bool) Factory {
 		}
 		s.require("keepbits")
 		keep := bitRound(s.integer("keepbits", most, least, most))
-		if f.encode, f.problem = keep.integers, s.finish(); format != nil {
+		f.encode = keep.integers
+		if format != nil {
 			f.encode = keep.floats
 		}
-		return f.bind(in)
+		return f.bind(s, in)
 	}
 }
 

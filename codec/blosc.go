@@ -7,12 +7,13 @@ import (
 	"slices"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/compress/blosc"
 )
 
 func init() {
-	Register("blosc", bloscFactory(true))
-	Register("numcodecs.blosc", bloscFactory(false))
+	register("blosc", bloscBuilder(true), Traits{Kind: BytesToBytes, V2ID: "blosc", Lossless: true, Shorthand: bloscShorthand})
+	register("numcodecs.blosc", bloscBuilder(false), Traits{Kind: BytesToBytes, Lossless: true})
 }
 
 // bloscCodec needs its configuration only to write: a frame describes itself.
@@ -21,14 +22,10 @@ type bloscCodec struct {
 	options blosc.Options
 }
 
-// bloscFactory serves the v3 codec, which names its shuffles and leaves nothing out,
+// bloscBuilder serves the v3 codec, which names its shuffles and leaves nothing out,
 // and numcodecs', which numbers them and has defaults. Each reads the other's form.
-func bloscFactory(v3 bool) Factory {
-	return func(raw json.RawMessage, in Spec) (Codec, error) {
-		s, err := parseSettings(raw)
-		if err != nil {
-			return nil, err
-		}
+func bloscBuilder(v3 bool) builder {
+	return func(s *settings, in Spec) (Codec, error) {
 		if v3 {
 			s.require("cname", "clevel", "shuffle", "blocksize")
 		}
@@ -58,11 +55,14 @@ func bloscFactory(v3 bool) Factory {
 		if in.Exact && in.MaxBytes > blosc.MaxInput {
 			s.complain("a chunk of %d bytes is over Blosc's limit of %d", in.MaxBytes, blosc.MaxInput)
 		}
-		return &bloscCodec{compressor{in, s.finish()}, o}, nil
+		return &bloscCodec{newCompressor(in, s), o}, nil
 	}
 }
 
 const bloscAutoShuffle blosc.Shuffle = -1
+
+// bloscShuffleNames is indexed by [blosc.Shuffle].
+var bloscShuffleNames = []string{"noshuffle", "shuffle", "bitshuffle"}
 
 func bloscShuffle(s *settings, v3 bool) blosc.Shuffle {
 	raw := s.unread["shuffle"]
@@ -70,12 +70,29 @@ func bloscShuffle(s *settings, v3 bool) blosc.Shuffle {
 		if !v3 {
 			s.complain("shuffle is %s, want -1, 0, 1 or 2", raw)
 		}
-		return blosc.Shuffle(s.choice("shuffle", int(blosc.ByteShuffle), []string{"noshuffle", "shuffle", "bitshuffle"}))
+		return blosc.Shuffle(s.choice("shuffle", int(blosc.ByteShuffle), bloscShuffleNames))
 	}
 	if v3 {
 		s.complain("shuffle is %s, want one of noshuffle, shuffle, bitshuffle", raw)
 	}
 	return blosc.Shuffle(s.integer("shuffle", int(blosc.ByteShuffle), int(bloscAutoShuffle), int(blosc.BitShuffle)))
+}
+
+func bloscShorthand(settings []string, t dtype.Type) (json.RawMessage, error) {
+	level, words, err := shorthandLevel("blosc", settings, 5, slices.Concat(blosc.CompressorNames(), bloscShuffleNames)...)
+	cname, shuffle := "lz4", "shuffle"
+	for _, word := range words {
+		if slices.Contains(bloscShuffleNames, word) {
+			shuffle = word
+		} else {
+			cname = word
+		}
+	}
+	width := t.Size()
+	if width < 1 || width > 255 { // Blosc's header has one byte for it.
+		width = 1
+	}
+	return fmt.Appendf(nil, `{"cname":%q,"clevel":%d,"shuffle":%q,"typesize":%d,"blocksize":0}`, cname, level, shuffle, width), err
 }
 
 func (c *bloscCodec) Encode(dst, src []byte) ([]byte, error) {
@@ -126,10 +143,7 @@ func (c *bloscCodec) open(src []byte) (bloscReader, error) {
 type bloscReader struct{ *blosc.Reader }
 
 func (r bloscReader) ReadRange(p []byte, offset int) error {
-	if err := r.Reader.ReadRange(p, offset); err != nil {
-		return corruptf("%v", err)
-	}
-	return nil
+	return asCorrupt(r.Reader.ReadRange(p, offset))
 }
 
 func (r bloscReader) Close() error {

@@ -7,7 +7,7 @@ import (
 )
 
 func init() {
-	Register("bytes", newPlainBytes)
+	RegisterWithTraits("bytes", newPlainBytes, Traits{Kind: ArrayToBytes, Lossless: true})
 }
 
 // plainBytes stores fixed-size elements one after another. A [chunkio.Block] reads and writes them.

@@ -3,7 +3,6 @@ package codec
 import (
 	"bytes"
 	"compress/bzip2"
-	"encoding/json"
 	"errors"
 	"io"
 
@@ -13,7 +12,7 @@ import (
 )
 
 func init() {
-	Register("numcodecs.bz2", newBZ2)
+	register("numcodecs.bz2", newBZ2, Traits{Kind: BytesToBytes, Lossless: true, Checksum: true})
 }
 
 type bz2Codec struct {
@@ -21,13 +20,9 @@ type bz2Codec struct {
 	level int
 }
 
-func newBZ2(raw json.RawMessage, in Spec) (Codec, error) {
-	s, err := parseSettings(raw)
-	if err != nil {
-		return nil, err
-	}
+func newBZ2(s *settings, in Spec) (Codec, error) {
 	level := s.integer("level", 1, bzip2writer.BestSpeed, bzip2writer.BestCompression)
-	return &bz2Codec{compressor{in, s.finish()}, level}, nil
+	return &bz2Codec{newCompressor(in, s), level}, nil
 }
 
 func (c *bz2Codec) Encode(dst, src []byte) ([]byte, error) {

@@ -7,14 +7,13 @@ import (
 	"math"
 	"math/big"
 
-	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/minifloat"
 	"github.com/gozarr/gozarr/internal/numeric"
 )
 
 func init() {
-	Register("cast_value", newCastValue)
+	register("cast_value", newCastValue, Traits{Kind: ArrayToArray})
 }
 
 // The rounding modes, in the same order in each list.
@@ -31,17 +30,14 @@ const (
 	castWrap
 )
 
-func newCastValue(raw json.RawMessage, in Spec) (Codec, error) {
-	s, err := parseSettings(raw)
-	if err != nil {
-		return nil, err
-	}
+func newCastValue(s *settings, in Spec) (Codec, error) {
 	target, err := dtype.ParseV3(s.take("data_type"))
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, fmt.Errorf("data_type: %w", err)
-	case !numeric.IsReal(in.Type) || !numeric.IsReal(target):
-		return nil, fmt.Errorf("%w: from data type %s to %s", gozarr.ErrUnsupported, in.Type, target)
+	}
+	f := filter{decoded: inputType(in), encoded: storedType{Type: target}, keeps: keepsDecodable}
+	if !numeric.IsReal(in.Type) || !numeric.IsReal(target) {
+		return nil, f.unsupportedTypes()
 	}
 	rounding := s.choice("rounding", 0, castRoundingNames)
 	outOfRange := s.choice("out_of_range", castRefuse, []string{"clamp", "wrap"})
@@ -67,16 +63,16 @@ func newCastValue(raw json.RawMessage, in Spec) (Codec, error) {
 	if err := back.addScalars(scalars.Decode); err != nil {
 		return nil, fmt.Errorf("scalar_map.decode: %w", err)
 	}
-	f := filter{decoded: inputType(in), encoded: storedType{Type: target}, encode: forth.run, decode: back.run, keeps: keepsDecodable}
-	out := in
-	out.Type = target
-	if out.Fill, err = mapValue(in.Fill, target, forth.run); err != nil {
+	f.encode, f.decode = forth.run, back.run
+	f.out = in
+	f.out.Type = target
+	if f.out.Fill, err = mapValue(in.Fill, target, forth.run); err != nil {
 		return nil, invalidf("fill value: %v", err)
 	}
-	if fill, err := mapValue(out.Fill, in.Type, back.run); err != nil || forth.from.keyOf(fill) != forth.from.keyOf(in.Fill) {
+	if fill, err := mapValue(f.out.Fill, in.Type, back.run); err != nil || forth.from.keyOf(fill) != forth.from.keyOf(in.Fill) {
 		f.problem = invalidf("the fill value %s does not survive a cast to %s and back", in.Fill, target)
 	}
-	return &arrayFilter{f, out}, nil
+	return &arrayFilter{f}, nil
 }
 
 // A castType is an integer type or a floating-point one.

@@ -14,7 +14,7 @@ import (
 )
 
 func init() {
-	Register("numcodecs.categorize", newCategorize)
+	register("numcodecs.categorize", newCategorize, Traits{Kind: ArrayToArray})
 }
 
 // categories numbers labels from 1, and has 0 for the empty string. A label is held
@@ -24,12 +24,9 @@ type categories struct {
 	codes  map[string]int64
 }
 
-func newCategorize(raw json.RawMessage, in Spec) (Codec, error) {
-	s, err := parseSettings(raw)
-	if err != nil {
-		return nil, err
-	}
+func newCategorize(s *settings, in Spec) (Codec, error) {
 	f := filter{decoded: inputType(in)}
+	var err error
 	if in.Type == dtype.String && !in.Serialized {
 		s.take("dtype") // "|O"
 	} else if f.decoded, err = takeStoredType(s, "dtype", f.decoded); err != nil {
@@ -50,14 +47,15 @@ func newCategorize(raw json.RawMessage, in Spec) (Codec, error) {
 		s.complain("%d labels do not fit in %s", len(labels), f.encoded)
 	}
 	c := newCategories(labels, f.decoded.Type)
-	f.encode, f.decode, f.problem = c.encode, c.decode, s.finish()
+	f.encode, f.decode = c.encode, c.decode
 	if f.decoded.Type != dtype.String || in.Format != 2 {
-		return f.bind(in)
+		return f.bind(s, in)
 	}
 	out := in
 	out.Type, out.Fill, out.Order = f.encoded.Type, f.encoded.Zero(), f.encoded.order
 	out.Serialized, out.Exact, out.MaxBytes = true, true, shapes.Mul(shapes.Count(in.Shape), f.encoded.Size())
-	return &categorySerializer{f, out, f.encoded.Normalizer(f.encoded.order)}, nil
+	f.base = base{in, out, s.finish()}
+	return &categorySerializer{f, f.encoded.Normalizer(f.encoded.order)}, nil
 }
 
 func newCategories(labels []string, t dtype.Type) *categories {
@@ -114,11 +112,8 @@ func (c *categories) decode(dst, src dtype.Buffer) error {
 // categorySerializer is categorize as the object codec of a v2 array of strings.
 type categorySerializer struct {
 	filter
-	out       Spec
 	normalize func([]byte)
 }
-
-func (c *categorySerializer) Encoded() Spec { return c.out }
 
 func (c *categorySerializer) Serialize(dst []byte, src dtype.Buffer) ([]byte, error) {
 	start := len(dst)

@@ -9,55 +9,61 @@ import (
 	"slices"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/compress/checksum"
 	"github.com/gozarr/gozarr/internal/shapes"
 )
 
 func init() {
-	Register("crc32c", checksumFactory(checksum.CRC32C, ""))
-	Register("numcodecs.crc32c", checksumFactory(checksum.CRC32C, "end"))
-	Register("numcodecs.crc32", checksumFactory(crc32.ChecksumIEEE, "start"))
-	Register("numcodecs.adler32", checksumFactory(checksum.Adler32, "start"))
-	Register("numcodecs.fletcher32", checksumFactory(checksum.Fletcher32, ""))
-	Register("numcodecs.jenkins_lookup3", newJenkins)
+	traits := Traits{Kind: BytesToBytes, Lossless: true, Checksum: true}
+	register("numcodecs.crc32c", checksumBuilder(checksum.CRC32C, "end"), traits)
+	register("numcodecs.crc32", checksumBuilder(crc32.ChecksumIEEE, "start"), traits)
+	register("numcodecs.adler32", checksumBuilder(checksum.Adler32, "start"), traits)
+	register("numcodecs.fletcher32", checksumBuilder(checksum.Fletcher32, ""), traits)
+	register("numcodecs.jenkins_lookup3", newJenkins, traits)
+	traits.V2ID, traits.Shorthand = "crc32c", crc32cShorthand
+	register("crc32c", checksumBuilder(checksum.CRC32C, ""), traits)
 }
 
 const checksumSize = 4
 
 // checksumCodec stores a little-endian 32-bit sum before or after its input.
 type checksumCodec struct {
-	in      Spec
-	problem error
+	base
 	sum     func([]byte) uint32
 	leading bool
 }
 
-// checksumFactory takes the default of the location member, or "" for a codec that
+// checksumBuilder takes the default of the location member, or "" for a codec that
 // has no such member and puts the sum at the end.
-func checksumFactory(sum func([]byte) uint32, location string) Factory {
-	return func(raw json.RawMessage, in Spec) (Codec, error) {
-		s, err := parseSettings(raw)
-		if err != nil {
-			return nil, err
-		}
-		c := &checksumCodec{in: in, sum: sum}
+func checksumBuilder(sum func([]byte) uint32, location string) builder {
+	return func(s *settings, in Spec) (Codec, error) {
+		leading := false
 		if location != "" {
 			locations := []string{"start", "end"}
-			c.leading = s.choice("location", slices.Index(locations, location), locations) == 0
-			if s.problem != nil {
-				return nil, s.problem
-			}
+			leading = s.choice("location", slices.Index(locations, location), locations) == 0
 		}
-		c.problem = s.finish()
-		return c, nil
+		if s.problem != nil {
+			return nil, s.problem
+		}
+		return newChecksum(s, in, sum, leading), nil
 	}
 }
 
-func newJenkins(raw json.RawMessage, in Spec) (Codec, error) {
-	s, err := parseSettings(raw)
-	if err != nil {
-		return nil, err
+func newChecksum(s *settings, in Spec, sum func([]byte) uint32, leading bool) *checksumCodec {
+	out := in
+	out.MaxBytes = shapes.Add(in.MaxBytes, checksumSize)
+	return &checksumCodec{base{in, out, s.finish()}, sum, leading}
+}
+
+func crc32cShorthand(settings []string, _ dtype.Type) (json.RawMessage, error) {
+	if len(settings) > 0 {
+		return nil, noSuchSetting("crc32c", settings[0])
 	}
+	return nil, nil
+}
+
+func newJenkins(s *settings, in Spec) (Codec, error) {
 	seed, err := s.needed("initval", 0, 0, math.MaxUint32)
 	if err != nil {
 		return nil, err
@@ -66,16 +72,8 @@ func newJenkins(raw json.RawMessage, in Spec) (Codec, error) {
 	if prefix := s.take("prefix"); prefix != nil {
 		return nil, fmt.Errorf("%w prefix %s", gozarr.ErrUnsupported, prefix)
 	}
-	return &checksumCodec{in: in, problem: s.finish(), sum: func(b []byte) uint32 { return checksum.Lookup3(b, uint32(seed)) }}, nil
+	return newChecksum(s, in, func(b []byte) uint32 { return checksum.Lookup3(b, uint32(seed)) }, false), nil
 }
-
-func (c *checksumCodec) Encoded() Spec {
-	out := c.in
-	out.MaxBytes = shapes.Add(out.MaxBytes, checksumSize)
-	return out
-}
-
-func (c *checksumCodec) Validate() error { return c.problem }
 
 func (c *checksumCodec) Encode(dst, src []byte) ([]byte, error) {
 	dst = slices.Grow(dst, len(src)+checksumSize)

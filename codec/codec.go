@@ -2,7 +2,7 @@
 //
 // A [Pipeline] is a chain of [ArrayCodec]s, one [Serializer] and [BytesCodec]s,
 // bound to one chunk shape and type. Every codec is made by a [Factory], which
-// does all parsing and validation; see [Register] to add one.
+// does all parsing and validation; see [RegisterWithTraits] to add one.
 //
 // Codecs are used from many goroutines at once. They keep no slice they are
 // given and never change a source. Stored bytes may make them return an error,

@@ -4,6 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/internal/shapes"
@@ -11,20 +14,40 @@ import (
 )
 
 // compressor is what the codecs share whose output has no fixed length.
-type compressor struct {
-	in      Spec
-	problem error
+type compressor struct{ base }
+
+// newCompressor is called once all settings have been read. Its bound on the output allows
+// for the worst expansion that a real compressor causes, and for names, comments, skippable
+// frames and padding.
+func newCompressor(in Spec, s *settings) compressor {
+	out := in
+	out.MaxBytes, out.Exact = shapes.Add(in.MaxBytes, in.MaxBytes/2+1<<20), false
+	return compressor{base{in, out, s.finish()}}
 }
 
-// Encoded allows for the worst expansion that a real compressor causes, and for
-// names, comments, skippable frames and padding.
-func (c *compressor) Encoded() Spec {
-	out := c.in
-	out.MaxBytes, out.Exact = shapes.Add(out.MaxBytes, out.MaxBytes/2+1<<20), false
-	return out
+// shorthandLevel reads the settings of a [Traits.Shorthand], as in "blosc:zstd,3" or
+// "blosc:cname=zstd,clevel=3". A number replaces the default level. Any other setting must
+// be one of the allowed words, and is returned among the words.
+func shorthandLevel(name string, settings []string, level int, allowed ...string) (_ int, words []string, _ error) {
+	for _, setting := range settings {
+		label, value, labelled := strings.Cut(setting, "=")
+		if !labelled || !slices.Contains([]string{"level", "clevel", "cname", "shuffle"}, label) {
+			value = setting
+		}
+		if n, err := strconv.Atoi(value); err == nil && label != "shuffle" && label != "cname" {
+			level = n
+		} else if slices.Contains(allowed, value) {
+			words = append(words, value)
+		} else {
+			return 0, nil, noSuchSetting(name, setting)
+		}
+	}
+	return level, words, nil
 }
 
-func (c *compressor) Validate() error { return c.problem }
+func noSuchSetting(name, setting string) error {
+	return fmt.Errorf("%s has no setting %q (as in zstd:3, gzip:5, blosc:zstd,3,bitshuffle)", name, setting)
+}
 
 // decompress runs a decoder that fills a buffer or returns [io.ErrShortBuffer]. It
 // starts with dst, or with a guessed size if that is larger and modest, and takes

@@ -1,7 +1,6 @@
 package codec
 
 import (
-	"encoding/json"
 	"math"
 	"slices"
 
@@ -13,12 +12,12 @@ import (
 )
 
 func init() {
-	Register("numcodecs.delta", newDelta)
+	register("numcodecs.delta", newDelta, Traits{Kind: ArrayToArray})
 }
 
 // newDelta stores the first element and then the difference of each from the last.
-func newDelta(raw json.RawMessage, in Spec) (Codec, error) {
-	f, s, err := parseFilter(raw, in, "dtype", "astype")
+func newDelta(s *settings, in Spec) (Codec, error) {
+	f, err := parseFilter(s, in, "dtype", "astype")
 	if err != nil {
 		return nil, err
 	}
@@ -27,7 +26,7 @@ func newDelta(raw json.RawMessage, in Spec) (Codec, error) {
 		(from.Kind() == dtype.KindComplex) != (to.Kind() == dtype.KindComplex) {
 		return nil, f.unsupportedTypes()
 	}
-	f.encode, f.decode, f.keeps, f.problem = deltaEncodeIntegers, deltaDecodeIntegers, keepsBits, s.finish()
+	f.encode, f.decode, f.keeps = deltaEncodeIntegers, deltaDecodeIntegers, keepsBits
 	if deltaInexact(from) {
 		f.encode = deltaEncodeFloats
 	}
@@ -37,7 +36,7 @@ func newDelta(raw json.RawMessage, in Spec) (Codec, error) {
 	if deltaInexact(from) && deltaInexact(to) {
 		f.keeps = keepsRange
 	}
-	return f.bind(in)
+	return f.bind(s, in)
 }
 
 func deltaInexact(t dtype.Type) bool {

@@ -14,7 +14,9 @@ import (
 	"github.com/gozarr/gozarr/metadata"
 )
 
-func init() { codec.Register("example.xor", newXOR) }
+func init() {
+	codec.RegisterWithTraits("example.xor", newXOR, codec.Traits{Kind: codec.BytesToBytes, V2ID: "xor", Lossless: true})
+}
 
 // xor is a bytes-to-bytes codec that flips the same bits of every byte.
 type xor struct {
@@ -47,7 +49,7 @@ func (c *xor) Decode(dst, src []byte) ([]byte, error) {
 	return c.Encode(dst, src)
 }
 
-func ExampleRegister() {
+func ExampleRegisterWithTraits() {
 	ctx, st := context.Background(), blobstore.NewMemory()
 	a, err := array.Create(ctx, st, "", array.Spec{
 		Shape: []int{3},

@@ -2,7 +2,6 @@ package codec
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -16,10 +15,10 @@ import (
 // A filter is a numcodecs codec that maps each element to one other. Zarr v2 runs it
 // on serialized bytes and v3 on elements; bind adapts it to either.
 type filter struct {
+	base
 	decoded, encoded storedType
 	encode, decode   func(dst, src dtype.Buffer) error
 	keeps            fidelity
-	problem          error // for Validate
 	fillHint         string
 }
 
@@ -73,28 +72,25 @@ func takeStoredType(s *settings, name string, fallback storedType) (storedType, 
 }
 
 // parseFilter reads the two types of a filter. Each defaults to the one before it.
-func parseFilter(raw json.RawMessage, in Spec, decodedName, encodedName string) (f filter, s *settings, err error) {
-	if s, err = parseSettings(raw); err != nil {
-		return f, nil, err
-	}
+func parseFilter(s *settings, in Spec, decodedName, encodedName string) (f filter, err error) {
 	if in.Format == 2 {
 		s.require(decodedName)
 	}
 	if f.decoded, err = takeStoredType(s, decodedName, inputType(in)); err != nil {
-		return f, nil, err
+		return f, err
 	}
 	f.encoded, err = takeStoredType(s, encodedName, f.decoded)
-	return f, s, err
+	return f, err
 }
 
 func (f filter) unsupportedTypes() error {
 	return fmt.Errorf("%w: from data type %s to %s", gozarr.ErrUnsupported, f.decoded, f.encoded)
 }
 
-func (f filter) bind(in Spec) (Codec, error) {
+// bind makes the codec, once all settings have been read.
+func (f filter) bind(s *settings, in Spec) (Codec, error) {
 	if in.Type == f.decoded.Type && in.Type.Numeric() && in.Fill.Type() == in.Type {
-		fill := dtype.Buffer{Type: in.Type, Bytes: in.Fill.Bytes()}
-		if f.encodeChecked(dtype.NewBuffer(f.encoded.Type, nil), fill) != nil {
+		if _, err := mapValue(in.Fill, f.encoded.Type, f.encodeChecked); err != nil {
 			f.fillHint = fmt.Sprintf("; nor can it store the fill value %s, which pads a partly written chunk", in.Fill)
 		}
 	}
@@ -106,7 +102,8 @@ func (f filter) bind(in Spec) (Codec, error) {
 		}
 		n := in.MaxBytes / f.decoded.Size()
 		out.Shape, out.Order, out.MaxBytes = []int{n}, f.encoded.order, shapes.Mul(n, f.encoded.Size())
-		return &bytesFilter{f, in, out, f.decoded.Normalizer(f.decoded.order), f.encoded.Normalizer(f.encoded.order)}, nil
+		f.base = base{in, out, s.finish()}
+		return &bytesFilter{f, f.decoded.Normalizer(f.decoded.order), f.encoded.Normalizer(f.encoded.order)}, nil
 	}
 	if in.Type.Size() != f.decoded.Size() {
 		return nil, invalidf("it is configured for data type %s, but is given %s", f.decoded, in.Type)
@@ -115,15 +112,20 @@ func (f filter) bind(in Spec) (Codec, error) {
 	if out.Type == in.Type {
 		out.Fill = in.Fill
 	} else if in.Fill.Type().Numeric() && out.Type.Numeric() {
-		fill := dtype.NewBuffer(out.Type, nil)
-		if numeric.Cast(fill, dtype.Buffer{Type: in.Type, Bytes: in.Fill.Bytes()}) == nil {
-			out.Fill = fill.At(0)
+		if fill, err := mapValue(in.Fill, out.Type, numeric.Cast); err == nil {
+			out.Fill = fill
 		}
 	}
-	return &arrayFilter{f, out}, nil
+	f.base = base{in, out, s.finish()}
+	return &arrayFilter{f}, nil
 }
 
-func (f filter) Validate() error { return f.problem }
+// mapValue runs a codec on a single element of fixed size.
+func mapValue(v dtype.Value, to dtype.Type, run func(dst, src dtype.Buffer) error) (dtype.Value, error) {
+	result := dtype.NewBuffer(to, nil)
+	err := run(result, dtype.Buffer{Type: v.Type(), Bytes: v.Bytes()})
+	return result.At(0), err
+}
 
 // encodeChecked fails rather than store elements that would read back as others.
 func (f filter) encodeChecked(dst, src dtype.Buffer) error {
@@ -164,7 +166,7 @@ func unstorablef(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", gozarr.ErrType, fmt.Sprintf(format, args...))
 }
 
-// asCorrupt blames the stored bytes for an element that cannot be decoded.
+// asCorrupt blames the stored bytes for a decoder's error, if there is one.
 func asCorrupt(err error) error {
 	if err != nil {
 		return corruptf("%v", err)
@@ -173,12 +175,7 @@ func asCorrupt(err error) error {
 }
 
 // arrayFilter runs a filter before the serializer, which decides the byte order.
-type arrayFilter struct {
-	filter
-	out Spec
-}
-
-func (c *arrayFilter) Encoded() Spec { return c.out }
+type arrayFilter struct{ filter }
 
 func (c *arrayFilter) EncodeArray(dst, src dtype.Buffer) error {
 	src.Type = c.decoded.Type
@@ -193,11 +190,8 @@ func (c *arrayFilter) DecodeArray(dst, src dtype.Buffer) error {
 // bytesFilter runs a filter on bytes, which it views as its configured types.
 type bytesFilter struct {
 	filter
-	in, out                            Spec
 	normalizeDecoded, normalizeEncoded func([]byte)
 }
-
-func (c *bytesFilter) Encoded() Spec { return c.out }
 
 func (c *bytesFilter) Encode(dst, src []byte) ([]byte, error) {
 	if len(src)%c.decoded.Size() != 0 {

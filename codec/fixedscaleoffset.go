@@ -1,7 +1,6 @@
 package codec
 
 import (
-	"encoding/json"
 	"math"
 	"strconv"
 	"strings"
@@ -12,7 +11,7 @@ import (
 )
 
 func init() {
-	Register("numcodecs.fixedscaleoffset", newFixedScaleOffset)
+	register("numcodecs.fixedscaleoffset", newFixedScaleOffset, Traits{Kind: ArrayToArray})
 }
 
 // fixedScaleOffset stores round((x-offset)*scale). As in NumPy 2, each direction
@@ -37,8 +36,8 @@ func takePythonNumber(s *settings, name string) (pythonNumber, error) {
 	return pythonNumber{x, numeric.Integer{Negative: negative, Abs: abs}, err == nil}, nil
 }
 
-func newFixedScaleOffset(raw json.RawMessage, in Spec) (Codec, error) {
-	f, s, err := parseFilter(raw, in, "dtype", "astype")
+func newFixedScaleOffset(s *settings, in Spec) (Codec, error) {
+	f, err := parseFilter(s, in, "dtype", "astype")
 	if err != nil {
 		return nil, err
 	}
@@ -55,11 +54,11 @@ func newFixedScaleOffset(raw json.RawMessage, in Spec) (Codec, error) {
 	if c.scale.float == 0 {
 		return nil, invalidf("scale is 0")
 	}
-	f.encode, f.decode, f.keeps, f.problem = c.encode, c.decode, keepsRange, s.finish()
+	f.encode, f.decode, f.keeps = c.encode, c.decode, keepsRange
 	if numeric.IsInteger(f.decoded.Type) && c.offset.isInteger {
 		f.encode = c.encodeIntegers
 	}
-	return f.bind(in)
+	return f.bind(s, in)
 }
 
 // operands returns the constants as they are in arithmetic on elements of t.

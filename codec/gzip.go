@@ -3,14 +3,18 @@ package codec
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 
+	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/compress/deflate"
 )
 
 func init() {
-	Register("gzip", deflateFactory(deflate.AppendGzip, 0, "level"))
-	Register("numcodecs.gzip", deflateFactory(deflate.AppendGzip, -1))
-	Register("numcodecs.zlib", deflateFactory(deflate.AppendZlib, -1))
+	traits := Traits{Kind: BytesToBytes, Lossless: true, Checksum: true}
+	register("numcodecs.gzip", deflateBuilder(deflate.AppendGzip, -1), traits)
+	register("numcodecs.zlib", deflateBuilder(deflate.AppendZlib, -1), traits)
+	traits.V2ID, traits.Shorthand = "gzip", gzipShorthand
+	register("gzip", deflateBuilder(deflate.AppendGzip, 0, "level"), traits)
 }
 
 // deflateCodec is gzip and zlib. Writers have confused the two, so each reads both.
@@ -20,12 +24,8 @@ type deflateCodec struct {
 	write func(dst, src []byte, level int) ([]byte, error)
 }
 
-func deflateFactory(write func(dst, src []byte, level int) ([]byte, error), leastLevel int, required ...string) Factory {
-	return func(raw json.RawMessage, in Spec) (Codec, error) {
-		s, err := parseSettings(raw)
-		if err != nil {
-			return nil, err
-		}
+func deflateBuilder(write func(dst, src []byte, level int) ([]byte, error), leastLevel int, required ...string) builder {
+	return func(s *settings, in Spec) (Codec, error) {
 		s.require(required...)
 		level := s.integer("level", 1, -1, deflate.MaxLevel)
 		if level < leastLevel {
@@ -34,8 +34,13 @@ func deflateFactory(write func(dst, src []byte, level int) ([]byte, error), leas
 		if level == -1 {
 			level = 6 // zlib's default
 		}
-		return &deflateCodec{compressor{in, s.finish()}, level, write}, nil
+		return &deflateCodec{newCompressor(in, s), level, write}, nil
 	}
+}
+
+func gzipShorthand(settings []string, _ dtype.Type) (json.RawMessage, error) {
+	level, _, err := shorthandLevel("gzip", settings, 5)
+	return fmt.Appendf(nil, `{"level":%d}`, level), err
 }
 
 func (c *deflateCodec) Encode(dst, src []byte) ([]byte, error) { return c.write(dst, src, c.level) }

@@ -2,7 +2,6 @@ package codec
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -12,7 +11,7 @@ import (
 )
 
 func init() {
-	Register("numcodecs.lz4", newLZ4)
+	register("numcodecs.lz4", newLZ4, Traits{Kind: BytesToBytes, Lossless: true})
 }
 
 // lz4Codec stores the decoded size in four bytes, and then one LZ4 block.
@@ -21,16 +20,12 @@ type lz4Codec struct {
 	acceleration int
 }
 
-func newLZ4(raw json.RawMessage, in Spec) (Codec, error) {
-	s, err := parseSettings(raw)
-	if err != nil {
-		return nil, err
-	}
+func newLZ4(s *settings, in Spec) (Codec, error) {
 	acceleration := s.integer("acceleration", 1, math.MinInt32, math.MaxInt32)
 	if in.Exact && in.MaxBytes > lz4.MaxInput {
 		s.complain("a chunk of %d bytes is over LZ4's limit of %d", in.MaxBytes, lz4.MaxInput)
 	}
-	return &lz4Codec{compressor{in, s.finish()}, acceleration}, nil
+	return &lz4Codec{newCompressor(in, s), acceleration}, nil
 }
 
 func (c *lz4Codec) Encode(dst, src []byte) ([]byte, error) {

@@ -10,7 +10,7 @@ import (
 )
 
 func init() {
-	Register("numcodecs.lzma", newLZMA)
+	register("numcodecs.lzma", newLZMA, Traits{Kind: BytesToBytes, Lossless: true})
 }
 
 // lzmaCodec takes the arguments of Python's lzma.compress.
@@ -21,11 +21,7 @@ type lzmaCodec struct {
 	unwritable error
 }
 
-func newLZMA(raw json.RawMessage, in Spec) (Codec, error) {
-	s, err := parseSettings(raw)
-	if err != nil {
-		return nil, err
-	}
+func newLZMA(s *settings, in Spec) (Codec, error) {
 	c := &lzmaCodec{}
 	o := &c.options
 	o.Format = lzma.Format(s.integer("format", int(lzma.XZ), int(lzma.Auto), int(lzma.Raw)))
@@ -52,6 +48,7 @@ func newLZMA(raw json.RawMessage, in Spec) (Codec, error) {
 		s.complain("preset is %s, want an integer from 0 to 9", preset)
 		level = lzma.DefaultPreset
 	}
+	var err error
 	o.Chain, err = lzma.ParseChain(filters, level, o.Format)
 	if errors.Is(err, errors.ErrUnsupported) {
 		c.unwritable = fmt.Errorf("%w: %v", gozarr.ErrUnsupported, err)
@@ -62,7 +59,8 @@ func newLZMA(raw json.RawMessage, in Spec) (Codec, error) {
 	if c.unwritable != nil && o.Format == lzma.Raw {
 		return nil, c.unwritable
 	}
-	c.compressor = compressor{in, errors.Join(c.unwritable, s.finish())}
+	c.compressor = newCompressor(in, s)
+	c.problem = errors.Join(c.unwritable, c.problem)
 	return c, nil
 }
 

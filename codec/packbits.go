@@ -1,7 +1,6 @@
 package codec
 
 import (
-	"encoding/json"
 	"slices"
 
 	"github.com/gozarr/gozarr/dtype"
@@ -11,30 +10,25 @@ import (
 )
 
 func init() {
-	Register("packbits", newPackBits)
+	register("packbits", newPackBits, Traits{Kind: ArrayToBytes})
 }
 
 // packBits stores a range of the bits of each number, or of each part of a complex
 // one, from the lowest bit of each byte up.
 type packBits struct {
-	out                       Spec
-	problem                   error
+	base
 	first                     int           // the lowest bit kept
 	kept                      numeric.Range // the bits from there
 	padding                   byte          // unused bits in the last byte of data
 	paddingFirst, paddingLast bool          // where that count is stored
 }
 
-func newPackBits(raw json.RawMessage, in Spec) (Codec, error) {
-	s, err := parseSettings(raw)
-	if err != nil {
-		return nil, err
-	}
+func newPackBits(s *settings, in Spec) (Codec, error) {
 	if !in.Type.Numeric() && !numeric.IsTime(in.Type) {
 		return nil, invalidf("the data type is %s, want a number", in.Type)
 	}
 	part := numeric.Parts(dtype.Buffer{Type: in.Type}).Type
-	c := &packBits{out: in, kept: numeric.RangeOf(part)}
+	c := &packBits{base: base{in: in, out: in}, kept: numeric.RangeOf(part)}
 	// The extension's JSON schema says start and end where its text says first and last.
 	top := part.Bits() - 1
 	c.first = s.integer("first_bit", s.integer("start_bit", 0, 0, top), 0, top)
@@ -51,9 +45,6 @@ func newPackBits(raw json.RawMessage, in Spec) (Codec, error) {
 	c.out.Type, c.out.Fill, c.out.Shape = dtype.Uint8, dtype.Uint8.Zero(), []int{c.out.MaxBytes}
 	return c, nil
 }
-
-func (c *packBits) Encoded() Spec   { return c.out }
-func (c *packBits) Validate() error { return c.problem }
 
 // Serialize drops bits below the range, but refuses to drop any above it.
 func (c *packBits) Serialize(dst []byte, src dtype.Buffer) ([]byte, error) {

@@ -2,7 +2,6 @@ package codec
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"slices"
 
 	"github.com/gozarr/gozarr/dtype"
@@ -11,43 +10,34 @@ import (
 )
 
 func init() {
-	Register("numcodecs.packbits", newPackBools)
+	register("numcodecs.packbits", newPackBools, Traits{Kind: ArrayToArray, Lossless: true})
 }
 
 // packBools stores the number of padding bits, and then bools from the highest bit of
 // each byte down. It is a BytesCodec in v2 and an ArrayCodec in v3.
-type packBools struct {
-	in, out Spec
-	problem error
-}
+type packBools struct{ base }
 
 func packedBoolsSize(n int) int { return 1 + shapes.CeilDiv(n, 8) }
 
-func newPackBools(raw json.RawMessage, in Spec) (Codec, error) {
-	s, err := parseSettings(raw)
-	if err != nil {
-		return nil, err
-	}
+func newPackBools(s *settings, in Spec) (Codec, error) {
 	out := in
 	out.Type, out.Fill = dtype.Uint8, dtype.Uint8.Zero()
 	if in.Serialized {
 		out.MaxBytes = packedBoolsSize(in.MaxBytes)
 		out.Shape = []int{out.MaxBytes}
-		return &packBools{in, out, s.finish()}, nil
+		return &packBools{base{in, out, s.finish()}}, nil
 	}
 	if in.Type != dtype.Bool {
 		return nil, invalidf("the data type is %s, want bool", in.Type)
 	}
+	var err error
 	if out.Fill, err = dtype.Uint8.ValueFromBytes(in.Fill.Bytes()); err != nil {
 		return nil, err
 	}
 	in.MaxBytes = shapes.Count(in.Shape)
 	out.Shape = []int{packedBoolsSize(in.MaxBytes)}
-	return &packBools{in, out, s.finish()}, nil
+	return &packBools{base{in, out, s.finish()}}, nil
 }
-
-func (c *packBools) Encoded() Spec   { return c.out }
-func (c *packBools) Validate() error { return c.problem }
 
 const (
 	packBoolsLowBits = 0x0101010101010101

@@ -1,7 +1,6 @@
 package codec
 
 import (
-	"encoding/json"
 	"math"
 
 	"github.com/gozarr/gozarr/dtype"
@@ -9,13 +8,13 @@ import (
 )
 
 func init() {
-	Register("numcodecs.quantize", newQuantize)
+	register("numcodecs.quantize", newQuantize, Traits{Kind: ArrayToArray})
 }
 
 // newQuantize rounds floats to the largest power of two that is no coarser than a
 // number of decimal digits after the point.
-func newQuantize(raw json.RawMessage, in Spec) (Codec, error) {
-	f, s, err := parseFilter(raw, in, "dtype", "astype")
+func newQuantize(s *settings, in Spec) (Codec, error) {
+	f, err := parseFilter(s, in, "dtype", "astype")
 	if err != nil {
 		return nil, err
 	}
@@ -36,6 +35,6 @@ func newQuantize(raw json.RawMessage, in Spec) (Codec, error) {
 			}
 		})
 	}
-	f.decode, f.keeps, f.problem = numeric.Cast, keepsRange, s.finish()
-	return f.bind(in)
+	f.decode, f.keeps = numeric.Cast, keepsRange
+	return f.bind(s, in)
 }

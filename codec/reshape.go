@@ -10,22 +10,15 @@ import (
 )
 
 func init() {
-	Register("reshape", newReshape)
+	register("reshape", newReshape, Traits{Kind: ArrayToArray, Lossless: true})
 }
 
 const reshapeMaxRank = 64
 
 // reshape gives a chunk another shape and keeps the order of its elements.
-type reshape struct {
-	out     Spec
-	problem error
-}
+type reshape struct{ base }
 
-func newReshape(raw json.RawMessage, in Spec) (Codec, error) {
-	s, err := parseSettings(raw)
-	if err != nil {
-		return nil, err
-	}
+func newReshape(s *settings, in Spec) (Codec, error) {
 	var entries []json.RawMessage
 	if json.Unmarshal(s.take("shape"), &entries) != nil {
 		return nil, invalidf("shape must be a list")
@@ -33,11 +26,13 @@ func newReshape(raw json.RawMessage, in Spec) (Codec, error) {
 	if len(entries) > reshapeMaxRank {
 		return nil, fmt.Errorf("%w: a shape of %d dimensions exceeds the limit of %d", gozarr.ErrTooLarge, len(entries), reshapeMaxRank)
 	}
-	c := &reshape{in, s.finish()}
-	if c.out.Shape, err = resolveReshape(entries, in.Shape); err != nil {
+	shape, err := resolveReshape(entries, in.Shape)
+	if err != nil {
 		return nil, err
 	}
-	return c, nil
+	out := in
+	out.Shape = shape
+	return &reshape{base{in, out, s.finish()}}, nil
 }
 
 // resolveReshape takes for each new dimension a length, a list of the old dimensions
@@ -81,7 +76,5 @@ func resolveReshape(entries []json.RawMessage, old []int) ([]int, error) {
 	return shape, nil
 }
 
-func (c *reshape) Encoded() Spec                           { return c.out }
-func (c *reshape) Validate() error                         { return c.problem }
 func (c *reshape) EncodeArray(dst, src dtype.Buffer) error { return dtype.Convert(dst, src) }
 func (c *reshape) DecodeArray(dst, src dtype.Buffer) error { return dtype.Convert(dst, src) }

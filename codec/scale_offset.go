@@ -10,14 +10,10 @@ import (
 )
 
 func init() {
-	Register("scale_offset", newScaleOffset)
+	register("scale_offset", newScaleOffset, Traits{Kind: ArrayToArray})
 }
 
-func newScaleOffset(raw json.RawMessage, in Spec) (Codec, error) {
-	s, err := parseSettings(raw)
-	if err != nil {
-		return nil, err
-	}
+func newScaleOffset(s *settings, in Spec) (Codec, error) {
 	t := in.Type
 	if !numeric.IsReal(t) {
 		return nil, invalidf("the data type is %s, want an integer or a float", t)
@@ -62,11 +58,11 @@ func newScaleOffset(raw json.RawMessage, in Spec) (Codec, error) {
 		c := integerScaleOffset{values, values.Integer(offset), values.Integer(scale)}
 		f.encode, f.decode = c.encode, c.decode
 	}
-	out := in
-	if out.Fill, err = mapValue(in.Fill, t, f.encode); err != nil {
+	f.out = in
+	if f.out.Fill, err = mapValue(in.Fill, t, f.encode); err != nil {
 		return nil, invalidf("fill value: %v", err)
 	}
-	return &arrayFilter{f, out}, nil
+	return &arrayFilter{f}, nil
 }
 
 // parseScalar returns the bits of a real number that is written as a fill value is.
@@ -76,13 +72,6 @@ func parseScalar(t dtype.Type, raw json.RawMessage) (uint64, error) {
 		return 0, err
 	}
 	return numeric.Load(v.Bytes(), t.Size(), 0), nil
-}
-
-// mapValue runs a codec on a single element of fixed size.
-func mapValue(v dtype.Value, to dtype.Type, run func(dst, src dtype.Buffer) error) (dtype.Value, error) {
-	result := dtype.NewBuffer(to, nil)
-	err := run(result, dtype.Buffer{Type: v.Type(), Bytes: v.Bytes()})
-	return result.At(0), err
 }
 
 // integerScaleOffset is exact: every step must give a value of the type.

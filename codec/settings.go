@@ -9,21 +9,36 @@ import (
 	"strings"
 )
 
-// settings reads the members of a configuration that only matter for encoding. A
-// member that is missing, null or wrong gives the nearest usable value, and what was
-// wrong is kept for [Validator].
+// A builder is a [Factory] that gets its configuration as settings.
+type builder func(s *settings, in Spec) (Codec, error)
+
+// register is [RegisterWithTraits] for a builder.
+func register(name string, build builder, traits Traits) {
+	RegisterWithTraits(name, func(raw json.RawMessage, in Spec) (Codec, error) {
+		s := &settings{}
+		if err := parseConfig(raw, &s.unread); err != nil {
+			return nil, err
+		}
+		delete(s.unread, "id") // numcodecs repeats its name here.
+		return build(s, in)
+	}, traits)
+}
+
+// base gives a codec that embeds it the methods Encoded and Validate.
+type base struct {
+	in, out Spec
+	problem error // why the configuration must not be written to a new array, if so
+}
+
+func (b *base) Encoded() Spec   { return b.out }
+func (b *base) Validate() error { return b.problem }
+
+// settings reads the members of a configuration leniently, since most of them only matter
+// for encoding. A member that is missing, null or wrong gives the nearest usable value,
+// and the first problem is kept for [Validator].
 type settings struct {
 	unread  map[string]json.RawMessage
 	problem error
-}
-
-func parseSettings(raw json.RawMessage) (*settings, error) {
-	s := &settings{}
-	if err := parseConfig(raw, &s.unread); err != nil {
-		return nil, err
-	}
-	delete(s.unread, "id") // numcodecs repeats its name here.
-	return s, nil
 }
 
 func (s *settings) complain(format string, args ...any) {

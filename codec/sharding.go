@@ -21,7 +21,7 @@ const (
 )
 
 func init() {
-	Register(shardingName, newSharding)
+	RegisterWithTraits(shardingName, newSharding, Traits{Kind: ArrayToBytes, Lossless: true})
 }
 
 // sharding is the configuration of a shard. A [chunkio.Shard] reads and writes it.

@@ -1,7 +1,6 @@
 package codec
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -12,27 +11,23 @@ import (
 )
 
 func init() {
-	Register("numcodecs.shuffle", newShuffle)
+	register("numcodecs.shuffle", newShuffle, Traits{Kind: BytesToBytes, Lossless: true})
 }
 
 // shuffleCodec groups the bytes of elements by rank. Bytes after the last whole
 // element stay in place, as in HDF5; numcodecs refuses them, so none are written.
 type shuffleCodec struct {
-	in      Spec
-	problem error
-	size    int
+	base
+	size int
 }
 
-func newShuffle(raw json.RawMessage, in Spec) (Codec, error) {
-	s, err := parseSettings(raw)
-	if err != nil {
-		return nil, err
-	}
+func newShuffle(s *settings, in Spec) (Codec, error) {
 	size := 4 // numcodecs' default; in v3, zarr-python puts the data type's size in its place
 	if in.Format == 3 && !in.Type.Variable() {
 		size = in.Type.Size()
 	}
-	if size, err = s.needed("elementsize", size, math.MinInt32, math.MaxInt32); err != nil {
+	size, err := s.needed("elementsize", size, math.MinInt32, math.MaxInt32)
+	if err != nil {
 		return nil, err
 	}
 	if size == 0 && in.Format == 2 && in.Type.Size() > 1 {
@@ -43,19 +38,12 @@ func newShuffle(raw json.RawMessage, in Spec) (Codec, error) {
 	if in.Exact && in.MaxBytes%size != 0 {
 		s.complain("elementsize %d does not divide a chunk's %d bytes", size, in.MaxBytes)
 	}
-	return &shuffleCodec{in, s.finish(), size}, nil
-}
-
-// Encoded keeps a compressor from taking the planes for elements.
-func (c *shuffleCodec) Encoded() Spec {
-	out := c.in
-	if out.Format == 2 && out.Exact {
-		out.Shape, out.Type, out.Fill = []int{out.MaxBytes}, dtype.Uint8, dtype.Uint8.Zero()
+	out := in
+	if in.Format == 2 && in.Exact { // A compressor that follows must not take the planes for elements.
+		out.Shape, out.Type, out.Fill = []int{in.MaxBytes}, dtype.Uint8, dtype.Uint8.Zero()
 	}
-	return out
+	return &shuffleCodec{base{in, out, s.finish()}, size}, nil
 }
-
-func (c *shuffleCodec) Validate() error { return c.problem }
 
 func (c *shuffleCodec) Encode(dst, src []byte) ([]byte, error) {
 	if len(src)%c.size != 0 {

@@ -8,7 +8,7 @@ import (
 const transposeName = "transpose"
 
 func init() {
-	Register(transposeName, newTranspose)
+	RegisterWithTraits(transposeName, newTranspose, Traits{Kind: ArrayToArray, Lossless: true})
 }
 
 // transpose stores axis order[i] of a chunk as axis i. It moves no element itself: the next

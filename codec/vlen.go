@@ -2,7 +2,6 @@ package codec
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -14,11 +13,11 @@ import (
 )
 
 func init() {
-	for _, prefix := range []string{"", "numcodecs."} {
-		Register(prefix+"vlen-utf8", vlenFactory(dtype.String))
-		Register(prefix+"vlen-bytes", vlenFactory(dtype.Bytes))
+	for id, t := range map[string]dtype.Type{"vlen-utf8": dtype.String, "vlen-bytes": dtype.Bytes} {
+		register(id, vlenBuilder(t), Traits{Kind: ArrayToBytes, V2ID: id, Lossless: true})
+		register("numcodecs."+id, vlenBuilder(t), Traits{Kind: ArrayToBytes, Lossless: true})
 	}
-	Register("numcodecs.vlen-array", newVlenArray)
+	register("numcodecs.vlen-array", newVlenArray, Traits{Kind: ArrayToBytes, Lossless: true})
 }
 
 // vlenWord is the size of the count that starts a chunk, and of each item's length.
@@ -26,23 +25,19 @@ const vlenWord = 4
 
 // vlen stores variable-length elements, each after its length.
 type vlen struct {
-	out       Spec
-	problem   error
+	base
 	unit      int          // divides the length of every item
 	normalize func([]byte) // of a vlen-array's elements, or nil
 }
 
-func newVlen(in Spec, problem error) *vlen {
-	in.Serialized, in.Exact = true, false
-	return &vlen{out: in, problem: problem, unit: 1}
+func newVlen(s *settings, in Spec) *vlen {
+	out := in
+	out.Serialized, out.Exact = true, false
+	return &vlen{base: base{in, out, s.finish()}, unit: 1}
 }
 
-func vlenFactory(want dtype.Type) Factory {
-	return func(raw json.RawMessage, in Spec) (Codec, error) {
-		s, err := parseSettings(raw)
-		if err != nil {
-			return nil, err
-		}
+func vlenBuilder(want dtype.Type) builder {
+	return func(s *settings, in Spec) (Codec, error) {
 		if in.Type != want {
 			s.complain("the data type is %s, want %s", in.Type, want)
 		}
@@ -50,15 +45,11 @@ func vlenFactory(want dtype.Type) Factory {
 		if in.Type != dtype.String && in.Type != dtype.Bytes {
 			return nil, s.problem
 		}
-		return newVlen(in, s.finish()), nil
+		return newVlen(s, in), nil
 	}
 }
 
-func newVlenArray(raw json.RawMessage, in Spec) (Codec, error) {
-	s, err := parseSettings(raw)
-	if err != nil {
-		return nil, err
-	}
+func newVlenArray(s *settings, in Spec) (Codec, error) {
 	elem, err := takeStoredType(s, "dtype", storedType{})
 	if err != nil {
 		return nil, err
@@ -66,13 +57,10 @@ func newVlenArray(raw json.RawMessage, in Spec) (Codec, error) {
 	if want := dtype.VarArray(elem.Type); in.Type != want {
 		return nil, invalidf("the data type is %s, want %s", in.Type, want)
 	}
-	c := newVlen(in, s.finish())
+	c := newVlen(s, in)
 	c.unit, c.normalize = elem.Size(), elem.Normalizer(elem.order)
 	return c, nil
 }
-
-func (c *vlen) Encoded() Spec   { return c.out }
-func (c *vlen) Validate() error { return c.problem }
 
 func (c *vlen) Serialize(dst []byte, src dtype.Buffer) ([]byte, error) {
 	total, largest := vlenWord, len(src.Items)

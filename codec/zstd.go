@@ -2,13 +2,15 @@ package codec
 
 import (
 	"encoding/json"
+	"fmt"
 
+	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/compress/zstd"
 )
 
 func init() {
-	Register("zstd", zstdFactory("level"))
-	Register("numcodecs.zstd", zstdFactory())
+	register("zstd", zstdBuilder("level"), Traits{Kind: BytesToBytes, V2ID: "zstd", Lossless: true, Shorthand: zstdShorthand})
+	register("numcodecs.zstd", zstdBuilder(), Traits{Kind: BytesToBytes, Lossless: true})
 }
 
 type zstdCodec struct {
@@ -17,17 +19,20 @@ type zstdCodec struct {
 	checksum bool
 }
 
-func zstdFactory(required ...string) Factory {
-	return func(raw json.RawMessage, in Spec) (Codec, error) {
-		s, err := parseSettings(raw)
-		if err != nil {
-			return nil, err
-		}
+func zstdBuilder(required ...string) builder {
+	return func(s *settings, in Spec) (Codec, error) {
 		s.require(required...)
 		// Some v2 readers refuse the checksum member, and none needs it, so there it is the default.
 		level, checksum := s.integer("level", 0, zstd.MinLevel, zstd.MaxLevel), s.boolean("checksum", in.Format == 2)
-		return &zstdCodec{compressor{in, s.finish()}, level, checksum}, nil
+		return &zstdCodec{newCompressor(in, s), level, checksum}, nil
 	}
+}
+
+// zstdShorthand leaves the checksum to the crc32c that follows in v3. Conversion to v2 drops
+// the member, and so frames carry a checksum there.
+func zstdShorthand(settings []string, _ dtype.Type) (json.RawMessage, error) {
+	level, _, err := shorthandLevel("zstd", settings, 3)
+	return fmt.Appendf(nil, `{"level":%d,"checksum":false}`, level), err
 }
 
 func (c *zstdCodec) Encode(dst, src []byte) ([]byte, error) {

@@ -7,10 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gozarr/gozarr/internal/codectraits"
 	"github.com/gozarr/gozarr/internal/jsondoc"
 )
 
-const numcodecsPrefix = "numcodecs."
+const numcodecsPrefix = codectraits.NumcodecsPrefix
 
 // A Codec names one stage of a chunk's encoding. The v2 codec with the id "x" is
 // named "numcodecs.x".

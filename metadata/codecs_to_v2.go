@@ -6,21 +6,9 @@ import (
 	"strings"
 
 	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/codectraits"
 	"github.com/gozarr/gozarr/internal/jsondoc"
 )
-
-// The codecs of numcodecs, by the place that v3 gives them in a chain.
-var (
-	arrayFilters = []string{"delta", "fixedscaleoffset", "quantize", "astype", "bitround", "packbits", "categorize"}
-	objectCodecs = []string{"vlen-utf8", "vlen-bytes", "vlen-array"}
-	// elementCompressors serialize numbers by themselves.
-	elementCompressors = []string{"zfpy", "pcodec"}
-	bytesFilters       = []string{"shuffle", "crc32", "crc32c", "adler32", "fletcher32", "jenkins_lookup3", "base64"}
-	compressors        = []string{"zstd", "gzip", "zlib", "lz4", "blosc", "bz2", "lzma"}
-)
-
-// v3OnlyCodecs have no counterpart in v2. Its packbits is another format.
-var v3OnlyCodecs = []string{"sharding_indexed", "reshape", "scale_offset", "cast_value", "packbits", "zfp", "conditional", "n5_default"}
 
 // bloscShuffles are v3's names for v2's numbers.
 var bloscShuffles = []string{"noshuffle", "shuffle", "bitshuffle"}
@@ -40,12 +28,11 @@ func (s ArraySpec) toV2Layout(chain []extension) (l v2Layout, err error) {
 	l.byteOrder = s.ByteOrder
 	elements, serialized := s.Type, false
 	for _, e := range chain {
-		id, prefixed := e.numcodecsID()
+		id, guessed := e.v2ID()
+		kind, _ := traitsOfV2ID(id)
 		switch {
 		case e.name == "transpose":
 			return l, unsupportedf("Zarr v2 cannot transpose after another codec")
-		case slices.Contains(v3OnlyCodecs, e.name):
-			return l, unsupportedf("Zarr v2 has no codec %q", e.name)
 		case e.name == "bitround" && elements.Kind() != dtype.KindFloat:
 			return l, unsupportedf("Zarr v2 has no codec bitround for %s", elements)
 		case e.name == "bytes":
@@ -57,15 +44,17 @@ func (s ArraySpec) toV2Layout(chain []extension) (l v2Layout, err error) {
 			}
 			serialized = true
 			continue
+		case id == "":
+			return l, unsupportedf("Zarr v2 has no codec %q", e.name)
 		case slices.Contains(objectCodecs, id) && !elements.Variable():
 			return l, fmt.Errorf("the codec %q needs elements of variable length, not %s", e.name, elements)
-		case slices.Contains(objectCodecs, id), !serialized && slices.Contains(elementCompressors, id):
+		case slices.Contains(objectCodecs, id), !serialized && kind == codectraits.ArrayToBytes:
 			serialized = true
 		case id == "categorize" && elements.Variable() && !slices.ContainsFunc(chain, isBytes):
 			serialized = true
-		case !serialized && (slices.Contains(compressors, id) || slices.Contains(bytesFilters, id)):
+		case !serialized && kind == codectraits.BytesToBytes:
 			return l, fmt.Errorf(`the codec %q must follow a serializer, such as "bytes"`, e.name)
-		case !prefixed && id != "bitround" && !slices.Contains(compressors, id) && !slices.Contains(bytesFilters, id):
+		case guessed:
 			l.unknown = id
 		}
 		if id == "shuffle" && s.Format == 3 { // v2 would take 4, and v3 takes the type's size.
@@ -73,7 +62,7 @@ func (s ArraySpec) toV2Layout(chain []extension) (l v2Layout, err error) {
 		}
 		codec := withV2Settings(extension{id, e.config.Without("id")}, elements)
 		l.codecs = append(l.codecs, codec)
-		if !serialized && slices.Contains(arrayFilters, id) {
+		if !serialized && kind == codectraits.ArrayToArray {
 			if _, elements, err = filterTypes(codec, elements); err != nil {
 				return l, err
 			}
@@ -204,13 +193,18 @@ func (l v2Layout) filtersAndCompressor() (filters, compressor jsondoc.Value) {
 	}
 	filters, compressor = jsondoc.Null, jsondoc.Null
 	codecs := l.codecs
-	if n := len(codecs) - 1; n >= 0 && !slices.Contains(slices.Concat(arrayFilters, objectCodecs, []string{"shuffle"}), codecs[n].name) {
+	if n := len(codecs) - 1; n >= 0 && !codecs[n].isV2Filter() {
 		codecs, compressor = codecs[:n], spell(codecs[n])
 	}
 	if len(codecs) > 0 {
 		filters = jsondoc.List(codecs, spell)
 	}
 	return filters, compressor
+}
+
+// isV2Filter reports whether the codec with this id is known to belong among a v2 array's filters.
+func (e extension) isV2Filter() bool {
+	return e.v2Kind() == codectraits.ArrayToArray || e.name == "shuffle" || slices.Contains(objectCodecs, e.name)
 }
 
 // filterTypes returns the types that an array filter takes and gives when it is fed

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/codectraits"
 	"github.com/gozarr/gozarr/internal/jsondoc"
 )
 
@@ -17,7 +18,7 @@ func (l v2Layout) v3Chain(elements dtype.Type, rank int) (chain []extension, err
 		return nil, err
 	}
 	big, codecs := string(endian) == `"big"`, l.codecs
-	for ; len(codecs) > 0 && slices.Contains(arrayFilters, codecs[0].name); codecs = codecs[1:] {
+	for ; len(codecs) > 0 && codecs[0].v2Kind() == codectraits.ArrayToArray; codecs = codecs[1:] {
 		e := codecs[0]
 		in, out, err := filterTypes(e, elements)
 		if err != nil {
@@ -26,20 +27,20 @@ func (l v2Layout) v3Chain(elements dtype.Type, rank int) (chain []extension, err
 		if in != elements || big {
 			return nil, unsupportedf("the filter %q takes the bytes of %s for little-endian %s, which only Zarr v2 can express", e.name, elements, in)
 		}
-		chain, elements = append(chain, e.fromNumcodecs()), out
+		chain, elements = append(chain, e.underV3Name()), out
 	}
 
 	itemSize := 1
 	switch {
 	case len(codecs) > 0 && (codecs[0].name == "vlen-utf8" || codecs[0].name == "vlen-bytes"):
 		chain, codecs = append(chain, extension{name: codecs[0].name}), codecs[1:]
-	case len(codecs) > 0 && !big && l.order == "C" && slices.Contains(elementCompressors, codecs[0].name):
-		chain, codecs = append(chain, codecs[0].fromNumcodecs()), codecs[1:]
+	case len(codecs) > 0 && !big && l.order == "C" && codecs[0].compressesElements():
+		chain, codecs = append(chain, codecs[0].underV3Name()), codecs[1:]
 	default:
 		chain, itemSize = append(chain, named("bytes", "endian", endian)), elements.Size()
 	}
 	for _, e := range codecs {
-		if !slices.Contains(compressors, e.name) && !slices.Contains(bytesFilters, e.name) {
+		if e.v2Kind() != codectraits.BytesToBytes {
 			return nil, unsupportedf("codec %q has no known form in Zarr v3 at its place in the chain", e.name)
 		}
 		if e.name == "shuffle" && e.integer("elementsize", -1) == 0 {
@@ -48,6 +49,12 @@ func (l v2Layout) v3Chain(elements dtype.Type, rank int) (chain []extension, err
 		chain, itemSize = append(chain, e.asV3BytesCodec(itemSize)), 1
 	}
 	return chain, nil
+}
+
+// compressesElements reports whether the codec with this id follows the bytes of fixed-size
+// elements in v2, and takes the place of the serializer in v3.
+func (e extension) compressesElements() bool {
+	return e.v2Kind() == codectraits.ArrayToBytes && !slices.Contains(objectCodecs, e.name)
 }
 
 func (e extension) fromNumcodecs() extension { return extension{numcodecsPrefix + e.name, e.config} }
@@ -88,7 +95,7 @@ func (e extension) asV3BytesCodec(itemSize int) extension {
 	case "shuffle":
 		e = e.with("elementsize", jsondoc.Int(e.integer("elementsize", 4)))
 	}
-	return e.fromNumcodecs()
+	return e.underV3Name()
 }
 
 // integer returns a setting, which netCDF writes in quotes.

@@ -5,10 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/codec"
+	"github.com/gozarr/gozarr/internal/codectraits"
 	"github.com/gozarr/gozarr/internal/wording"
 	"github.com/gozarr/gozarr/metadata"
 )
@@ -37,13 +38,8 @@ func innermostChunks(m *metadata.Array) []int {
 func mayChangeValues(m *metadata.Array) (bool, error) {
 	chain, err := carriedOver(m, m.Format())
 	return slices.ContainsFunc(chain, func(c metadata.Codec) bool {
-		switch strings.TrimPrefix(c.Name, "numcodecs.") {
-		case "bytes", "transpose", "reshape", "vlen-utf8", "vlen-bytes", "vlen-array", "shuffle", "base64",
-			"blosc", "bz2", "gzip", "lz4", "lzma", "zlib", "zstd",
-			"adler32", "crc32", "crc32c", "fletcher32", "jenkins_lookup3":
-			return false
-		}
-		return true
+		traits, _ := codectraits.Find(c.Name, m.Format())
+		return !traits.Lossless
 	}), err
 }
 
@@ -70,7 +66,8 @@ func reencoded(src *blobstore.Store, path string, m *metadata.Array, format int,
 		}
 		return writable(spec)
 	}
-	if compression != "" {
+	// A codec that can only decode gives way to the default compression, which keeps every value.
+	if compression != "" || codec.CheckEncodable(m.Codecs(), m.Format()) != nil {
 		return build(compressing(m, format, compression))
 	}
 	copy, err := build(carriedOver(m, format))
@@ -188,7 +185,10 @@ func sharded(m *metadata.Array, chunks []int, chain []metadata.Codec) ([]metadat
 		if err != nil {
 			return nil, err
 		}
-		config.IndexCodecs, config.IndexAtStart = source.IndexCodecs, source.IndexAtStart
+		config.IndexAtStart = source.IndexAtStart
+		if codec.CheckEncodable(source.IndexCodecs, 3) == nil {
+			config.IndexCodecs = source.IndexCodecs
+		}
 	}
 	sharding, err := config.Codec()
 	return []metadata.Codec{sharding}, err

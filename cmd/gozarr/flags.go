@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/codectraits"
 	"github.com/gozarr/gozarr/internal/wording"
 	"github.com/gozarr/gozarr/rechunk"
 )
@@ -43,7 +45,7 @@ func (l *layoutFlags) register(cmd *cobra.Command, example string) {
 	flags.Var((*zarrFormat)(&l.format), "zarr-format", "Zarr format version: 2 or 3")
 	completeWith(cmd, "chunks")
 	completeWith(cmd, "shards", "none")
-	completeWith(cmd, "codec", "none", "crc32c", "zstd", "gzip", "blosc")
+	completeWith(cmd, "codec", append(slices.Sorted(maps.Keys(codectraits.Shorthands())), "none")...)
 	completeWith(cmd, "zarr-format", "2", "3")
 }
 
