@@ -328,6 +328,8 @@ func FuzzVariableLengthChunks(f *testing.F) {
 			b, err := decodeElements(p, stored)
 			if errors.Is(err, gozarr.ErrCorrupt) {
 				continue
+			} else if err != nil { // such as a panic that the pipeline caught
+				t.Fatalf("%s: %x: %v", c.typ, stored, err)
 			}
 			if again, err := p.Encode(nil, b); err != nil || !bytes.Equal(again, stored) {
 				t.Errorf("%s: %x was accepted, but encodes as %x, %v", c.typ, stored, again, err)

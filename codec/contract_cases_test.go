@@ -1,0 +1,74 @@
+package codec_test
+
+// A contractCase is one configuration of a codec, for the contract suite.
+type contractCase struct {
+	config string
+	typ    string // of the chunk; the default is int32
+	length int    // of the chunk, in elements; the default is 200
+	// labels are the only values that the codec takes, if it is that particular.
+	labels []string
+	// reader is set if the codec must give a Reader for such a chunk.
+	reader bool
+	// stored is a chunk that another program encoded, and decoded is the bytes of its elements.
+	// A decode-only codec needs them, since the suite cannot make its own.
+	stored, decoded string
+}
+
+const (
+	contractBytes = `{"name":"bytes","configuration":{"endian":"little"}}`
+	contractIndex = `"index_codecs":[` + contractBytes + `,"crc32c"]`
+)
+
+// contractCases has an entry for every registered codec.
+var contractCases = map[string][]contractCase{
+	"bytes":     {{config: `{"endian":"little"}`}, {config: `{"endian":"big"}`, typ: "complex64"}},
+	"transpose": {{config: `{"order":[1,0]}`}, {config: `{"order":[1,0]}`, typ: "string"}},
+	"reshape":   {{config: `{"shape":[-1]}`}, {config: `{"shape":[4,-1]}`, typ: "bytes"}},
+	"packbits":  {{typ: "bool"}, {config: `{"first_bit":1,"last_bit":12,"padding_encoding":"first_byte"}`}},
+	"sharding_indexed": {
+		{config: `{"chunk_shape":[1,50],"codecs":[` + contractBytes + `],` + contractIndex + `}`},
+		{config: `{"chunk_shape":[2,20],"codecs":["vlen-utf8"],"index_location":"start",` + contractIndex + `}`, typ: "string"},
+	},
+
+	"vlen-utf8":            {{typ: "string"}},
+	"vlen-bytes":           {{typ: "bytes"}},
+	"numcodecs.vlen-utf8":  {{typ: "string"}},
+	"numcodecs.vlen-bytes": {{typ: "bytes"}},
+	"numcodecs.vlen-array": {{config: `{"dtype":">i2"}`, typ: "vlen-array[int16]"}},
+
+	"bitround":                   {{config: `{"keepbits":3}`, typ: "float32"}},
+	"cast_value":                 {{config: `{"data_type":"uint8","rounding":"towards-zero"}`, typ: "float64"}},
+	"scale_offset":               {{config: `{"offset":-3,"scale":2}`}, {config: `{"scale":0.1}`, typ: "float32"}},
+	"numcodecs.astype":           {{config: `{"decode_dtype":"<f8","encode_dtype":"<f4"}`, typ: "float64"}},
+	"numcodecs.bitround":         {{config: `{"keepbits":3}`, typ: "float32"}},
+	"numcodecs.categorize":       {{config: `{"dtype":"<U3","labels":["a","bcd"]}`, typ: "U3", labels: []string{"", "a", "bcd"}}, {config: `{"dtype":"|O","labels":["a","bcd"]}`, typ: "string", labels: []string{"", "a", "bcd"}}},
+	"numcodecs.delta":            {{config: `{"dtype":"<i4","astype":"<i2"}`}, {config: `{"dtype":"<f4"}`, typ: "float32"}},
+	"numcodecs.fixedscaleoffset": {{config: `{"dtype":"<f8","astype":"<u2","offset":-1,"scale":10}`, typ: "float64"}},
+	"numcodecs.packbits":         {{typ: "bool", length: 202}},
+	"numcodecs.quantize":         {{config: `{"dtype":"<f8","digits":1}`, typ: "float64"}},
+
+	"blosc": {
+		{config: `{"cname":"lz4","clevel":5,"shuffle":"shuffle","typesize":4,"blocksize":256}`, reader: true},
+		{config: `{"cname":"zstd","clevel":1,"shuffle":"bitshuffle","typesize":4,"blocksize":0}`, reader: true},
+	},
+	"numcodecs.blosc": {{config: `{"cname":"blosclz"}`}, {config: `{"cname":"zlib","shuffle":0}`}, {config: `{"cname":"snappy"}`}},
+	"gzip":            {{config: `{"level":5}`}, {config: `{"level":0}`}},
+	"zstd":            {{config: `{"level":3}`}, {config: `{"level":1,"checksum":false}`, length: 1 << 19}},
+	"numcodecs.bz2":   {{}},
+	"numcodecs.gzip":  {{}},
+	"numcodecs.lz4":   {{}},
+	"numcodecs.lzma":  {{config: `{"preset":0}`}, {config: `{"format":2,"preset":0}`}},
+	"numcodecs.zlib":  {{}},
+	"numcodecs.zstd":  {{config: `{"checksum":true}`}},
+
+	"crc32c":                    {{}},
+	"numcodecs.adler32":         {{}},
+	"numcodecs.crc32":           {{}, {config: `{"location":"end"}`}},
+	"numcodecs.crc32c":          {{}, {config: `{"location":"start"}`}},
+	"numcodecs.fletcher32":      {{}},
+	"numcodecs.jenkins_lookup3": {{config: `{"initval":7}`}},
+
+	"numcodecs.base64":  {{}},
+	"numcodecs.shuffle": {{config: `{"elementsize":4}`}},
+	"example.xor":       {{config: `{"mask":240}`}},
+}
