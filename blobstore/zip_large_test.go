@@ -214,14 +214,12 @@ func TestArraysInLargeDeflatedMembers(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "a.zip")
 			writeFile(t, path, string(zipOf(t, members)))
 
-			for _, part := range []struct{ firstRow, rowStep, columns, workers, passes int }{
-				{0, 1, largePage, 1, 1},        // all of it
-				{rows / 2, 1, largePage, 1, 1}, // the second half
-				{0, 1, 8, 1, 1},                // a little of each row
-				{3, 40, largePage, 1, 1},       // rows that are far apart
-				// A worker may go back each time it takes over half of another's share,
-				// and 260 inner chunks can be halved nine times.
-				{0, 1, largePage, 3, 3 * 9},
+			for _, part := range []struct{ firstRow, rowStep, columns, workers int }{
+				{0, 1, largePage, 1},        // all of it
+				{0, 1, largePage, 8},        // the same, with workers that could overtake each other
+				{rows / 2, 1, largePage, 1}, // the second half
+				{0, 1, 8, 1},                // a little of each row
+				{3, 40, largePage, 1},       // rows that are far apart
 			} {
 				var want []byte
 				for row := part.firstRow; row < rows; row += part.rowStep {
@@ -230,7 +228,7 @@ func TestArraysInLargeDeflatedMembers(t *testing.T) {
 				s := open(t, path)
 				a, err := array.Open(ctx, s, "", array.WithBudget(array.NewBudget(array.Limits{Workers: part.workers, Requests: part.workers})))
 				must(t, err)
-				wantPasses(t, s, members["c/0/0"], c.indexPasses+part.passes, func() {
+				wantPasses(t, s, members["c/0/0"], c.indexPasses+1, func() {
 					got, err := array.Read[uint8](ctx, a, array.Range(part.firstRow, rows).Step(part.rowStep), array.Range(0, part.columns))
 					must(t, err)
 					if !bytes.Equal(got.Data, want) {
