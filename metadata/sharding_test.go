@@ -67,7 +67,7 @@ func FuzzSharding(f *testing.F) {
 	}
 	names := func(s metadata.Sharding) (list []string) {
 		for _, c := range slices.Concat(s.Codecs, []metadata.Codec{{}}, s.IndexCodecs) {
-			list = append(list, strings.ToValidUTF8(c.Name, ""))
+			list = append(list, string([]rune(c.Name))) // Writing replaces each byte that is not UTF-8.
 		}
 		return list
 	}
