@@ -153,6 +153,8 @@ func TestCommand(t *testing.T) {
 		}{
 			{"--chunks -1,2,4 --max-memory 8KiB --runner prism", "", 0},
 			{"", "already exists", 1},
+			{"", "overwrite it (--overwrite)", 1},
+			{"--chunks -1,2,4 --max-memory 10B", "the least --max-memory that works", 1},
 			{"--chunks 0", "chunks", 2},
 			{"--runner nonesuch --overwrite", "nonesuch", 2},
 		} {

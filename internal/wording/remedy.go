@@ -7,7 +7,8 @@ package wording
 //
 // so that the command can put its flag in their place, however the error was wrapped or
 // redacted on its way. A remedy for which there may be no flag is a whole clause with its
-// punctuation, so that the text reads well without it.
+// punctuation, so that the text reads well without it. The commands' words are in
+// cmd/gozarr/internal/render/remedies.go and, for those that a copy can meet, in beam/cmd/gozarr-beam.
 type Remedy string
 
 // Remedies in reading and writing arrays.

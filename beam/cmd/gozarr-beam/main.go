@@ -47,6 +47,19 @@ var knownRunners = []string{
 	"PrismRunner", "DataflowRunner", "FlinkRunner", "SparkRunner", "PortableRunner",
 }
 
+// flagsForGoNames rewords the advice in a copy's errors, and drops that for which there is no flag.
+var flagsForGoNames = strings.NewReplacer(
+	"rechunk.WithOverwrite", "--overwrite",
+	"rechunk.Spec.Compression", "--codec",
+	"rechunk.Spec.MaxMemory", "--max-memory",
+	" (array.WithMaxChunkBytes raises it)", "",
+	"blobstore.WithSingleWriter or ", "",
+	" or blobstore.WithForbiddenAsMissing", "",
+	"; to read 403 as missing, use blobstore.WithForbiddenAsMissing", "",
+	" or s3.WithCredentials", "",
+	" or gcs.WithCredentials", "",
+)
+
 func main() {
 	var spec rechunk.Spec
 	specFlags(&spec)
@@ -72,7 +85,7 @@ func main() {
 		opts = append(opts, rechunk.WithOverwrite())
 	}
 	if err := launch(context.Background(), urls[0], urls[1], spec, opts); err != nil {
-		fmt.Fprintln(os.Stderr, "gozarr-beam:", err)
+		fmt.Fprintln(os.Stderr, "gozarr-beam:", flagsForGoNames.Replace(err.Error()))
 		os.Exit(1)
 	}
 }
