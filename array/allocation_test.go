@@ -4,6 +4,7 @@ package array_test
 
 import (
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"testing"
 
@@ -75,6 +76,53 @@ func TestATransposedChunkLargerThanTheBudgetIsNotHeldWhole(t *testing.T) {
 			t.Errorf("%s: reading half of 4 MiB allocated %d bytes", codecs, n)
 		}
 		equal(t, "values", dst, values[:len(dst)])
+	}
+}
+
+func TestTinyInnerChunksCostLittleMoreThanTheirShard(t *testing.T) {
+	const chunks = 1 << 17
+	values := sequence(1, 4*chunks)
+	spec := array.Spec{Shape: []int{len(values)}, Chunks: []int{4}, Shards: []int{len(values)}}
+	a := create(t, localStore(t, t.TempDir()), spec, array.WithBudget(array.NewBudget(array.Limits{Workers: 2, Bytes: 8 << 20})))
+	// Each takes about 45 bytes of the shard, its index entry included.
+	if n := leastAllocatedFromEmptyPools(func() { must(t, array.Write(t.Context(), a, values)) }); n > 160*chunks {
+		t.Errorf("writing allocated %d bytes for each inner chunk", n/chunks)
+	}
+	equal(t, "values", readAll(t, a), values)
+}
+
+func TestARowWriterHoldsEncodedShardsAndNotRawOnes(t *testing.T) {
+	const rowLen, shardRows, shards, budget = 1 << 14, 512, 3, 4 << 20
+	row := sequence(1, rowLen)
+	for _, c := range []struct {
+		compression string
+		background  bool
+		most        uint64 // bytes of encoded shards
+	}{
+		{"blosc", false, 2 << 20},
+		{"none", false, 4 * rowLen * shardRows * 3 / 2}, // Buffers are rounded up, and grow in steps.
+		{"none", true, 4 * rowLen * shardRows * 3},
+	} {
+		spec := array.Spec{Shape: []int{0, rowLen}, Chunks: []int{4, rowLen}, Shards: []int{shardRows, rowLen}, Compression: c.compression}
+		a := create(t, localStore(t, t.TempDir()), spec, array.WithBudget(array.NewBudget(array.Limits{Workers: 2, Bytes: budget})))
+		// With the collector off, what is allocated in all bounds the peak.
+		defer debug.SetGCPercent(debug.SetGCPercent(-1))
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		w, err := array.NewRowWriter[int32](a)
+		must(t, err)
+		if c.background {
+			w.StoreInBackground(t.Context())
+		}
+		for range shards * shardRows {
+			must(t, w.Write(t.Context(), row))
+		}
+		must(t, w.Close(t.Context()))
+		runtime.ReadMemStats(&after)
+		if n := after.TotalAlloc - before.TotalAlloc; n > c.most+budget {
+			t.Errorf("%+v: three shards of 32 MiB took %d MiB", c, n>>20)
+		}
+		equal(t, "the last row", readAll(t, a, array.At(shards*shardRows-1)), row)
 	}
 }
 

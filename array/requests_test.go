@@ -1,10 +1,12 @@
 package array_test
 
 import (
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"weak"
 
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
@@ -214,4 +216,55 @@ func TestShrinkingASparseArrayListsIt(t *testing.T) {
 	must(t, a.Resize(t.Context(), []int{1 << 40}))
 	equal(t, "values", readAll(t, a, array.Indices(4, 7, -1)), []int32{1, 0, 0})
 	equal(t, "keys", keys(t, a.Store()), []string{"c/1", "zarr.json"})
+}
+
+func TestACacheDoesNotKeepStoresAlive(t *testing.T) {
+	cache := array.NewCache(1 << 20)
+	use := func() weak.Pointer[blobstore.Store] {
+		st := blobstore.NewMemory()
+		a := create(t, st, array.Spec{Shape: []int{8}, Chunks: []int{2}, Shards: []int{8}}, array.WithCache(cache))
+		must(t, array.Write(t.Context(), a, sequence(1, 8)))
+		equal(t, "values", readAll(t, a), sequence(1, 8))
+		must(t, st.Close())
+		return weak.Make(st)
+	}
+	store := use()
+	waitFor(t, func() bool {
+		runtime.GC()
+		return store.Value() == nil
+	})
+	if cache.Stats().Bytes == 0 {
+		t.Fatal("the cache kept nothing, so it was not put to the test")
+	}
+}
+
+// mixedDriver has the objects of the second shard far away, and all the others nearby.
+type mixedDriver struct{ blobstore.Driver }
+
+func (mixedDriver) Cost(key string) blobstore.Cost {
+	return blobstore.Cost{Waits: key == "" || key == "c/1"}
+}
+
+func TestEachObjectIsReadByItsOwnCost(t *testing.T) {
+	const chunk, shard = 1 << 10, 1 << 16
+	memory := blobstore.NewMemoryDriver()
+	writer := create(t, blobstore.New(memory), array.Spec{Shape: []int{2 * shard}, Chunks: []int{chunk}, Shards: []int{shard}, Compression: "crc32c"})
+	must(t, array.Write(t.Context(), writer, sequence(1, 2*shard)))
+	a := open(t, blobstore.New(mixedDriver{memory}))
+	// The two chunks are 60 KiB apart, which is worth a request of its own only nearby.
+	for start, want := range map[int]int64{0: 3, shard: 2} {
+		before := a.Store().Stats().Reads
+		equal(t, "values", readAll(t, a, array.Indices(start, start+16*chunk)), []int32{int32(start + 1), int32(start + 16*chunk + 1)})
+		equal(t, "reads", []int64{a.Store().Stats().Reads - before}, []int64{want})
+	}
+}
+
+func TestANestedShardIsReadInParts(t *testing.T) {
+	const indexBytes, innerIndexBytes, chunkBytes = 2 * 16, 256 * 16, 4096
+	st := faultstore.New(true).Open(nil)
+	a := openDocument(t, st, document("[524288]", "[524288]", shardsOf("[262144]", shardsOf("[1024]", bareBytes, bareBytes), bareBytes)))
+	must(t, array.Write(t.Context(), a, sequence(10, 1<<19)))
+	before := st.Stats().BytesRead
+	equal(t, "value", readAll(t, a, array.At(300_000)), []int32{300_010})
+	equal(t, "bytes read", []int64{st.Stats().BytesRead - before}, []int64{indexBytes + innerIndexBytes + chunkBytes})
 }
