@@ -6,7 +6,6 @@ import (
 	"sync/atomic"
 
 	"github.com/gozarr/gozarr/codec"
-	"github.com/gozarr/gozarr/internal/chunkio"
 	"github.com/gozarr/gozarr/internal/lru"
 )
 
@@ -55,15 +54,6 @@ func (v *view) firstPipeline(limit int) (*codec.Pipeline, error) {
 		shape = v.extents(make([]int, len(v.shape)))
 	}
 	return v.pipeline(shape, limit)
-}
-
-// chain returns the stages that read and write stored objects of one shape.
-func (a *Array) chain(v *view, shape []int) (*chunkio.Chain, error) {
-	p, err := v.pipeline(shape, a.opts.maxChunkBytes)
-	if err != nil {
-		return nil, err
-	}
-	return chunkio.ChainOf(p), nil
 }
 
 // keyOf packs lists of numbers into a map key.

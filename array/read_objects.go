@@ -5,30 +5,24 @@ import (
 	"fmt"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/chunkgrid"
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/chunkio"
 )
 
-// read fills dst, which has the selection's type and length. It cuts the selection along the
-// stored objects, and has the codec chain read each part from its object.
+// read fills dst, which has the selection's type and length. The codec chain reads each stored
+// object's part of the selection, through the cache if there is one.
 func (a *Array) read(ctx context.Context, v *view, dst dtype.Buffer, p picks) error {
 	sel, strides := p.spans()
 	transfer := chunkio.Transfer{Elements: dst, Strides: strides}
 	if a.opts.missingAsError {
 		transfer.Missing = func() error { return gozarr.ErrNotFound }
 	}
-	parts := v.grid.Split(sel)
-	return a.newReadTask(transfer).EachRequest(ctx, parts.Len(), func(ctx context.Context, t *chunkio.Task, i int) error {
-		parts.Load(i, &t.Part)
-		chain, err := a.chain(v, t.Shape)
-		if err != nil {
-			return err
-		}
-		object := storedObject{v, v.objects.Key(t.Coords), chain}
+	return a.eachObject(ctx, v, a.newReadTask(transfer), sel, func(ctx context.Context, o storedObject, t *chunkio.Task, _ int) error {
 		if a.opts.cache != nil {
-			return chunkError(object.key, a.readCached(ctx, object, t))
+			return a.readCached(ctx, o, t)
 		}
-		return chunkError(object.key, object.read(ctx, t))
+		return o.read(ctx, t)
 	})
 }
 
@@ -47,9 +41,22 @@ func (o storedObject) read(ctx context.Context, t *chunkio.Task) error {
 	return o.v.objects.Read(ctx, o.key, o.chain, t, func(src chunkio.Source) error { return o.chain.Read(ctx, src, t) })
 }
 
-func chunkError(key string, err error) error {
-	if err == nil {
+// An objectWork handles the i-th object of a selection, whose part of it is in the task.
+type objectWork func(ctx context.Context, o storedObject, t *chunkio.Task, i int) error
+
+// eachObject cuts a selection along the stored objects, and works on them concurrently.
+func (a *Array) eachObject(ctx context.Context, v *view, t *chunkio.Task, sel chunkgrid.Selection, work objectWork) error {
+	parts := v.grid.Split(sel)
+	return t.EachRequest(ctx, parts.Len(), func(ctx context.Context, t *chunkio.Task, i int) error {
+		parts.Load(i, &t.Part)
+		pipeline, err := v.pipeline(t.Shape, a.opts.maxChunkBytes)
+		if err != nil {
+			return err
+		}
+		o := storedObject{v, v.objects.Key(t.Coords), chunkio.ChainOf(pipeline)}
+		if err := work(ctx, o, t, i); err != nil {
+			return fmt.Errorf("chunk %s: %w", o.key, err)
+		}
 		return nil
-	}
-	return fmt.Errorf("chunk %s: %w", key, err)
+	})
 }

@@ -79,17 +79,22 @@ func (a *Array) resize(ctx context.Context, shape []int) error {
 // clearOutside deletes the objects that lie outside shape, and fills the outer part of
 // those that straddle its edge.
 func (a *Array) clearOutside(ctx context.Context, v *view, shape []int) error {
-	objects, err := a.objectsCut(ctx, v, shape)
+	selections, err := a.objectsCut(ctx, v, shape)
 	if err != nil {
 		return err
 	}
 	fill := dtype.NewBuffer(v.typ, []int{1})
 	fill.Fill(v.fill)
 	w := &writing{a: a, v: v, clearing: true}
-	return w.run(ctx, fill, make([]int, len(shape)), len(objects), func(ctx context.Context, t *chunkio.Task, i int) error {
-		t.Part = chunkgrid.Part{Coords: objects[i], Shape: v.extents(objects[i])}
-		return w.clear(ctx, t, shape)
-	})
+	for _, sel := range selections {
+		err := w.run(ctx, fill, make([]int, len(shape)), sel, func(ctx context.Context, o storedObject, t *chunkio.Task, _ int) error {
+			return w.clear(ctx, o, t, shape)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // kept returns how many of a chunk's elements along an axis survive a new shape, and
@@ -99,27 +104,25 @@ func (v *view) kept(axis, coord int, shape []int) (n int, cut bool) {
 	return max(shape[axis]-start, 0), shape[axis] < v.shape[axis] && shape[axis]-start < length
 }
 
-// clear removes from the task's object the elements that lie outside shape.
-func (w *writing) clear(ctx context.Context, t *chunkio.Task, shape []int) error {
-	chain, err := w.a.chain(w.v, t.Shape)
-	if err != nil {
-		return err
-	}
+// clear removes from an object the elements that lie outside shape.
+func (w *writing) clear(ctx context.Context, o storedObject, t *chunkio.Task, shape []int) error {
 	for axis, coord := range t.Coords {
 		if kept, cut := w.v.kept(axis, coord, shape); cut && kept == 0 {
-			t.Selection = slices.Clone(chain.All)
-			nothing := func([]byte) (chunkio.Encoded, error) { return chunkio.Encoded{}, nil }
-			if w.a.opts.guard != nil { // The deletion is then a compare-and-swap, which reads the object.
-				return w.holdAndStore(ctx, chain, t, nothing)
+			t.Selection = slices.Clone(o.chain.All)
+			remove := func() error {
+				return w.store(ctx, o, t, func([]byte) (chunkio.Encoded, error) { return chunkio.Encoded{}, nil })
 			}
-			return w.storeObject(ctx, chain, t, nothing)
+			if w.a.opts.guard != nil { // The deletion is then a compare-and-swap, which reads the object.
+				return o.chain.Hold(ctx, t, o.chain.Size, remove)
+			}
+			return remove()
 		}
 	}
 	for axis, coord := range t.Coords {
 		if kept, cut := w.v.kept(axis, coord, shape); cut {
-			t.Selection = slices.Clone(chain.All)
+			t.Selection = slices.Clone(o.chain.All)
 			t.Selection[axis] = chunkgrid.Strided(kept, 1, t.Shape[axis]-kept)
-			if err := w.writeObject(ctx, t); err != nil {
+			if err := w.write(ctx, o, t, 0); err != nil {
 				return err
 			}
 		}
@@ -127,57 +130,48 @@ func (w *writing) clear(ctx context.Context, t *chunkio.Task, shape []int) error
 	return nil
 }
 
-// objectsCut returns the coordinates of the objects that may lose elements to a new shape.
-func (a *Array) objectsCut(ctx context.Context, v *view, shape []int) ([][]int, error) {
-	// Each shrinking axis cuts a box of the grid. The boxes are made disjoint.
-	var boxes []Region
-	total, counts := 0, v.grid.Counts()
+// objectsCut returns selections that between them touch, once, each object that may lose
+// elements to a new shape.
+func (a *Array) objectsCut(ctx context.Context, v *view, shape []int) (slabs []chunkgrid.Selection, _ error) {
+	all, _ := resolve(v.shape, nil) // An empty selection is always valid.
+	total := 0
 	for axis, length := range shape {
 		if length < v.shape[axis] {
-			first := v.grid.Locate(axis, length)
-			box := Region{make([]int, len(shape)), slices.Clone(counts)}
-			box.Start[axis], box.Shape[axis] = first, counts[axis]-first
-			boxes, total = append(boxes, box), shapes.Add(total, shapes.Count(box.Shape))
-			counts[axis] = first
+			slab, _ := all.spans()
+			slab[axis] = chunkgrid.Strided(length, 1, v.shape[axis]-length)
+			slabs, total = append(slabs, slab), shapes.Add(total, v.grid.Split(slab).Len())
+			all[axis].Len, _ = v.grid.Extent(axis, v.grid.Locate(axis, length)) // Later slabs leave these objects out.
 		}
 	}
 	// Past this many, the array is likely sparse, or listing costs little beside deleting.
 	const worthListing = 1024
-	if total > worthListing {
-		objects, err := a.listCut(ctx, v, shape)
-		if !errors.Is(err, gozarr.ErrUnsupported) {
-			return objects, err
-		}
+	if total <= worthListing {
+		return slabs, nil
 	}
-	var objects [][]int
-	for _, box := range boxes {
-		index := make([]int, len(shape))
-		for more := shapes.Count(box.Shape) > 0; more; more = shapes.Next(index, box.Shape) {
-			coords := slices.Clone(index)
-			for axis, start := range box.Start {
-				coords[axis] += start
-			}
-			objects = append(objects, coords)
-		}
-	}
-	return objects, nil
-}
-
-func (a *Array) listCut(ctx context.Context, v *view, shape []int) (objects [][]int, err error) {
+	var corners []int
 	for entry, err := range a.store.List(ctx, a.path) {
-		if err != nil {
+		if errors.Is(err, gozarr.ErrUnsupported) {
+			return slabs, nil
+		} else if err != nil {
 			return nil, err
 		}
 		coords, ok := v.objects.Parse(entry.Key)
-		if !ok || !v.grid.Contains(coords) {
-			continue
-		}
-		for axis, coord := range coords {
-			if _, cut := v.kept(axis, coord, shape); cut {
-				objects = append(objects, coords)
-				break
+		if ok && v.grid.Contains(coords) && v.loses(coords, shape) {
+			for axis, coord := range coords {
+				start, _ := v.grid.Extent(axis, coord)
+				corners = append(corners, start)
 			}
 		}
 	}
-	return objects, nil
+	return []chunkgrid.Selection{{chunkgrid.Listed(len(shape), corners)}}, nil
+}
+
+// loses reports whether a new shape cuts elements off an object.
+func (v *view) loses(coords, shape []int) bool {
+	for axis, coord := range coords {
+		if _, cut := v.kept(axis, coord, shape); cut {
+			return true
+		}
+	}
+	return false
 }

@@ -3,11 +3,9 @@ package array
 import (
 	"context"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"github.com/gozarr/gozarr"
-	"github.com/gozarr/gozarr/chunkgrid"
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/chunkio"
 	"github.com/gozarr/gozarr/internal/shapes"
@@ -16,10 +14,10 @@ import (
 
 // A rowFormat is what an array's rows were like when its row writer was made.
 type rowFormat struct {
-	a        *Array
-	typ      dtype.Type
-	rowShape []int
-	rowLen   int
+	a      *Array
+	typ    dtype.Type
+	row    picks // all of one row, from the second axis on
+	rowLen int
 }
 
 // rowsIn returns how many rows it takes to fill so many bytes.
@@ -29,171 +27,121 @@ func (f rowFormat) rowsIn(bytes int) int {
 
 // picks selects some rows, which need not be inside the array yet.
 func (f rowFormat) picks(start, rows int) picks {
-	p, _ := resolve(slices.Insert(slices.Clone(f.rowShape), 0, rows), nil) // An empty selection is always valid.
-	p[0].Start = start
-	return p
+	return append(picks{{Rank: 1, Start: start, Step: 1, Len: rows}}, f.row...)
 }
 
-// check refuses rows before end that the array, which others may have changed, cannot take.
-func (f rowFormat) check(v *view, end int) error {
+// check refuses so many rows if the array, which others may have changed, cannot take them.
+func (f rowFormat) check(v *view, rows int) error {
 	if v.typ != f.typ {
 		return fmt.Errorf("%w: rows of %s for an array of %s", gozarr.ErrType, f.typ, v.typ)
 	}
-	if !slices.EqualFunc(f.picks(0, end), v.shape, func(p Pick, length int) bool { return p.Len <= length }) {
-		return fmt.Errorf("%w: %d rows of shape %v, in an array of shape %v", gozarr.ErrBounds, end, f.rowShape, v.shape)
+	if !slices.EqualFunc(f.picks(0, rows), v.shape, func(p Pick, length int) bool { return p.Len <= length }) {
+		return fmt.Errorf("%w: %d rows of shape %v, in an array of shape %v", gozarr.ErrBounds, rows, f.row.shape(), v.shape)
 	}
 	return nil
 }
 
-// innerRows returns the rows of an inner chunk, or zero if the rows cannot go into a draft.
-func (f rowFormat) innerRows(v *view) int {
-	p, err := v.firstPipeline(f.a.opts.maxChunkBytes)
-	if err != nil || p.Shard() == nil || v.typ != f.typ || len(v.shape) != 1+len(f.rowShape) {
-		return 0
-	}
-	return p.Shard().Inner().Decoded().Shape[0]
-}
-
-// A rowBatch is consecutive rows that are stored together, either raw or from a draft.
+// A rowBatch is consecutive rows that are stored together. They are raw, or already encoded in
+// a row of shards.
 type rowBatch struct {
-	start, rows int
-	reserved    bool // start is the batch's true place
-	raw         dtype.Buffer
-	pooled      []byte // the buffer that raw lies in
-	draft       *shardDraft
-}
-
-// store can be called again after a failure.
-func (b *rowBatch) store(ctx context.Context, f rowFormat) error {
-	if !b.reserved {
-		_, added, err := f.a.reserve(ctx, 0, func(*metadata.Array, int) (int, error) { return b.rows, nil })
-		if err != nil {
-			return err
-		}
-		b.start, b.reserved = added.Start, true
-	}
-	v, err := f.a.viewForWriting(ctx)
-	if err != nil {
-		return err
-	}
-	if err := f.check(v, b.start+b.rows); err != nil {
-		return err
-	}
-	if b.draft != nil {
-		return b.draft.store(ctx, v, b.start)
-	}
-	return f.a.write(ctx, v, b.raw, f.picks(b.start, b.rows))
-}
-
-// A shardDraft is rows that are already encoded, in the row of shards that they were expected to go to.
-type shardDraft struct {
 	rowFormat
-	v           *view
-	start, rows int
-	shards      []*chunkio.ShardWriter // in C order
+	start, rows int // where they are expected to go
+	place       int // where they do go, or -1 until that is reserved
+
+	raw dtype.Buffer
+
+	v      *view                  // what the shards were encoded for
+	shards []*chunkio.ShardWriter // in C order
 }
 
-func (d *shardDraft) full() bool {
-	return d.v.grid.Locate(0, d.start+d.rows) != d.v.grid.Locate(0, d.start)
-}
+// A shardWork handles the part of some rows that lies in the batch's i-th shard.
+type shardWork func(ctx context.Context, chain *chunkio.Chain, t *chunkio.Task, i int) error
 
-// split cuts some rows along the shards of a view.
-func (d *shardDraft) split(v *view, start, rows int) (parts chunkgrid.Parts, strides []int) {
-	sel, strides := d.picks(start, rows).spans()
-	return v.grid.Split(sel), strides
-}
-
-// eachShard runs work on each shard's part of some of the draft's rows, which are in elements.
-func (d *shardDraft) eachShard(ctx context.Context, start int, elements dtype.Buffer, work func(context.Context, *chunkio.Chain, *chunkio.Task, int) error) error {
-	parts, strides := d.split(d.v, start, elements.Len()/d.rowLen)
-	return d.a.newWriteTask(d.v, elements, strides, false).EachRequest(ctx, parts.Len(), func(ctx context.Context, t *chunkio.Task, i int) error {
-		parts.Load(i, &t.Part)
-		chain, err := d.a.chain(d.v, t.Shape)
-		if err == nil {
-			err = t.Hold(ctx, len(elements.Bytes)/parts.Len(), chain.Innermost().Size, chain.Shard().Slots, func() error { return work(ctx, chain, t, i) })
-		}
-		return chunkError(d.v.objects.Key(t.Coords), err)
+// eachShard cuts rows, which are in elements, along the batch's shards.
+func (b *rowBatch) eachShard(ctx context.Context, start int, elements dtype.Buffer, work shardWork) error {
+	sel, strides := b.picks(start, elements.Len()/b.rowLen).spans()
+	return b.a.eachObject(ctx, b.v, b.a.newWriteTask(b.v, elements, strides, false), sel, func(ctx context.Context, o storedObject, t *chunkio.Task, i int) error {
+		return o.chain.Hold(ctx, t, len(elements.Bytes)/len(b.shards), func() error { return work(ctx, o.chain, t, i) })
 	})
 }
 
-// encode adds rows, all or none. Only the last that are added may end inside an inner chunk.
-func (d *shardDraft) encode(ctx context.Context, elements dtype.Buffer, spare *shardDraft) error {
-	if d.shards == nil {
-		parts, _ := d.split(d.v, d.start, 1)
-		d.shards = make([]*chunkio.ShardWriter, parts.Len())
-		if spare != nil {
-			copy(d.shards, spare.shards)
-		}
+// encode adds rows to the shards, all or none. Only the last may end inside an inner chunk. New
+// shards take over the memory of spare ones.
+func (b *rowBatch) encode(ctx context.Context, elements dtype.Buffer, spare []*chunkio.ShardWriter) error {
+	if b.shards == nil {
+		row, _ := b.picks(b.start, 1).spans()
+		b.shards = make([]*chunkio.ShardWriter, b.v.grid.Split(row).Len())
+		copy(b.shards, spare)
 	}
-	err := d.eachShard(ctx, d.start+d.rows, elements, func(ctx context.Context, chain *chunkio.Chain, t *chunkio.Task, i int) error {
-		if d.rows == 0 {
-			d.shards[i] = chain.Shard().NewWriter(chain.Shard().Slots, d.shards[i])
+	err := b.eachShard(ctx, b.start+b.rows, elements, func(ctx context.Context, chain *chunkio.Chain, t *chunkio.Task, i int) error {
+		if b.rows == 0 {
+			b.shards[i] = chain.Shard().NewWriter(chain.Shard().Slots, b.shards[i])
 		}
-		return d.shards[i].Encode(ctx, t, d.rows)
+		return b.shards[i].Encode(ctx, t, b.rows)
 	})
 	if err == nil {
-		d.rows += elements.Len() / d.rowLen
+		b.rows += elements.Len() / b.rowLen
 	}
 	return err
 }
 
-// store writes the rows from start on.
-func (d *shardDraft) store(ctx context.Context, v *view, start int) error {
-	parts, _ := d.split(v, start, d.rows)
-	if planned, _ := d.split(d.v, d.start, d.rows); v.signature != d.v.signature || !sameBoxes(parts, planned) {
-		return d.rewrite(ctx, start)
+// store can be called again after a failure.
+func (b *rowBatch) store(ctx context.Context) error {
+	if b.place < 0 {
+		_, added, err := b.a.reserve(ctx, 0, func(*metadata.Array, int) (int, error) { return b.rows, nil })
+		if err != nil {
+			return err
+		}
+		b.place = added.Start
 	}
-	w := &writing{a: d.a, v: v}
-	return w.run(ctx, dtype.Buffer{}, nil, parts.Len(), func(ctx context.Context, t *chunkio.Task, i int) error {
-		parts.Load(i, &t.Part)
-		chain, err := d.a.chain(v, t.Shape)
-		if err != nil {
-			return err
-		}
-		shard, err := d.shards[i].Finish(false)
-		if err != nil {
-			return err
-		}
+	v, err := b.a.viewForWriting(ctx)
+	if err == nil {
+		err = b.check(v, b.place+b.rows)
+	}
+	switch {
+	case err != nil:
+		return err
+	case b.shards == nil:
+		return b.a.write(ctx, v, b.raw, b.picks(b.place, b.rows))
+	case !b.fits(v):
+		return b.rewrite(ctx)
+	}
+	w := &writing{a: b.a, v: v}
+	sel, _ := b.picks(b.place, b.rows).spans()
+	return w.run(ctx, dtype.Buffer{}, nil, sel, func(ctx context.Context, o storedObject, t *chunkio.Task, i int) error {
 		// This holds none of the budget, which would keep the next rows from being encoded.
-		return w.storeObject(ctx, chain, t, func(old []byte) (chunkio.Encoded, error) {
-			if old == nil {
-				return chunkio.Encoded{Bytes: shard.Bytes, Borrowed: true}, nil
-			}
-			return chain.Shard().Overlay(ctx, old, shard.Bytes, t)
-		})
+		return w.store(ctx, o, t, func(old []byte) (chunkio.Encoded, error) { return b.shards[i].Over(ctx, old, t) })
 	})
 }
 
-// sameBoxes reports whether two selections of ranges fall alike in objects of the same shapes.
-func sameBoxes(a, b chunkgrid.Parts) bool {
-	same := a.Len() == b.Len()
-	var x, y chunkgrid.Part
-	for i := 0; same && i < a.Len(); i++ {
-		a.Load(i, &x)
-		b.Load(i, &y)
-		same = slices.Equal(x.Shape, y.Shape) && reflect.DeepEqual(x.Selection, y.Selection)
-	}
-	return same
+// fits reports whether the shards are right for the batch's true place, in the array as it is now.
+func (b *rowBatch) fits(v *view) bool {
+	wasStart, wasRows := b.v.objectAround(b.start)
+	start, rows := v.objectAround(b.place)
+	was, is := b.v.meta.Grid().Edges, v.meta.Grid().Edges
+	sameLayout := v.signature == b.v.signature && (is == nil || slices.EqualFunc(was[1:], is[1:], slices.Equal))
+	return sameLayout && b.start-wasStart == b.place-start && wasRows == rows
 }
 
-// rewrite decodes the rows and writes them anew. That is needed if another appender has moved
-// them to a different place in their shards.
-func (d *shardDraft) rewrite(ctx context.Context, start int) error {
-	shards := make([]chunkio.Source, len(d.shards))
-	for i, writer := range d.shards {
-		shard, err := writer.Finish(true)
-		if err != nil {
-			return err
-		}
-		shards[i] = chunkio.Memory(shard.Bytes)
-	}
-	moved := newRowBuffer(d.rowFormat, start)
-	step := min(max(d.innerRows(d.v), d.rowsIn(defaultPieceBytes)), d.rows)
-	room := dtype.NewBuffer(d.typ, []int{step * d.rowLen})
-	for done := 0; done < d.rows; done += step {
-		elements := room.Slice(0, min(step, d.rows-done)*d.rowLen)
-		err := d.eachShard(ctx, d.start+done, elements, func(ctx context.Context, chain *chunkio.Chain, t *chunkio.Task, i int) error {
-			return chain.Read(ctx, shards[i], t)
+// objectAround returns the extent, along the first axis, of the objects that hold a row.
+func (v *view) objectAround(row int) (start, rows int) {
+	return v.grid.Extent(0, v.grid.Locate(0, row))
+}
+
+// rewrite decodes the shards and writes their rows anew. That is needed if another appender
+// has moved the rows to a different place in their shards.
+func (b *rowBatch) rewrite(ctx context.Context) error {
+	moved := &rowBuffer{rowFormat: b.rowFormat, storedEnd: b.place}
+	step := min(max(b.v.chunks[0], b.rowsIn(maxPieceBytes/2)), b.rows)
+	room := dtype.NewBuffer(b.typ, []int{step * b.rowLen})
+	for done := 0; done < b.rows; done += step {
+		elements := room.Slice(0, min(step, b.rows-done)*b.rowLen)
+		err := b.eachShard(ctx, b.start+done, elements, func(ctx context.Context, chain *chunkio.Chain, t *chunkio.Task, i int) error {
+			shard, err := b.shards[i].Finish(true)
+			if err != nil {
+				return err
+			}
+			return chain.Read(ctx, chunkio.Memory(shard.Bytes), t)
 		})
 		if err == nil {
 			err = moved.add(ctx, elements)

@@ -5,29 +5,26 @@ import (
 	"slices"
 
 	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/chunkio"
 	"github.com/gozarr/gozarr/internal/pool"
 	"github.com/gozarr/gozarr/internal/sched"
 	"github.com/gozarr/gozarr/internal/shapes"
 )
 
 // A rowBuffer has a row writer's rows on their way to the store. They are first held as they
-// came. Those of a large shard then move into a draft, as they fill inner chunks. Rows that fill
-// whole objects become a batch, and batches are stored in order.
+// came. Rows that fill whole objects become a batch, and batches are stored in order. A batch of
+// large shards is filled in steps, by encoding each row of inner chunks once it is whole.
 type rowBuffer struct {
 	rowFormat
 	appends    bool
 	background context.Context // nil if batches are stored by the call that finishes them
 
 	held      dtype.Buffer
-	draft     *shardDraft // nil if no shard is begun
-	batches   []*rowBatch
-	storing   chan error  // gives the result of storing batches[0] in the background; nil if idle
-	storedEnd int         // the row after the last stored batch
-	spare     *shardDraft // a stored draft, whose memory the next one takes
-}
-
-func newRowBuffer(format rowFormat, start int) *rowBuffer {
-	return &rowBuffer{rowFormat: format, storedEnd: start, held: dtype.Buffer{Type: format.typ}}
+	open      *rowBatch              // whose shards are being filled, or nil
+	finished  []*rowBatch            // in order
+	storing   chan error             // gives the result of storing finished[0] in the background; nil if idle
+	storedEnd int                    // the row after the last stored batch
+	spare     []*chunkio.ShardWriter // of the last stored batch, for the next to reuse
 }
 
 func (b *rowBuffer) heldRows() int { return b.held.Len() / b.rowLen }
@@ -35,11 +32,11 @@ func (b *rowBuffer) heldRows() int { return b.held.Len() / b.rowLen }
 // heldStart returns the place of the first held row. An appender can only guess it, since it
 // reserves rows when it stores them.
 func (b *rowBuffer) heldStart() int {
-	if b.draft != nil {
-		return b.draft.start + b.draft.rows
+	if b.open != nil {
+		return b.open.start + b.open.rows
 	}
 	start := b.storedEnd
-	for _, batch := range b.batches {
+	for _, batch := range b.finished {
 		start += batch.rows
 	}
 	return start
@@ -47,48 +44,47 @@ func (b *rowBuffer) heldStart() int {
 
 // add takes all the rows, also if it fails.
 func (b *rowBuffer) add(ctx context.Context, src dtype.Buffer) error {
-	rows := 0
-	defer func() { b.hold(src, rows) }()
-	if err := b.a.beforeWrite(ctx); err != nil {
-		return err
-	}
-	for {
+	step, encoded := 0, false
+	err := b.a.beforeWrite(ctx)
+	for err == nil {
 		available := b.heldRows() + src.Len()/b.rowLen
-		var drafted bool
-		if rows, drafted = b.nextStep(available); rows > available {
+		if step, encoded = b.nextStep(available); step > available {
 			break
 		}
-		n := max(rows-b.heldRows(), 0) * b.rowLen
-		b.hold(src.Slice(0, n), rows)
+		n := max(step-b.heldRows(), 0) * b.rowLen
+		b.hold(src.Slice(0, n), step)
 		src = src.Slice(n, src.Len())
-		if err := b.advance(ctx, rows, drafted); err != nil {
-			return err
-		}
+		err = b.advance(ctx, step, encoded)
 	}
-	if b.storing != nil {
+	b.hold(src, step)
+	if err == nil && b.storing != nil {
 		return b.store(ctx)
 	}
-	return nil
+	return err
 }
 
-// nextStep returns how many rows move on together, and whether they go into a draft.
-func (b *rowBuffer) nextStep(available int) (rows int, drafted bool) {
+// nextStep returns how many rows move on together, and whether they are encoded into shards.
+func (b *rowBuffer) nextStep(available int) (rows int, encoded bool) {
 	v, start := b.a.view(), b.heldStart()
-	if b.draft != nil {
-		v = b.draft.v
+	if b.open != nil {
+		v = b.open.v
 	}
 	// Small chunks are gathered, since each step has a cost and each batch may update the metadata.
 	least := b.rowsIn(defaultChunkBytes)
-	objectStart, objectRows := v.grid.Extent(0, v.grid.Locate(0, start))
+	pipeline, err := v.firstPipeline(b.a.opts.maxChunkBytes)
+	if err != nil || b.check(v, 0) != nil {
+		return least, false // Storing these rows will report what is wrong.
+	}
+	objectStart, objectRows := v.objectAround(start)
 	left := objectRows - (start - objectStart)
-	if inner := b.innerRows(v); b.draft != nil || inner > 0 && inner < objectRows && objectRows >= least {
+	if shard := pipeline.Shard(); shard != nil && objectRows >= least {
+		inner := shard.Inner().Decoded().Shape[0]
 		return min(shapes.CeilDiv(start%inner+least, inner)*inner-start%inner, left), true
 	}
+	boundary, _ := v.objectAround(start + available)
 	if available < least {
 		return max(least, left), false
 	}
-	most := max(b.rowsIn(b.a.opts.budget.limits.Bytes/4), least)
-	boundary, _ := v.grid.Extent(0, v.grid.Locate(0, start+min(available, most)))
 	return max(boundary-start, left), false
 }
 
@@ -97,75 +93,77 @@ func (b *rowBuffer) hold(src dtype.Buffer, expectedRows int) {
 	if needed := len(b.held.Bytes) + len(src.Bytes); needed > cap(b.held.Bytes) {
 		b.held.Bytes = pool.Grow(b.held.Bytes, needed, shapes.Mul(expectedRows, b.rowLen*b.typ.Size()))
 	}
-	b.held.Bytes, b.held.Items = append(b.held.Bytes, src.Bytes...), append(b.held.Items, src.Items...)
+	b.held = dtype.Buffer{Type: b.typ, Bytes: append(b.held.Bytes, src.Bytes...), Items: append(b.held.Items, src.Items...)}
 }
 
-// advance moves the first held rows into the draft or into a batch, and stores what is finished.
-func (b *rowBuffer) advance(ctx context.Context, rows int, drafted bool) error {
-	n := rows * b.rowLen
-	first, rest := b.held.Slice(0, n), b.held.Slice(n, b.held.Len())
-	if !drafted {
-		b.batches = append(b.batches, &rowBatch{start: b.heldStart(), rows: rows, reserved: !b.appends, raw: first, pooled: b.held.Bytes})
-		b.held = dtype.Buffer{Type: b.typ}
+// advance moves the first held rows into a batch, and stores that if it is finished.
+func (b *rowBuffer) advance(ctx context.Context, rows int, encoded bool) error {
+	batch := b.open
+	if batch == nil {
+		batch = &rowBatch{rowFormat: b.rowFormat, v: b.a.view(), start: b.heldStart()}
+	}
+	first, rest := b.held.Slice(0, rows*b.rowLen), b.held.Slice(rows*b.rowLen, b.held.Len())
+	if !encoded {
+		batch.rows, batch.raw = rows, dtype.Buffer{Type: b.typ, Bytes: b.held.Bytes[:len(first.Bytes)], Items: first.Items}
+		b.held = dtype.Buffer{}
 		b.hold(rest, 0)
-		return b.store(ctx)
+		return b.finish(ctx, batch)
 	}
-	if b.draft == nil {
-		b.draft = &shardDraft{rowFormat: b.rowFormat, v: b.a.view(), start: b.heldStart()}
-	}
-	if err := b.draft.encode(ctx, first, b.spare); err != nil {
+	if err := batch.encode(ctx, first, b.spare); err != nil {
 		return err
 	}
-	b.spare = nil
+	b.open, b.spare = batch, nil
 	b.held.Bytes = slices.Delete(b.held.Bytes, 0, len(first.Bytes))
 	b.held.Items = slices.Delete(b.held.Items, 0, len(first.Items))
-	if !b.draft.full() {
-		return nil
+	if start, _ := batch.v.objectAround(b.heldStart()); start > batch.start {
+		return b.finish(ctx, batch)
 	}
-	b.finishDraft()
-	return b.store(ctx)
+	return nil
 }
 
-func (b *rowBuffer) finishDraft() {
-	if b.draft != nil && b.draft.rows > 0 {
-		b.batches = append(b.batches, &rowBatch{start: b.draft.start, rows: b.draft.rows, reserved: !b.appends, draft: b.draft})
+func (b *rowBuffer) finish(ctx context.Context, batch *rowBatch) error {
+	batch.place = batch.start
+	if b.appends {
+		batch.place = -1
 	}
-	b.draft = nil
+	b.open, b.finished = nil, append(b.finished, batch)
+	return b.store(ctx)
 }
 
 func (b *rowBuffer) flush(ctx context.Context) error {
 	// The caller waits for everything, so its own context serves.
 	defer func(background context.Context) { b.background = background }(b.background)
 	b.background = nil
-	if err := b.add(ctx, dtype.Buffer{Type: b.typ}); err != nil {
+	err := b.add(ctx, dtype.Buffer{Type: b.typ})
+	if err == nil && b.heldRows() > 0 {
+		err = b.advance(ctx, b.heldRows(), b.open != nil)
+	}
+	switch {
+	case err != nil:
 		return err
+	case b.open != nil:
+		return b.finish(ctx, b.open)
 	}
-	if b.heldRows() > 0 {
-		if err := b.advance(ctx, b.heldRows(), b.draft != nil); err != nil {
-			return err
-		}
-	}
-	b.finishDraft()
 	return b.store(ctx)
 }
 
-// store stores the batches in order. In the background it leaves the last one under way.
+// store stores the finished batches in order. In the background it leaves the last one under way.
 func (b *rowBuffer) store(ctx context.Context) error {
-	for len(b.batches) > 0 {
-		batch := b.batches[0]
+	for len(b.finished) > 0 {
+		batch := b.finished[0]
 		if b.storing == nil && b.background != nil {
 			background, storing := b.background, make(chan error, 1)
-			go func() { storing <- sched.Catch(func() error { return batch.store(background, b.rowFormat) }) }()
+			go func() { storing <- sched.Catch(func() error { return batch.store(background) }) }()
 			b.storing = storing
 		}
-		if b.background != nil && len(b.batches) == 1 && len(b.storing) == 0 {
+		if b.background != nil && len(b.finished) == 1 && len(b.storing) == 0 {
 			return nil
 		}
 		if err := b.await(ctx, batch); err != nil {
 			return err
 		}
-		pool.Put(batch.pooled)
-		b.batches, b.storedEnd, b.spare = slices.Delete(b.batches, 0, 1), batch.start+batch.rows, batch.draft
+		pool.Put(batch.raw.Bytes)
+		b.finished, b.storedEnd, b.spare = slices.Delete(b.finished, 0, 1), batch.place+batch.rows, batch.shards
 	}
 	return nil
 }
@@ -173,7 +171,7 @@ func (b *rowBuffer) store(ctx context.Context) error {
 // await stores a batch, or waits for the goroutine that is storing it.
 func (b *rowBuffer) await(ctx context.Context, batch *rowBatch) error {
 	if b.storing == nil {
-		return batch.store(ctx, b.rowFormat)
+		return batch.store(ctx)
 	}
 	select {
 	case err := <-b.storing:

@@ -47,7 +47,8 @@ func NewRowWriterAt[T any](a *Array, start int) (*RowWriter[T], error) {
 	if err != nil {
 		return nil, a.wrap("write", err)
 	}
-	return &RowWriter[T]{rows: newRowBuffer(rowFormat{a, v.typ, v.shape[1:], all[1:].count()}, start), end: all[0].Len}, nil
+	format := rowFormat{a, v.typ, all[1:], all[1:].count()}
+	return &RowWriter[T]{rows: &rowBuffer{rowFormat: format, storedEnd: start}, end: all[0].Len}, nil
 }
 
 // StoreInBackground lets [RowWriter.Write] return while finished chunks or shards are being
@@ -86,6 +87,6 @@ func (w *RowWriter[T]) Close(ctx context.Context) error {
 	if err := w.Flush(ctx); err != nil {
 		return err
 	}
-	w.closed, w.rows = true, newRowBuffer(w.rows.rowFormat, 0)
+	w.closed, w.rows = true, &rowBuffer{rowFormat: w.rows.rowFormat}
 	return nil
 }

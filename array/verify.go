@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/chunkgrid"
 	"github.com/gozarr/gozarr/internal/chunkio"
 	"github.com/gozarr/gozarr/internal/pool"
 )
@@ -17,21 +18,23 @@ func (a *Array) VerifyObject(ctx context.Context, coords []int) error {
 	if !v.grid.Contains(coords) {
 		return a.wrap("verify", fmt.Errorf("%w: chunk %v of a grid of %v", gozarr.ErrBounds, coords, v.grid.Counts()))
 	}
-	chain, err := a.chain(v, v.extents(coords))
-	if err != nil {
-		return a.wrap("verify", err)
+	sel := make(chunkgrid.Selection, len(coords))
+	for axis, coord := range coords {
+		start, length := v.grid.Extent(axis, coord)
+		sel[axis] = chunkgrid.Strided(start, 1, length)
 	}
-	key := v.objects.Key(coords)
-	v.objects.ForgetIndex(key) // The index is to be checked too.
-	t := a.newReadTask(chunkio.Transfer{Strides: chain.Strides})
-	t.Selection = chain.All
-	err = v.objects.Read(ctx, key, chain, t, func(src chunkio.Source) error {
+	t := a.newReadTask(chunkio.Transfer{Strides: make([]int, len(sel))})
+	return a.wrap("verify", a.eachObject(ctx, v, t, sel, verifyObject))
+}
+
+func verifyObject(ctx context.Context, o storedObject, t *chunkio.Task, _ int) error {
+	o.v.objects.ForgetIndex(o.key) // The index is to be checked too.
+	return o.v.objects.Read(ctx, o.key, o.chain, t, func(src chunkio.Source) error {
 		if !src.Stored() {
 			return gozarr.ErrNotFound
 		}
-		return chain.Walk(ctx, src, t, verifyChunk)
+		return o.chain.Walk(ctx, src, t, verifyChunk)
 	})
-	return a.wrap("verify", chunkError(key, err))
 }
 
 // verifyChunk decodes all of a chunk, if it is stored, and drops the result.

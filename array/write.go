@@ -5,7 +5,6 @@ import (
 	"iter"
 
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/chunkio"
 	"github.com/gozarr/gozarr/internal/shapes"
 )
 
@@ -126,10 +125,6 @@ func (a *Array) write(ctx context.Context, v *view, src dtype.Buffer, p picks) e
 	if src.Len() == 1 {
 		clear(strides)
 	}
-	parts := v.grid.Split(sel)
 	w := &writing{a: a, v: v}
-	return w.run(ctx, src, strides, parts.Len(), func(ctx context.Context, t *chunkio.Task, i int) error {
-		parts.Load(i, &t.Part)
-		return w.writeObject(ctx, t)
-	})
+	return w.run(ctx, src, strides, sel, w.write)
 }

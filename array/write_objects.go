@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/chunkgrid"
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/chunkio"
 	"github.com/gozarr/gozarr/internal/shapes"
@@ -17,18 +18,18 @@ type writing struct {
 	a        *Array
 	v        *view
 	clearing bool             // absent objects are to stay absent
-	store    *blobstore.Store // the array's, in a batch
+	batch    *blobstore.Store // the array's store, putting off folder syncs
 }
 
 // An encoder makes an object's new content from its old. Nil stands for an object that is not stored.
 type encoder func(old []byte) (chunkio.Encoded, error)
 
-// run works on n objects, and then makes its writes durable, also if it failed.
-func (w *writing) run(ctx context.Context, src dtype.Buffer, strides []int, n int, work chunkio.Work) error {
-	store, commit := w.a.store.Batch()
-	w.store = store
-	t := w.a.newWriteTask(w.v, src, strides, store.Cost(w.a.path).Waits || store.Durable())
-	return cmp.Or(t.EachRequest(ctx, n, work), commit(context.WithoutCancel(ctx)))
+// run works on the objects of a selection, and then makes its writes durable, also if it failed.
+func (w *writing) run(ctx context.Context, src dtype.Buffer, strides []int, sel chunkgrid.Selection, work objectWork) error {
+	batch, commit := w.a.store.Batch()
+	w.batch = batch
+	t := w.a.newWriteTask(w.v, src, strides, batch.Cost(w.a.path).Waits || batch.Durable())
+	return cmp.Or(w.a.eachObject(ctx, w.v, t, sel, work), commit(context.WithoutCancel(ctx)))
 }
 
 func (a *Array) newWriteTask(v *view, src dtype.Buffer, strides []int, waits bool) *chunkio.Task {
@@ -40,39 +41,39 @@ func (a *Array) newWriteTask(v *view, src dtype.Buffer, strides []int, waits boo
 	}
 }
 
-// writeObject writes the task's part of one stored object.
-func (w *writing) writeObject(ctx context.Context, t *chunkio.Task) error {
-	chain, err := w.a.chain(w.v, t.Shape)
-	if err != nil {
-		return err
-	}
-	return w.holdAndStore(ctx, chain, t, func(old []byte) (chunkio.Encoded, error) { return chain.Write(ctx, old, t) })
-}
-
-// holdAndStore is storeObject, with memory set aside for the encoding.
-func (w *writing) holdAndStore(ctx context.Context, chain *chunkio.Chain, t *chunkio.Task, encode encoder) error {
-	stored, chunks := chain.Size, 1
-	if shard := chain.Shard(); shard != nil {
-		// The index is in memory as entries, encoded, and as a part of the shard.
-		stored, chunks = shapes.Add(stored, 3*shard.IndexSize()), shard.Slots
+// write writes the task's part of one stored object.
+func (w *writing) write(ctx context.Context, o storedObject, t *chunkio.Task, _ int) error {
+	stored := o.chain.Size
+	if shard := o.chain.Shard(); shard != nil {
+		// Each inner chunk is listed, and has an entry in the index, in its encoded form and in the shard.
+		stored = shapes.Add(stored, 4*shard.IndexSize())
 		if !w.covers(t) {
 			stored = shapes.Mul(stored, 2) // The old shard is held too.
 		}
 	}
-	return t.Hold(ctx, stored, chain.Innermost().Size, chunks, func() error { return w.storeObject(ctx, chain, t, encode) })
+	return o.chain.Hold(ctx, t, stored, func() error {
+		return w.store(ctx, o, t, func(old []byte) (chunkio.Encoded, error) { return o.chain.Write(ctx, old, t) })
+	})
 }
 
-// storeObject replaces the task's object. It reads the old one only if some of that may survive.
-func (w *writing) storeObject(ctx context.Context, chain *chunkio.Chain, t *chunkio.Task, encode encoder) error {
-	key := w.v.objects.Key(t.Coords)
-	defer w.a.opts.cache.dropObject(w.a, key)
+// store replaces the task's object. It reads the old one only if some of that may survive.
+func (w *writing) store(ctx context.Context, o storedObject, t *chunkio.Task, encode encoder) error {
+	defer w.a.opts.cache.dropObject(w.a, o.key)
 	switch {
 	case !w.covers(t):
-		return chunkError(key, w.swap(ctx, chain, key, encode))
+		return w.swap(ctx, o, encode)
 	case w.a.opts.guard != nil:
-		return chunkError(key, w.swap(ctx, chain, key, func([]byte) (chunkio.Encoded, error) { return encode(nil) }))
+		return w.swap(ctx, o, func([]byte) (chunkio.Encoded, error) { return encode(nil) })
 	}
-	return chunkError(key, w.replace(ctx, key, encode))
+	encoded, err := encode(nil)
+	if err != nil {
+		return err
+	}
+	if encoded.Bytes == nil {
+		return w.batch.Delete(ctx, o.key)
+	}
+	defer encoded.Release()
+	return w.batch.Put(ctx, o.key, encoded.Bytes)
 }
 
 // covers reports whether nothing that is stored in the task's object can survive the
@@ -89,24 +90,12 @@ func (w *writing) covers(t *chunkio.Task) bool {
 	return t.Covers(inside)
 }
 
-func (w *writing) replace(ctx context.Context, key string, encode encoder) error {
-	encoded, err := encode(nil)
-	if err != nil {
-		return err
-	}
-	if encoded.Bytes == nil {
-		return w.store.Delete(ctx, key)
-	}
-	defer encoded.Release()
-	return w.store.Put(ctx, key, encoded.Bytes)
-}
-
 // swap replaces an object by compare-and-swap.
-func (w *writing) swap(ctx context.Context, chain *chunkio.Chain, key string, encode encoder) error {
+func (w *writing) swap(ctx context.Context, o storedObject, encode encoder) error {
 	var encoded chunkio.Encoded
 	defer func() { encoded.Release() }()
 	read := false
-	err := w.store.Update(ctx, key, int64(chain.MaxHeld), func(old []byte, exists bool) (change blobstore.Change, err error) {
+	err := w.batch.Update(ctx, o.key, int64(o.chain.MaxHeld), func(old []byte, exists bool) (change blobstore.Change, err error) {
 		read = true
 		switch {
 		case exists:
@@ -122,19 +111,19 @@ func (w *writing) swap(ctx context.Context, chain *chunkio.Chain, key string, en
 		}
 		if encoded.Bytes == nil && exists {
 			// A store that cannot delete conditionally stores a chunk of fill instead.
-			if encoded, err = chain.EncodeFill(); err != nil {
+			if encoded, err = o.chain.EncodeFill(); err != nil {
 				return change, err
 			}
 			change.Delete = true
 		}
 		if w.a.opts.guard != nil {
-			encoded, err = withNonce(chain.Shard(), encoded), w.a.opts.guard(ctx)
+			encoded, err = withNonce(o.chain.Shard(), encoded), w.a.opts.guard(ctx)
 		}
 		change.Data, change.Skip = encoded.Bytes, encoded.Bytes == nil
 		return change, err
 	})
 	if !read {
-		return chain.ExplainTooLong(err)
+		return o.chain.ExplainTooLong(err)
 	}
 	return err
 }

@@ -41,10 +41,10 @@ func (b *Budget) Schedule(waits bool) Scheduler { return Scheduler{b, waits, b.W
 // serial is the parent of tasks that run on the caller's goroutine, with no limit on memory.
 var serial = &Task{Scheduler: NewBudget(1, 1, math.MaxInt).Schedule(false)}
 
-// Hold runs work with memory set aside for some stored bytes, and for decoding some chunks of
+// hold runs work with memory set aside for some stored bytes, and for decoding some chunks of
 // one size. It decodes as many of them at once as fit in half the budget. Work that needs more
 // than the whole budget runs alone. Calls must not nest, or they could deadlock.
-func (s *Scheduler) Hold(ctx context.Context, stored, chunkSize, chunks int, work func() error) error {
+func (s *Scheduler) hold(ctx context.Context, stored, chunkSize, chunks int, work func() error) error {
 	defer func(width int) { s.width = width }(s.width)
 	s.width = max(min(s.width, chunks, s.bytes/2/max(chunkSize, 1)), 1)
 	held := int64(min(shapes.Add(stored, s.width*chunkSize), s.bytes))

@@ -9,6 +9,7 @@
 package chunkio
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -155,14 +156,7 @@ func (c *Chain) Load(ctx context.Context, src Source, t *Task, use func(Source) 
 	if src.inMemory() {
 		return use(src)
 	}
-	stored, chunks := c.Size, 1
-	if src.isSection() {
-		stored = src.length
-	}
-	if shard := c.Shard(); shard != nil {
-		chunks = shard.Slots
-	}
-	return t.Hold(ctx, stored, c.Innermost().Size, chunks, func() error {
+	return c.Hold(ctx, t, cmp.Or(src.length, c.Size), func() error {
 		data, err := src.get(ctx, c.MaxHeld)
 		if err != nil {
 			return c.ExplainTooLong(err)
@@ -170,6 +164,13 @@ func (c *Chain) Load(ctx context.Context, src Source, t *Task, use func(Source) 
 		defer pool.Put(data)
 		return use(Memory(data))
 	})
+}
+
+// Hold runs work with memory set aside for some stored bytes, and for decoding or encoding the
+// chain's innermost chunks. Calls must not nest, or they could deadlock.
+func (c *Chain) Hold(ctx context.Context, t *Task, stored int, work func() error) error {
+	unit := c.Innermost()
+	return t.hold(ctx, stored, unit.Size, c.Count/max(unit.Count, 1), work)
 }
 
 // ExplainTooLong turns a store's refusal of a long object into a report of damage, if the
@@ -182,7 +183,7 @@ func (c *Chain) ExplainTooLong(err error) error {
 }
 
 // Write returns the chunk that results from writing the task's elements over old, which is
-// nil for a chunk of fill. The caller holds the memory for it: see [Scheduler.Hold].
+// nil for a chunk of fill. The caller holds the memory for it: see [Chain.Hold].
 func (c *Chain) Write(ctx context.Context, old []byte, t *Task) (encoded Encoded, err error) {
 	if old != nil && t.Covers(c.Count) {
 		old = nil

@@ -35,6 +35,28 @@ func (s *Shard) Slot(coords []int) int {
 	return slot
 }
 
+// An InnerChunk is an inner chunk that a task touches.
+type InnerChunk struct {
+	// Offset and Length say where it lies in the stored shard. Length is zero if it is absent.
+	Offset, Length int
+	// Slot is its place in the index. The limit on an index keeps that within 32 bits.
+	Slot int32
+
+	part int32 // its number among the parts of the selection
+}
+
+// split cuts the task's selection along the inner chunks, and lists those in the same order.
+func (s *Shard) split(t *Task) (chunkgrid.Parts, []InnerChunk) {
+	parts, inner := s.Grid.Split(t.Selection), t.fork()
+	defer inner.release()
+	chunks := make([]InnerChunk, parts.Len())
+	for i := range chunks {
+		parts.Load(i, &inner.Part)
+		chunks[i] = InnerChunk{Slot: int32(s.Slot(inner.Coords)), part: int32(i)}
+	}
+	return parts, chunks
+}
+
 // IndexSize returns the length of the stored index.
 func (s *Shard) IndexSize() int { return s.IndexChain.MaxEncoded }
 
@@ -46,7 +68,7 @@ func (s *Shard) IndexOffset() int {
 	return -s.IndexSize()
 }
 
-// An Index has the offset and the length of each slot's inner chunk.
+// An Index has the offset and the length of each slot's inner chunk. The nil Index has no chunk.
 type Index [][2]uint64
 
 // absentEntry is the entry of an inner chunk that is not stored.
@@ -58,18 +80,21 @@ func (x Index) elements() dtype.Buffer {
 
 // Range returns where an inner chunk lies. Its length is zero if it is absent.
 func (x Index) Range(slot int) (offset, length int) {
-	if x[slot] == absentEntry {
+	if x == nil || x[slot] == absentEntry {
 		return 0, 0
 	}
 	return int(x[slot][0]), int(x[slot][1])
 }
 
-// Chunk returns an inner chunk as a part of its shard. It is nil if the chunk, or the whole
-// shard, is absent.
-func (x Index) Chunk(shard []byte, slot int) []byte {
-	if shard == nil {
-		return nil
+// Locate sets where each of the chunks lies.
+func (x Index) Locate(chunks []InnerChunk) {
+	for i := range chunks {
+		chunks[i].Offset, chunks[i].Length = x.Range(int(chunks[i].Slot))
 	}
+}
+
+// Chunk returns an inner chunk as a part of its shard, or nil if it is absent.
+func (x Index) Chunk(shard []byte, slot int) []byte {
 	return Memory(shard).section(x.Range(slot)).data
 }
 

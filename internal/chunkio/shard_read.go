@@ -10,16 +10,6 @@ import (
 	"github.com/gozarr/gozarr/internal/shapes"
 )
 
-// An InnerChunk is an inner chunk that a read needs.
-type InnerChunk struct {
-	// Offset and Length say where it lies in the shard. Length is zero if it is absent.
-	Offset, Length int
-	// Slot is its place in the index. The limit on an index keeps that within 32 bits.
-	Slot int32
-
-	part int32 // its number among the parts of the selection
-}
-
 // prefersRanges is false if most of a small shard is wanted, which then takes one request in place
 // of two. A large shard arrives sooner in parallel ranges, whose true sizes the budget can count.
 func (s *Shard) prefersRanges(cost Cost, t *Task) bool {
@@ -40,21 +30,15 @@ type shardWalk struct {
 
 // walk finds the task's inner chunks in the index, fetches neighbours together, and walks each.
 func (s *Shard) walk(ctx context.Context, src Source, t *Task, visit Visitor) error {
-	w := &shardWalk{s, s.Grid.Split(t.Selection), visit}
-	inner := t.fork()
-	defer inner.release()
-	chunks := make([]InnerChunk, w.parts.Len())
-	for i := range chunks {
-		w.parts.Load(i, &inner.Part)
-		chunks[i] = InnerChunk{Slot: int32(s.Slot(inner.Coords)), part: int32(i)}
-	}
+	parts, chunks := s.split(t)
+	w := &shardWalk{s, parts, visit}
 	if err := s.locate(ctx, src, t, chunks); err != nil {
 		return err
 	}
 	if src.inMemory() {
 		return w.walkInMemory(ctx, src, 0, t, chunks)
 	}
-	ranges, absent := w.merge(chunks, src.cost(), inner)
+	ranges, absent := w.merge(chunks, src.cost(), t)
 	err := t.EachRequest(ctx, len(ranges), func(ctx context.Context, t *Task, i int) error { return w.walkRange(ctx, src, t, ranges[i]) })
 	if err != nil {
 		return err
@@ -63,51 +47,35 @@ func (s *Shard) walk(ctx context.Context, src Source, t *Task, visit Visitor) er
 	return w.walkInMemory(ctx, Source{}, 0, t, absent)
 }
 
-// locate sets where each of the chunks lies.
-func (s *Shard) locate(ctx context.Context, src Source, t *Task, chunks []InnerChunk) (err error) {
-	wholeObject := !src.inMemory() && !src.isSection()
-	if wholeObject {
+// locate sets where each of the chunks lies, by an index that was kept or else by the stored one.
+func (s *Shard) locate(ctx context.Context, src Source, t *Task, chunks []InnerChunk) error {
+	if src.inMemory() {
+		index, err := s.IndexOf(src.data)
+		index.Locate(chunks)
+		return err
+	}
+	if !src.isSection() {
 		if recalled, err := src.object.RecallIndex(ctx, chunks); recalled || err != nil {
 			return err
 		}
 	}
-	var index Index
-	if src.inMemory() {
-		index, err = s.IndexOf(src.data)
-	} else {
-		err = t.Hold(ctx, 2*s.IndexSize(), 0, 1, func() error {
-			index, err = s.fetchIndex(ctx, src)
+	return t.hold(ctx, 2*s.IndexSize(), 0, 1, func() error {
+		encoded := pool.Get(s.IndexSize())
+		defer pool.Put(encoded)
+		if err := src.readAt(ctx, encoded, s.IndexOffset()); err != nil {
 			return err
-		})
-	}
-	if err == nil {
+		}
+		size, err := src.size(ctx)
+		if err != nil {
+			return err
+		}
+		index, err := s.DecodeIndex(encoded, size)
+		if err == nil && !src.isSection() {
+			src.object.KeepIndex(ctx, index, encoded)
+		}
 		index.Locate(chunks)
-	}
-	return err
-}
-
-// Locate sets where each of the chunks lies.
-func (x Index) Locate(chunks []InnerChunk) {
-	for i := range chunks {
-		chunks[i].Offset, chunks[i].Length = x.Range(int(chunks[i].Slot))
-	}
-}
-
-func (s *Shard) fetchIndex(ctx context.Context, src Source) (Index, error) {
-	encoded := pool.Get(s.IndexSize())
-	defer pool.Put(encoded)
-	if err := src.readAt(ctx, encoded, s.IndexOffset()); err != nil {
-		return nil, err
-	}
-	size, err := src.size(ctx)
-	if err != nil {
-		return nil, err
-	}
-	index, err := s.DecodeIndex(encoded, size)
-	if err == nil && !src.isSection() {
-		src.object.KeepIndex(ctx, index, encoded)
-	}
-	return index, err
+		return err
+	})
 }
 
 // A byteRange is neighbouring inner chunks that are fetched with one request.
@@ -118,8 +86,10 @@ type byteRange struct {
 	alone bool
 }
 
-// merge groups the stored chunks into byte ranges. It uses inner to try each chunk's part.
-func (w *shardWalk) merge(chunks []InnerChunk, cost Cost, inner *Task) (ranges []byteRange, absent []InnerChunk) {
+// merge groups the stored chunks into byte ranges.
+func (w *shardWalk) merge(chunks []InnerChunk, cost Cost, t *Task) (ranges []byteRange, absent []InnerChunk) {
+	inner := t.fork()
+	defer inner.release()
 	limits := cost.Ranges()
 	slices.SortFunc(chunks, func(a, b InnerChunk) int { return cmp.Or(a.Offset-b.Offset, a.Length-b.Length) })
 	for i, c := range chunks {
@@ -149,7 +119,7 @@ func (w *shardWalk) walkRange(ctx context.Context, shard Source, t *Task, r byte
 	if r.alone {
 		return w.walkChunk(ctx, src, t, r.chunks[0])
 	}
-	return t.Hold(ctx, src.length, w.Inner.Innermost().Size, len(r.chunks), func() error {
+	return t.hold(ctx, src.length, w.Inner.Innermost().Size, len(r.chunks), func() error {
 		data, err := src.get(ctx, src.length)
 		if err != nil {
 			return err
@@ -163,10 +133,9 @@ func (w *shardWalk) walkRange(ctx context.Context, shard Source, t *Task, r byte
 
 // walkInMemory walks chunks that are absent or lie in src, which has the shard's bytes from start on.
 func (w *shardWalk) walkInMemory(ctx context.Context, src Source, start int, t *Task, chunks []InnerChunk) error {
-	walk := func(ctx context.Context, t *Task, i int) error {
+	return t.EachInMemory(ctx, len(chunks), func(ctx context.Context, t *Task, i int) error {
 		return w.walkChunk(ctx, src.section(chunks[i].Offset-start, chunks[i].Length), t, chunks[i])
-	}
-	return t.EachInMemory(ctx, len(chunks), walk)
+	})
 }
 
 func (w *shardWalk) walkChunk(ctx context.Context, src Source, t *Task, c InnerChunk) error {

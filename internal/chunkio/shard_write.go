@@ -15,15 +15,16 @@ func (s *Shard) Write(ctx context.Context, old []byte, t *Task) (Encoded, error)
 	return s.rewrite(ctx, old, t, s.Inner.Write)
 }
 
-// Overlay is Write for elements that are already encoded, in a shard of their own. The task
-// selects a box of them.
-func (s *Shard) Overlay(ctx context.Context, old, newer []byte, t *Task) (Encoded, error) {
-	index, err := s.indexOfStored(newer)
-	if err != nil {
-		return Encoded{}, err
+// Over returns the shard that results from laying w over old, which is nil if it is not stored.
+// The task selects the box of elements that w was given. The result may borrow w's memory.
+func (w *ShardWriter) Over(ctx context.Context, old []byte, t *Task) (Encoded, error) {
+	s := w.shard
+	if old == nil {
+		shard, err := w.Finish(false)
+		return Encoded{Bytes: shard.Bytes, Borrowed: true}, err
 	}
 	return s.rewrite(ctx, old, t, func(ctx context.Context, old []byte, t *Task) (Encoded, error) {
-		chunk := index.Chunk(newer, s.Slot(t.Coords))
+		chunk := w.index.Chunk(w.data, s.Slot(t.Coords))
 		if old == nil || t.Covers(s.Inner.Count) {
 			return Encoded{Bytes: chunk, Borrowed: true}, nil
 		}
@@ -41,18 +42,10 @@ func (s *Shard) Overlay(ctx context.Context, old, newer []byte, t *Task) (Encode
 	})
 }
 
-// indexOfStored is IndexOf, except that an absent shard has no index.
-func (s *Shard) indexOfStored(shard []byte) (Index, error) {
-	if shard == nil {
-		return nil, nil
-	}
-	return s.IndexOf(shard)
-}
-
 type chunkWriter func(ctx context.Context, old []byte, t *Task) (Encoded, error)
 
 func (s *Shard) rewrite(ctx context.Context, old []byte, t *Task, write chunkWriter) (Encoded, error) {
-	w := s.NewWriter(s.Grid.Split(t.Selection).Len(), nil)
+	w := s.NewWriter(0, nil)
 	if err := w.encode(ctx, old, t, write); err != nil {
 		return Encoded{}, err
 	}
@@ -111,95 +104,74 @@ func (w *ShardWriter) reserveIndex() {
 }
 
 // encode works in batches: the workers encode a few megabytes of inner chunks, which are then
-// appended in order. So the same elements always give the same bytes.
+// appended in slot order. So the same elements always give the same bytes.
 func (w *ShardWriter) encode(ctx context.Context, old []byte, t *Task, write chunkWriter) error {
-	oldIndex, err := w.shard.indexOfStored(old)
-	if err != nil {
-		return err
+	parts, chunks := w.shard.split(t)
+	if old != nil {
+		index, err := w.shard.IndexOf(old)
+		if err != nil {
+			return err
+		}
+		chunks = withUntouched(chunks, index)
 	}
-	parts := w.shard.Grid.Split(t.Selection)
-	kept := w.untouched(old, oldIndex, parts)
+	slices.SortFunc(chunks, func(a, b InnerChunk) int { return int(a.Slot - b.Slot) })
+	w.expected = max(w.expected, len(chunks))
 
 	perWorker := min(8<<20, t.workerShare()) / pool.CompressedRoom(min(w.shard.Inner.Size, shapes.MaxAllocation))
-	batch := make([]encodedChunk, min(t.width*max(perWorker, 1), parts.Len()))
-	for done := 0; done < parts.Len(); done += len(batch) {
-		batch = batch[:min(len(batch), parts.Len()-done)]
-		err := t.EachInMemory(ctx, len(batch), func(ctx context.Context, t *Task, i int) error {
-			parts.Load(done+i, &t.Part)
-			slot := w.shard.Slot(t.Coords)
-			encoded, err := write(ctx, oldIndex.Chunk(old, slot), t)
-			batch[i] = encodedChunk{slot, encoded}
+	encoded := make([]Encoded, min(t.width*max(perWorker, 1), len(chunks)))
+	for batch := range slices.Chunk(chunks, len(encoded)) {
+		err := t.EachInMemory(ctx, len(batch), func(ctx context.Context, t *Task, i int) (err error) {
+			encoded[i] = Encoded{Bytes: Memory(old).section(batch[i].Offset, batch[i].Length).data, Borrowed: true}
+			if batch[i].part != untouched {
+				parts.Load(int(batch[i].part), &t.Part)
+				encoded[i], err = write(ctx, encoded[i].Bytes, t)
+			}
 			return innerError(t.Coords, err)
 		})
 		if err == nil {
-			err = w.makeRoom(batch, kept.bytes)
+			err = w.makeRoom(encoded[:len(batch)])
 		}
 		if err != nil {
 			return err
 		}
-		for _, chunk := range batch {
-			kept.addBefore(w, chunk.slot)
-			w.Add(chunk.slot, chunk.Bytes)
-			chunk.Release()
+		for i, chunk := range batch {
+			w.Add(int(chunk.Slot), encoded[i].Bytes)
+			encoded[i].Release()
 		}
 	}
-	kept.addBefore(w, w.shard.Slots)
 	return nil
 }
 
-type encodedChunk struct {
-	slot int
-	Encoded
-}
+// untouched is the part of an old inner chunk that is only to be copied.
+const untouched = -1
 
-// keptChunks is the inner chunks of an old shard that have yet to be copied to its successor.
-type keptChunks struct {
-	shard []byte
-	index Index
-	slots []int32 // ascending
-	bytes int
-}
-
-func (w *ShardWriter) untouched(old []byte, index Index, parts chunkgrid.Parts) *keptChunks {
-	kept := &keptChunks{shard: old, index: index}
-	if old == nil {
-		return kept
+// withUntouched locates chunks in an old index, and adds the others that it has. It uses the index up.
+func withUntouched(chunks []InnerChunk, old Index) []InnerChunk {
+	old.Locate(chunks)
+	for _, chunk := range chunks {
+		old[chunk.Slot] = absentEntry
 	}
-	touched := make([]bool, len(index))
-	var part chunkgrid.Part
-	for i := range parts.Len() {
-		parts.Load(i, &part)
-		touched[w.shard.Slot(part.Coords)] = true
-	}
-	for slot := range index {
-		if _, length := index.Range(slot); length > 0 && !touched[slot] {
-			kept.slots, kept.bytes = append(kept.slots, int32(slot)), kept.bytes+length
+	for slot := range old {
+		if offset, length := old.Range(slot); length > 0 {
+			chunks = append(chunks, InnerChunk{offset, length, int32(slot), untouched})
 		}
 	}
-	return kept
+	return chunks
 }
 
-func (k *keptChunks) addBefore(w *ShardWriter, slot int) {
-	for ; len(k.slots) > 0 && int(k.slots[0]) < slot; k.slots = k.slots[1:] {
-		chunk := k.index.Chunk(k.shard, int(k.slots[0]))
-		w.Add(int(k.slots[0]), chunk)
-		k.bytes -= len(chunk)
-	}
-}
-
-// makeRoom grows the buffer to hold a batch, some old chunks and the index. To seldom grow
+// makeRoom grows the buffer to hold a batch and the index. To seldom grow
 // again, it takes the chunks still to come to be a little longer than those of the batch.
-func (w *ShardWriter) makeRoom(batch []encodedChunk, oldBytes int) error {
+func (w *ShardWriter) makeRoom(batch []Encoded) error {
 	added := 0
 	for _, chunk := range batch {
 		added += len(chunk.Bytes)
 	}
 	w.expected = max(w.expected-len(batch), 0)
-	needed := len(w.data) + added + oldBytes + w.shard.IndexSize()
+	needed := len(w.data) + added + w.shard.IndexSize()
 	if needed > w.shard.MaxHeld {
 		return tooLongToHold(needed, w.shard.MaxHeld)
 	}
-	if needed > cap(w.data) && added+oldBytes > 0 {
+	if needed > cap(w.data) && added > 0 {
 		rest := shapes.Mul(added/len(batch), w.expected)
 		w.data = pool.Grow(w.data, needed, min(shapes.Add(needed+rest/16, rest), w.shard.MaxHeld))
 	}
