@@ -46,12 +46,37 @@ func (f rowFormat) check(v *view, rows int) error {
 type rowBatch struct {
 	rowFormat
 	start, rows int // where they are expected to go
-	place       int // where they do go, or -1 until that is reserved
+	place       int // where they do go, once reserved
+	reserved    bool
 
 	raw dtype.Buffer
 
 	v      *view                  // what the shards were encoded for
 	shards []*chunkio.ShardWriter // in C order
+}
+
+func (b *rowBatch) end() int { return b.start + b.rows }
+
+// nextStep returns how many of the available rows to add next, and whether they are encoded into shards.
+func (b *rowBatch) nextStep(available int) (rows int, encoded bool) {
+	v, start := b.v, b.end()
+	// Small chunks are gathered, since each step has a cost and each batch may update the metadata.
+	least := b.rowsIn(defaultChunkBytes)
+	pipeline, err := v.firstPipeline(b.a.opts.maxChunkBytes)
+	if err != nil || b.check(v, 0) != nil {
+		return least, false // Storing these rows will report what is wrong.
+	}
+	objectStart, objectRows := v.objectAround(start)
+	left := objectRows - (start - objectStart)
+	if shard := pipeline.Shard(); shard != nil && objectRows >= least {
+		inner := shard.Inner().Decoded().Shape[0]
+		return min(shapes.CeilDiv(start%inner+least, inner)*inner-start%inner, left), true
+	}
+	boundary, _ := v.objectAround(start + available)
+	if available < least {
+		return max(least, left), false
+	}
+	return max(boundary-start, left), false
 }
 
 // A shardWork handles the part of some rows that lies in the batch's i-th shard.
@@ -73,7 +98,7 @@ func (b *rowBatch) encode(ctx context.Context, elements dtype.Buffer, spare []*c
 		b.shards = make([]*chunkio.ShardWriter, b.v.grid.Split(row).Len())
 		copy(b.shards, spare)
 	}
-	err := b.eachShard(ctx, b.start+b.rows, elements, func(ctx context.Context, chain *chunkio.Chain, t *chunkio.Task, i int) error {
+	err := b.eachShard(ctx, b.end(), elements, func(ctx context.Context, chain *chunkio.Chain, t *chunkio.Task, i int) error {
 		if b.rows == 0 {
 			b.shards[i] = chain.Shard().NewWriter(chain.Shard().Slots, b.shards[i])
 		}
@@ -87,12 +112,12 @@ func (b *rowBatch) encode(ctx context.Context, elements dtype.Buffer, spare []*c
 
 // store can be called again after a failure.
 func (b *rowBatch) store(ctx context.Context) error {
-	if b.place < 0 {
+	if !b.reserved {
 		_, added, err := b.a.reserve(ctx, 0, func(*metadata.Array, int) (int, error) { return b.rows, nil })
 		if err != nil {
 			return err
 		}
-		b.place = added.Start
+		b.place, b.reserved = added.Start, true
 	}
 	v, err := b.a.viewForWriting(ctx)
 	if err == nil {

@@ -29,17 +29,17 @@ type rowBuffer struct {
 
 func (b *rowBuffer) heldRows() int { return b.held.Len() / b.rowLen }
 
-// heldStart returns the place of the first held row. An appender can only guess it, since it
-// reserves rows when it stores them.
-func (b *rowBuffer) heldStart() int {
+// nextBatch returns the batch that the held rows go to. An appender can only guess where that
+// starts, since it reserves rows when it stores them.
+func (b *rowBuffer) nextBatch() *rowBatch {
 	if b.open != nil {
-		return b.open.start + b.open.rows
+		return b.open
 	}
 	start := b.storedEnd
 	for _, batch := range b.finished {
 		start += batch.rows
 	}
-	return start
+	return &rowBatch{rowFormat: b.rowFormat, v: b.a.view(), start: start, place: start, reserved: !b.appends}
 }
 
 // add takes all the rows, also if it fails.
@@ -47,45 +47,20 @@ func (b *rowBuffer) add(ctx context.Context, src dtype.Buffer) error {
 	step, encoded := 0, false
 	err := b.a.beforeWrite(ctx)
 	for err == nil {
-		available := b.heldRows() + src.Len()/b.rowLen
-		if step, encoded = b.nextStep(available); step > available {
+		batch, available := b.nextBatch(), b.heldRows()+src.Len()/b.rowLen
+		if step, encoded = batch.nextStep(available); step > available {
 			break
 		}
 		n := max(step-b.heldRows(), 0) * b.rowLen
 		b.hold(src.Slice(0, n), step)
 		src = src.Slice(n, src.Len())
-		err = b.advance(ctx, step, encoded)
+		err = b.advance(ctx, batch, step, encoded)
 	}
 	b.hold(src, step)
 	if err == nil && b.storing != nil {
 		return b.store(ctx)
 	}
 	return err
-}
-
-// nextStep returns how many rows move on together, and whether they are encoded into shards.
-func (b *rowBuffer) nextStep(available int) (rows int, encoded bool) {
-	v, start := b.a.view(), b.heldStart()
-	if b.open != nil {
-		v = b.open.v
-	}
-	// Small chunks are gathered, since each step has a cost and each batch may update the metadata.
-	least := b.rowsIn(defaultChunkBytes)
-	pipeline, err := v.firstPipeline(b.a.opts.maxChunkBytes)
-	if err != nil || b.check(v, 0) != nil {
-		return least, false // Storing these rows will report what is wrong.
-	}
-	objectStart, objectRows := v.objectAround(start)
-	left := objectRows - (start - objectStart)
-	if shard := pipeline.Shard(); shard != nil && objectRows >= least {
-		inner := shard.Inner().Decoded().Shape[0]
-		return min(shapes.CeilDiv(start%inner+least, inner)*inner-start%inner, left), true
-	}
-	boundary, _ := v.objectAround(start + available)
-	if available < least {
-		return max(least, left), false
-	}
-	return max(boundary-start, left), false
 }
 
 // hold copies rows, and sets aside room for as many as are expected.
@@ -97,11 +72,7 @@ func (b *rowBuffer) hold(src dtype.Buffer, expectedRows int) {
 }
 
 // advance moves the first held rows into a batch, and stores that if it is finished.
-func (b *rowBuffer) advance(ctx context.Context, rows int, encoded bool) error {
-	batch := b.open
-	if batch == nil {
-		batch = &rowBatch{rowFormat: b.rowFormat, v: b.a.view(), start: b.heldStart()}
-	}
+func (b *rowBuffer) advance(ctx context.Context, batch *rowBatch, rows int, encoded bool) error {
 	first, rest := b.held.Slice(0, rows*b.rowLen), b.held.Slice(rows*b.rowLen, b.held.Len())
 	if !encoded {
 		batch.rows, batch.raw = rows, dtype.Buffer{Type: b.typ, Bytes: b.held.Bytes[:len(first.Bytes)], Items: first.Items}
@@ -112,20 +83,18 @@ func (b *rowBuffer) advance(ctx context.Context, rows int, encoded bool) error {
 	if err := batch.encode(ctx, first, b.spare); err != nil {
 		return err
 	}
-	b.open, b.spare = batch, nil
+	if b.open == nil {
+		b.open, b.spare = batch, nil
+	}
 	b.held.Bytes = slices.Delete(b.held.Bytes, 0, len(first.Bytes))
 	b.held.Items = slices.Delete(b.held.Items, 0, len(first.Items))
-	if start, _ := batch.v.objectAround(b.heldStart()); start > batch.start {
+	if start, _ := batch.v.objectAround(batch.end()); start > batch.start {
 		return b.finish(ctx, batch)
 	}
 	return nil
 }
 
 func (b *rowBuffer) finish(ctx context.Context, batch *rowBatch) error {
-	batch.place = batch.start
-	if b.appends {
-		batch.place = -1
-	}
 	b.open, b.finished = nil, append(b.finished, batch)
 	return b.store(ctx)
 }
@@ -136,7 +105,7 @@ func (b *rowBuffer) flush(ctx context.Context) error {
 	b.background = nil
 	err := b.add(ctx, dtype.Buffer{Type: b.typ})
 	if err == nil && b.heldRows() > 0 {
-		err = b.advance(ctx, b.heldRows(), b.open != nil)
+		err = b.advance(ctx, b.nextBatch(), b.heldRows(), b.open != nil)
 	}
 	switch {
 	case err != nil:

@@ -62,7 +62,7 @@ func (w *RowWriter[T]) StoreInBackground(ctx context.Context) { w.rows.backgroun
 func (w *RowWriter[T]) Write(ctx context.Context, rows []T) error {
 	b := w.rows
 	src, err := bufferOf(ctx, b.a, b.typ, rows)
-	next := b.heldStart() + b.heldRows()
+	next := b.nextBatch().end() + b.heldRows()
 	switch {
 	case err != nil:
 	case w.closed:
