@@ -106,7 +106,7 @@ func (a *Array) groupOfChunks(v *view) []int {
 		return v.chunks
 	}
 	group := slices.Clone(v.chunks)
-	groupBytes := a.withinResultLimit(shapes.Mul(int(a.store.Cost(a.path).Overhead), groupOverheads))
+	groupBytes := a.withinResultLimit(min(shapes.Mul(int(a.store.Cost(a.path).Overhead), groupOverheads), defaultPieceBytes))
 	room := groupBytes / shapes.Mul(shapes.Count(group), expectedWidth(v.typ))
 	for axis := len(group) - 1; axis >= 0 && room > 1; axis-- {
 		count := max(shapes.CeilDiv(v.shape[axis], group[axis]), 1)

@@ -21,57 +21,44 @@ const DefaultMaxChunkBytes = 2 << 30
 type Pipeline struct {
 	handle
 
-	in         Spec
-	arrays     []bound[Codec] // each an ArrayCodec or a transpose
-	serializer bound[Codec]   // a Serializer, plain bytes or sharding
-	bytes      byteChain
-
-	flat  *Flat
-	shard *Shard
+	in     Spec
+	codecs []bound
+	flat   *Flat
+	shard  *Shard
 }
 
 // handle gives package array the pipeline's stages, without making them public.
 type handle = chunkio.Handle
 
 // bound is a codec with its name, its input and its output.
-type bound[C Codec] struct {
+type bound struct {
 	name    string
-	codec   C
+	codec   Codec
 	in, out Spec
 }
 
-// call runs code of a codec, and names the codec in its error or its panic.
-func call(name string, work func() error) (err error) {
+// call runs code of the codec, and names the codec in its error or its panic.
+func (b *bound) call(work func() error) (err error) {
 	defer func() {
 		if value := recover(); value != nil {
-			err = fmt.Errorf("codec %s: panic: %v", name, value)
+			err = fmt.Errorf("codec %s: panic: %v", b.name, value)
 		}
 	}()
-	return codecError(name, work())
-}
-
-// codecError names the codec. Whatever a codec could not find, the chunk itself is
-// there, so the error must not pass for that of an absent one.
-func codecError(name string, err error) error {
-	switch {
+	switch err = work(); {
 	case err == nil:
 		return nil
 	case errors.Is(err, gozarr.ErrNotFound):
-		return fmt.Errorf("codec %s: %v", name, err)
+		// Whatever the codec could not find, the chunk is there, and must not pass for an absent one.
+		return fmt.Errorf("codec %s: %v", b.name, err)
 	}
-	return fmt.Errorf("codec %s: %w", name, err)
+	return fmt.Errorf("codec %s: %w", b.name, err)
 }
 
 // Decoded describes the chunks that the pipeline takes. Its Shape must not be changed.
 func (p *Pipeline) Decoded() Spec { return p.in }
 
 // Encoded describes the bytes that the pipeline stores. Its Shape must not be changed.
-func (p *Pipeline) Encoded() Spec {
-	if len(p.bytes) > 0 {
-		return p.bytes[len(p.bytes)-1].out
-	}
-	return p.serializer.out
-}
+func (p *Pipeline) Encoded() Spec { return p.codecs[len(p.codecs)-1].out }
 
 // Flat returns the chunk as a strided block beneath bytes codecs, or nil if it is not one.
 func (p *Pipeline) Flat() *Flat { return p.flat }
@@ -81,22 +68,12 @@ func (p *Pipeline) Shard() *Shard { return p.shard }
 
 // Validate reports a codec whose configuration must not be written to a new array.
 func (p *Pipeline) Validate() error {
-	for i := range p.arrays {
-		if err := p.arrays[i].validate(); err != nil {
-			return err
+	for _, b := range p.codecs {
+		if v, ok := b.codec.(Validator); ok {
+			if err := b.call(v.Validate); err != nil {
+				return err
+			}
 		}
-	}
-	for i := range p.bytes {
-		if err := p.bytes[i].validate(); err != nil {
-			return err
-		}
-	}
-	return p.serializer.validate()
-}
-
-func (b *bound[C]) validate() error {
-	if v, ok := Codec(b.codec).(Validator); ok {
-		return call(b.name, v.Validate)
 	}
 	return nil
 }
@@ -124,10 +101,5 @@ func (p *Pipeline) Encode(dst []byte, src dtype.Buffer) ([]byte, error) {
 	if err := p.checkBuffer(src); err != nil {
 		return nil, err
 	}
-	encoded, err := chunkio.ChainOf(p).Encode(src)
-	if err != nil {
-		return nil, err
-	}
-	defer encoded.Release()
-	return append(dst, encoded.Bytes...), nil
+	return chunkio.ChainOf(p).Append(dst, src)
 }

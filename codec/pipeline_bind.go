@@ -48,19 +48,14 @@ func NewPipeline(codecs []metadata.Codec, in Spec) (*Pipeline, error) {
 			return nil, err
 		}
 	}
-	if p.serializer.codec == nil {
+	if !in.Serialized || p.in.Serialized {
 		return nil, invalidf("codecs: none turns elements of %s into bytes", in.Type)
 	}
 	p.compose()
-	if p.shard == nil {
-		if err := checkChunkSize(p.in); err != nil {
+	// A shard with another codec around it is decoded whole, and so bounded like a chunk.
+	for _, b := range p.codecs {
+		if err := checkChunkSize(b.in); err != nil && p.shard == nil && !b.in.Serialized {
 			return nil, err
-		}
-		// A codec may have widened the elements of a shard that is decoded whole.
-		for i := range p.arrays {
-			if err := checkChunkSize(p.arrays[i].out); err != nil {
-				return nil, err
-			}
 		}
 	}
 	return p, nil
@@ -79,40 +74,38 @@ func (p *Pipeline) add(c metadata.Codec, in Spec) (Spec, error) {
 		// A shard's bound is the sum of its chunks', far more than may be inflated in one piece.
 		in.MaxBytes = min(in.MaxBytes, 2*p.in.MaxBytes+maxShardIndexBytes)
 	}
-	var made Codec
-	err = call(name, func() (err error) {
-		made, err = factory(config, in)
+	b := bound{name: name, in: in}
+	err = b.call(func() (err error) {
+		b.codec, err = factory(config, in)
 		return err
 	})
 	if err != nil {
 		return in, err
 	}
-	out := made.Encoded()
-	if out.nesting = in.nesting; out.Fill.Type() != out.Type {
-		out.Fill = out.Type.Zero() // The codec changed the type and not the fill.
+	b.out = b.codec.Encoded()
+	b.out.nesting, b.out.Serialized = in.nesting, true
+	if b.out.Fill.Type() != b.out.Type {
+		b.out.Fill = b.out.Type.Zero() // The codec changed the type and not the fill.
 	}
 	if in.Serialized {
-		codec, ok := made.(BytesCodec)
-		if !ok {
+		if _, ok := b.codec.(BytesCodec); !ok {
 			return in, invalidf("codec %s takes elements, but comes after they have become bytes", name)
 		}
-		p.bytes = append(p.bytes, bound[BytesCodec]{name, codec, in, out})
 		// Filters can widen elements, and a compressor adds a little.
-		if out.Exact && out.MaxBytes > shapes.Add(p.in.MaxBytes, p.in.MaxBytes/2+64) {
-			return in, chunkLimitError(out.MaxBytes, p.in)
+		if b.out.Exact && b.out.MaxBytes > shapes.Add(p.in.MaxBytes, p.in.MaxBytes/2+64) {
+			return in, chunkLimitError(b.out.MaxBytes, p.in)
 		}
-		return out, nil
+	} else {
+		switch b.codec.(type) {
+		case Serializer, *plainBytes, *sharding:
+		case ArrayCodec, *transpose:
+			b.out.Serialized = false
+		default:
+			return in, invalidf("codec %s takes bytes, but comes before elements have become bytes", name)
+		}
 	}
-	switch made.(type) {
-	case Serializer, *plainBytes, *sharding:
-		out.Serialized = true
-		p.serializer = bound[Codec]{name, made, in, out}
-	case ArrayCodec, *transpose:
-		p.arrays = append(p.arrays, bound[Codec]{name, made, in, out})
-	default:
-		return in, invalidf("codec %s takes bytes, but comes before elements have become bytes", name)
-	}
-	return out, nil
+	p.codecs = append(p.codecs, b)
+	return b.out, nil
 }
 
 func checkChunkSize(s Spec) error {

@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -77,20 +78,14 @@ func newSharding(raw json.RawMessage, in Spec) (Codec, error) {
 
 func (c *sharding) Encoded() Spec { return c.out }
 
-func (c *sharding) Validate() error {
-	if err := c.inner.Validate(); err != nil {
-		return err
-	}
-	return c.index.Validate()
-}
+func (c *sharding) Validate() error { return cmp.Or(c.inner.Validate(), c.index.Validate()) }
 
 // compose returns the shard as it looks before a transpose, which moves into the inner pipeline.
 // A read of a part of the shard then never has to transpose all of it.
 func (c *sharding) compose(shape, order []int, maxHeld int) *Shard {
 	inner := c.inner
 	if !slices.IsSorted(order) {
-		first := bound[Codec]{name: transposeName, codec: &transpose{order: order}}
-		inner = &Pipeline{in: inner.in, arrays: append([]bound[Codec]{first}, inner.arrays...), serializer: inner.serializer, bytes: inner.bytes}
+		inner = &Pipeline{in: inner.in, codecs: append([]bound{{codec: &transpose{order: order}}}, inner.codecs...)}
 		inner.in.Shape = unpermute(c.inner.in.Shape, order)
 		inner.compose()
 	}
@@ -103,7 +98,6 @@ func (c *sharding) compose(shape, order []int, maxHeld int) *Shard {
 }
 
 func (c *sharding) plainIndex() bool {
-	flat := c.index.flat
-	return flat != nil && flat.block.Normalize == nil && len(c.index.arrays) == 0 &&
-		!slices.ContainsFunc(c.index.bytes, func(b bound[BytesCodec]) bool { return b.name != "crc32c" })
+	first, isBytes := c.index.codecs[0].codec.(*plainBytes)
+	return isBytes && first.normalize == nil && !slices.ContainsFunc(c.index.codecs[1:], func(b bound) bool { return b.name != "crc32c" })
 }

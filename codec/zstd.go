@@ -61,19 +61,11 @@ func (c *zstdCodec) NewReader(src []byte) (Reader, error) {
 
 type zstdReader struct{ frame *zstd.Reader }
 
-func (r zstdReader) lend(offset, length int) ([]byte, error) {
-	loan, err := r.frame.Lend(offset, length)
-	if err != nil {
-		return nil, corruptf("%v", err)
-	}
-	return loan, nil
-}
-
 func (r zstdReader) ReadRange(p []byte, offset int) error {
 	for done := 0; done < len(p); {
-		loan, err := r.lend(offset+done, min(len(p)-done, zstd.MaxLoan))
+		loan, err := r.frame.Lend(offset+done, min(len(p)-done, zstd.MaxLoan))
 		if err != nil {
-			return err
+			return corruptf("%v", err)
 		}
 		done += copy(p[done:], loan)
 	}

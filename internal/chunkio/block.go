@@ -14,9 +14,19 @@ import (
 // of it can be read without the rest.
 type Block struct {
 	*Chunk
-	// Normalize converts whole elements between their stored and their usual form, in place.
-	// It is nil if the two are the same.
-	Normalize func([]byte)
+	// Normalizer converts whole elements between their stored form and their form in memory, in
+	// place. It is nil if the two are the same.
+	Normalizer func([]byte)
+}
+
+// Verbatim reports whether elements are stored as they lie in memory.
+func (b *Block) Verbatim() bool { return b.Normalizer == nil }
+
+// Normalize applies the Normalizer, if there is one.
+func (b *Block) Normalize(elements []byte) {
+	if b.Normalizer != nil {
+		b.Normalizer(elements)
+	}
 }
 
 func (b *Block) prefersRanges(cost Cost, t *Task) bool {
@@ -37,7 +47,7 @@ func (b *Block) Read(ctx context.Context, src Source, t *Task) error {
 	if err := CheckLength(len(src.data), b.Size); err != nil {
 		return err
 	}
-	if b.Normalize == nil {
+	if b.Verbatim() {
 		t.Plan(b.Chunk).Scatter(t.Elements, dtype.Buffer{Bytes: src.data})
 		return nil
 	}
@@ -58,9 +68,7 @@ func (b *Block) readRanges(ctx context.Context, src Source, t *Task) (err error)
 	read := func(ctx context.Context, offset, length int, plan *strided.Plan) error {
 		return t.ScatterWindow(plan, length, func(p []byte) error {
 			err := src.readAt(ctx, p, offset)
-			if err == nil && b.Normalize != nil {
-				b.Normalize(p)
-			}
+			b.Normalize(p)
 			return err
 		})
 	}
@@ -93,7 +101,7 @@ func (b *Block) readRanges(ctx context.Context, src Source, t *Task) (err error)
 // Write implements [Stage].
 func (b *Block) Write(ctx context.Context, old []byte, t *Task) (Encoded, error) {
 	return b.Rewrite(ctx, b, old, t, func(chunk dtype.Buffer) (Encoded, error) {
-		if b.Normalize == nil {
+		if b.Verbatim() {
 			return Encoded{Bytes: chunk.Bytes, Borrowed: true}, nil
 		}
 		stored := append(pool.Get(b.Size)[:0], chunk.Bytes...)

@@ -205,12 +205,17 @@ func (c *Chain) Decode(dst dtype.Buffer, src []byte) error {
 	return t.Whole(c.Chunk, dst, func() error { return c.Read(context.Background(), Memory(src), t) })
 }
 
-// Encode writes a whole chunk on the calling goroutine, outside any budget. It returns
-// bytes even for a chunk of fill.
-func (c *Chain) Encode(src dtype.Buffer) (Encoded, error) {
+// Append writes a whole chunk on the calling goroutine, outside any budget, and appends it to
+// dst. It does so even for a chunk of fill.
+func (c *Chain) Append(dst []byte, src dtype.Buffer) ([]byte, error) {
 	t := serial.fork()
 	defer t.release()
-	return t.WriteWhole(context.Background(), c.Stage, c.Chunk, src)
+	encoded, err := t.WriteWhole(context.Background(), c.Stage, c.Chunk, src)
+	if err != nil {
+		return nil, err
+	}
+	defer encoded.Release()
+	return append(dst, encoded.Bytes...), nil
 }
 
 // EncodeFill returns a chunk of nothing but the fill value.
@@ -219,7 +224,8 @@ func (c *Chain) EncodeFill() (Encoded, error) {
 		return shard.NewWriter(0, nil).Finish(true)
 	}
 	chunk := c.Scratch()
+	defer pool.Put(chunk.Bytes)
 	chunk.Fill(c.Fill)
-	encoded, err := c.Encode(chunk)
-	return encoded.Settle(chunk.Bytes), err
+	stored, err := c.Append(nil, chunk)
+	return Encoded{Bytes: stored}, err
 }

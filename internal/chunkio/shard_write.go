@@ -183,15 +183,15 @@ func (w *ShardWriter) Finish(required bool) (Encoded, error) {
 	if len(w.data) == 0 && !required {
 		return Encoded{}, nil
 	}
-	index, err := w.shard.IndexChain.Encode(w.index.elements())
+	// An index that comes first overwrites the room that was left for it.
+	w.reserveIndex()
+	before := w.data
+	if w.shard.IndexFirst {
+		before = w.data[:0]
+	}
+	shard, err := w.shard.IndexChain.Append(before, w.index.elements())
 	if err != nil {
 		return Encoded{}, fmt.Errorf("shard index: %w", err)
 	}
-	defer index.Release()
-	if w.shard.IndexFirst {
-		w.reserveIndex()
-		copy(w.data, index.Bytes)
-		return Encoded{Bytes: w.data}, nil
-	}
-	return Encoded{Bytes: append(w.data, index.Bytes...)}, nil
+	return Encoded{Bytes: shard[:max(len(shard), len(w.data))]}, nil
 }

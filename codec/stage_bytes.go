@@ -1,0 +1,86 @@
+package codec
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/internal/chunkio"
+	"github.com/gozarr/gozarr/internal/pool"
+	"github.com/gozarr/gozarr/internal/unsafecast"
+	"github.com/gozarr/gozarr/internal/wording"
+)
+
+// bytesStage is a bytes codec, which is undone whole, around the next stage.
+type bytesStage struct {
+	bound
+	codec BytesCodec
+	next  chunkio.Stage
+}
+
+func (s *bytesStage) Read(ctx context.Context, src chunkio.Source, t *chunkio.Task) error {
+	return s.unwrap(src.Bytes(), func(inner chunkio.Source) error { return s.next.Read(ctx, inner, t) })
+}
+
+// unwrap undoes the codec. The source that it passes to use is valid until that returns.
+func (s *bytesStage) unwrap(src []byte, use func(chunkio.Source) error) error {
+	size := s.in.MaxBytes
+	if !s.in.Exact { // A guess, with a margin for small chunks that compress well.
+		size = min(size, 4*len(src)+16<<10, 64<<20)
+	}
+	room := pool.Get(size)
+	defer pool.Put(room)
+	decoded, err := s.decode(room[:0], src)
+	if err != nil {
+		return err
+	}
+	return use(chunkio.Memory(decoded))
+}
+
+// decode is [BytesCodec.Decode], with the result's length checked.
+func (s *bytesStage) decode(room, src []byte) (decoded []byte, err error) {
+	err = s.call(func() error {
+		decoded, err = s.codec.Decode(room, src)
+		if err == nil && (len(decoded) > s.in.MaxBytes || s.in.Exact && len(decoded) != s.in.MaxBytes) {
+			return corruptf("decodes to %d bytes, want %d", len(decoded), s.in.MaxBytes)
+		}
+		return err
+	})
+	return decoded, err
+}
+
+func (s *bytesStage) Write(ctx context.Context, old []byte, t *chunkio.Task) (inner chunkio.Encoded, err error) {
+	write := func(old chunkio.Source) error {
+		inner, err = s.next.Write(ctx, old.Bytes(), t)
+		return err
+	}
+	if old == nil {
+		err = write(chunkio.Source{})
+	} else {
+		err = s.unwrap(old, write)
+	}
+	if err != nil || inner.Bytes == nil {
+		return chunkio.Encoded{}, err
+	}
+	defer inner.Release()
+	return s.encode(inner.Bytes, len(inner.Bytes), func(room []byte) ([]byte, error) {
+		if len(inner.Bytes) > s.in.MaxBytes { // It could not be read back.
+			return nil, fmt.Errorf("%w: it is given %d bytes, and the limit is %d%s",
+				gozarr.ErrTooLarge, len(inner.Bytes), s.in.MaxBytes, wording.RaiseChunkLimit)
+		}
+		return s.codec.Encode(room, inner.Bytes)
+	})
+}
+
+// encode has the codec append the encoded form of src, of about size bytes, to a pooled buffer.
+func (b *bound) encode(src []byte, size int, work func(room []byte) ([]byte, error)) (encoded chunkio.Encoded, err error) {
+	room := pool.Get(pool.CompressedRoom(size))[:0]
+	err = b.call(func() error {
+		encoded.Bytes, err = work(room)
+		return err
+	})
+	if encoded.Bytes == nil || unsafecast.Address(encoded.Bytes)-unsafecast.Address(src) < uintptr(len(src)) {
+		encoded.Bytes = append(room, encoded.Bytes...) // The codec gave back its input, which is about to be reused.
+	}
+	return encoded, err
+}
