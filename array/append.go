@@ -25,7 +25,7 @@ func Append[T any](ctx context.Context, a *Array, axis int, values []T) (start i
 	if err != nil {
 		return -1, a.wrap("append to", err)
 	}
-	src, err := bufferOf(ctx, a, v.typ, values)
+	src, err := bufferOf(v.typ, values)
 	if err != nil {
 		return -1, a.wrap("append to", err)
 	}
@@ -36,7 +36,7 @@ func Append[T any](ctx context.Context, a *Array, axis int, values []T) (start i
 // AppendBuffer is [Append] for callers that learn the data type at run time. If the
 // buffer's Shape has the array's rank, its other axes must match the array's.
 func (a *Array) AppendBuffer(ctx context.Context, axis int, src dtype.Buffer) (start int, err error) {
-	if err := a.validate(ctx, src); err != nil {
+	if err := src.Validate(); err != nil {
 		return -1, a.wrap("append to", err)
 	}
 	return a.append(ctx, axis, src)

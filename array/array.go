@@ -177,7 +177,7 @@ func (a *Array) Chunks() []int { return slices.Clone(a.view().chunks) }
 // Shards returns the shape of a shard, or nil if the array has none or they vary.
 func (a *Array) Shards() []int {
 	if v := a.view(); v.sharded {
-		return slices.Clone(v.objectShape)
+		return slices.Clone(v.meta.Grid().Chunks)
 	}
 	return nil
 }

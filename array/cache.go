@@ -18,7 +18,7 @@ import (
 //
 // Make one with [NewCache]. The zero Cache keeps nothing.
 type Cache struct {
-	chunks *lru.Loading[objectID, chunkID, cachedChunk]
+	chunks *lru.Cache[objectID, chunkID, cachedChunk]
 }
 
 // CacheStats counts a [Cache]'s lookups and contents.
@@ -56,15 +56,16 @@ type cacheEntry = lru.Entry[objectID, chunkID, cachedChunk]
 
 // NewCache returns a cache of at most maxBytes, for [WithCache].
 func NewCache(maxBytes int) *Cache {
-	return &Cache{lru.NewLoading[objectID, chunkID, cachedChunk](max(maxBytes, 0), nil)}
+	return &Cache{lru.New[objectID, chunkID, cachedChunk](max(maxBytes, 0), nil)}
 }
 
 // Stats returns the counts so far.
-func (c *Cache) Stats() (stats CacheStats) {
-	if c.chunks != nil {
-		stats.Hits, stats.Misses, stats.Bytes = c.chunks.Stats()
+func (c *Cache) Stats() CacheStats {
+	if c.chunks == nil {
+		return CacheStats{}
 	}
-	return stats
+	stats := c.chunks.Stats()
+	return CacheStats{stats.Hits, stats.Misses, stats.Cost}
 }
 
 func (c *cachedChunk) cost() int {

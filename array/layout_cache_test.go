@@ -24,7 +24,7 @@ func TestLayoutsOfARectilinearGridAreBounded(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if n := a.view().pipelines.byShape.Cost(); n != maxPipelines {
+	if n := a.view().pipelines.Stats().Cost; n != maxPipelines {
 		t.Errorf("%d of %d layouts are kept, want %d", n, side*side, maxPipelines)
 	}
 	if b, err := Read[uint8](t.Context(), a, At(0), At(1)); err != nil || b.Data[0] != 1 {

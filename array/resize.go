@@ -156,22 +156,18 @@ func (a *Array) objectsCut(ctx context.Context, v *view, shape []int) (slabs []c
 			return nil, err
 		}
 		coords, ok := v.objects.Parse(entry.Key)
-		if ok && v.grid.Contains(coords) && v.loses(coords, shape) {
-			for axis, coord := range coords {
-				start, _ := v.grid.Extent(axis, coord)
-				corners = append(corners, start)
-			}
+		if !ok || !v.grid.Contains(coords) {
+			continue
+		}
+		corner, anyCut := make([]int, len(coords)), false
+		for axis, coord := range coords {
+			corner[axis], _ = v.grid.Extent(axis, coord)
+			_, cut := v.kept(axis, coord, shape)
+			anyCut = anyCut || cut
+		}
+		if anyCut {
+			corners = append(corners, corner...)
 		}
 	}
 	return []chunkgrid.Selection{{chunkgrid.Listed(len(shape), corners)}}, nil
-}
-
-// loses reports whether a new shape cuts elements off an object.
-func (v *view) loses(coords, shape []int) bool {
-	for axis, coord := range coords {
-		if _, cut := v.kept(axis, coord, shape); cut {
-			return true
-		}
-	}
-	return false
 }

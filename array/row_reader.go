@@ -25,7 +25,7 @@ type RowReader[T any] struct {
 	maxBytes int
 	bandRows int // on a regular grid, the chunk's or an even share of them
 
-	bands *lru.Loading[struct{}, int, *band[T]]
+	bands *lru.Cache[struct{}, int, *band[T]]
 	// recent finds most of the bands with no lock.
 	recent []atomic.Pointer[band[T]]
 }
@@ -57,7 +57,7 @@ func NewRowReader[T any](a *Array, maxBytes int) (*RowReader[T], error) {
 	}
 	kept := min(maxBytes/shapes.Add(rowBytes*r.bandRows, bandOverhead), shapes.CeilDiv(r.rows, r.bandRows), maxRecent-1)
 	r.recent = make([]atomic.Pointer[band[T]], 1<<bits.Len(uint(kept)))
-	r.bands = lru.NewLoading[struct{}, int](maxBytes, r.drop)
+	r.bands = lru.New[struct{}, int](maxBytes, r.drop)
 	r.maxBytes = maxBytes
 	return r, nil
 }

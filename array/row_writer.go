@@ -61,7 +61,7 @@ func (w *RowWriter[T]) StoreInBackground(ctx context.Context) { w.rows.backgroun
 // are not added. If storing fails they stay held, and a later call tries again.
 func (w *RowWriter[T]) Write(ctx context.Context, rows []T) error {
 	b := w.rows
-	src, err := bufferOf(ctx, b.a, b.typ, rows)
+	src, err := bufferOf(b.typ, rows)
 	next := b.nextBatch().end() + b.heldRows()
 	switch {
 	case err != nil:

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"unique"
 
 	"github.com/gozarr/gozarr/blobstore"
@@ -14,6 +13,7 @@ import (
 	"github.com/gozarr/gozarr/internal/chunkio/stored"
 	"github.com/gozarr/gozarr/internal/lru"
 	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/internal/shapes"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -31,10 +31,10 @@ type encoding struct {
 	typ       dtype.Type
 	fill      dtype.Value
 	objects   *stored.Objects
-	pipelines pipelineCache
 
-	objectShape []int // nil on a rectilinear grid
-	chunks      []int
+	pipelines *lru.Cache[int, string, *codec.Pipeline] // by the limit on chunks, and by shape
+
+	chunks      []int // the innermost; nil if they vary
 	sharded     bool
 	unencodable error // set if a codec can only decode
 }
@@ -50,17 +50,17 @@ func newView(st *blobstore.Store, path string, m *metadata.Array, previous *view
 		v.encoding = previous.encoding
 		return v, nil
 	}
-	v.encoding = &encoding{signature: signature, typ: m.Type(), fill: m.Fill(), objectShape: m.Grid().Chunks}
+	v.encoding = &encoding{signature: signature, typ: m.Type(), fill: m.Fill()}
 	keys, err := node.NewChunkKeys(path, m)
 	if err != nil {
 		return nil, err
 	}
-	v.objects, v.pipelines.byShape = stored.New(st, keys), lru.New[string, *boundPipeline](maxPipelines, nil)
-	if v.objectShape == nil && m.Grid().Edges == nil {
-		v.objectShape = []int{}
-	}
+	v.objects, v.pipelines = stored.New(st, keys), lru.New[int, string, *codec.Pipeline](maxPipelines, nil)
 	v.unencodable = codec.CheckEncodable(m.Codecs(), m.Format())
-	v.chunks, v.sharded = innermostChunks(v.objectShape, m.Codecs(), len(v.shape))
+	v.chunks, v.sharded = innermostChunks(m.Grid().Chunks, m.Codecs(), len(v.shape))
+	if len(v.shape) == 0 {
+		v.chunks = []int{}
+	}
 	return v, nil
 }
 
@@ -83,55 +83,24 @@ func signatureOf(m *metadata.Array) signature {
 	return signature{m.Type(), m.Fill(), b.String()}
 }
 
-// innermostChunks follows sharding down, in the array's own axis order. It reads the
-// documents and binds nothing, so that it can describe an array with an unknown codec.
+// innermostChunks follows sharding down, in the array's own axis order. It binds nothing, so
+// that it can describe an array with an unknown codec, and leaves it to binding to report a bad one.
 func innermostChunks(shape []int, codecs []metadata.Codec, rank int) (chunks []int, sharded bool) {
-	axes := make([]int, rank) // of the array, in the order that the next codec sees them
-	for i := range axes {
-		axes[i] = i
-	}
-	for len(codecs) > 0 {
-		c := codecs[0]
-		codecs = codecs[1:]
+	for i, c := range codecs {
 		switch c.Name {
 		case "transpose":
-			axes = transposedAxes(axes, c.Config)
-		case metadata.ShardingName:
-			config, _ := metadata.ParseSharding(c.Config) // Binding reports what is wrong with it.
-			if len(config.ChunkShape) != rank {
-				continue
+			if order, _, err := shapes.ParseOrder(c.Config, rank); err == nil {
+				if chunks, sharded := innermostChunks(nil, codecs[i+1:], rank); sharded {
+					return shapes.Unpermute(chunks, order), true
+				}
+				return shape, false
 			}
-			shape, sharded, codecs = make([]int, rank), true, config.Codecs
-			for i, axis := range axes {
-				shape[axis] = config.ChunkShape[i]
+		case metadata.ShardingName:
+			if config, _ := metadata.ParseSharding(c.Config); len(config.ChunkShape) == rank {
+				chunks, _ := innermostChunks(config.ChunkShape, config.Codecs, rank)
+				return chunks, true
 			}
 		}
 	}
-	return shape, sharded
-}
-
-// transposedAxes applies a transpose codec's order to axes, and may change them in place.
-// It ignores a malformed order, which binding reports.
-func transposedAxes(axes []int, config json.RawMessage) []int {
-	var letter struct{ Order string }
-	if json.Unmarshal(config, &letter) == nil && letter.Order == "F" {
-		slices.Reverse(axes)
-	}
-	var list struct{ Order []int }
-	if json.Unmarshal(config, &list) != nil || !slices.Equal(slices.Sorted(slices.Values(list.Order)), slices.Sorted(slices.Values(axes))) {
-		return axes
-	}
-	for i, axis := range list.Order {
-		list.Order[i] = axes[axis]
-	}
-	return list.Order
-}
-
-// extents returns the shape of a stored object.
-func (v *view) extents(coords []int) []int {
-	shape := make([]int, len(coords))
-	for axis, coord := range coords {
-		_, shape[axis] = v.grid.Extent(axis, coord)
-	}
-	return shape
+	return shape, false
 }

@@ -2,10 +2,8 @@ package array
 
 import (
 	"context"
-	"iter"
 
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/shapes"
 )
 
 // Write stores values, in C order, in the selected elements; no selector means the
@@ -16,7 +14,7 @@ import (
 // each of them is either its old or its new self.
 func Write[T any](ctx context.Context, a *Array, values []T, sel ...Selector) error {
 	return a.wrap("write", a.writeWith(ctx, sel, func(v *view, p picks) (dtype.Buffer, error) {
-		src, err := bufferOf(ctx, a, v.typ, values)
+		src, err := bufferOf(v.typ, values)
 		if err == nil {
 			err = checkCount(len(values), p)
 		}
@@ -31,53 +29,31 @@ func (a *Array) WriteBuffer(ctx context.Context, src dtype.Buffer, sel ...Select
 		if err := checkBuffer(src, v.typ, p); err != nil {
 			return src, err
 		}
-		return src, a.validate(ctx, src)
+		return src, src.Validate()
 	}))
 }
 
 // Fill sets every selected element to one value.
 func Fill[T any](ctx context.Context, a *Array, value T, sel ...Selector) error {
 	return a.wrap("fill", a.writeWith(ctx, sel, func(v *view, _ picks) (dtype.Buffer, error) {
-		return bufferOf(ctx, a, v.typ, []T{value})
+		return bufferOf(v.typ, []T{value})
 	}))
 }
 
 // bufferOf returns values as a buffer, which shares their memory if it can.
-func bufferOf[T any](ctx context.Context, a *Array, t dtype.Type, values []T) (dtype.Buffer, error) {
+func bufferOf[T any](t dtype.Type, values []T) (dtype.Buffer, error) {
 	binding, err := dtype.Bind[T](t)
 	if err != nil {
 		return dtype.Buffer{}, err
 	}
 	if direct, ok := binding.View(values); ok {
 		if t.Variable() { // Bad text is refused before any chunk is written or row reserved.
-			return direct, a.validate(ctx, direct)
+			return direct, direct.Validate()
 		}
 		return direct, nil
 	}
 	b := dtype.NewBuffer(t, []int{len(values)})
 	return b, binding.Encode(b, values)
-}
-
-// validate is [dtype.Buffer.Validate], on all cores where there are many items. It runs to
-// its end under a cancelled context, or a row writer would take good rows for refused ones.
-func (a *Array) validate(ctx context.Context, src dtype.Buffer) error {
-	const batch = 1 << 14
-	if len(src.Items) > batch && src.Type.Variable() {
-		n := shapes.CeilDiv(len(src.Items), batch)
-		err := a.opts.budget.shared.Workers.Run(context.WithoutCancel(ctx), n, func(_ context.Context, batches iter.Seq[int]) error {
-			for i := range batches {
-				items := src.Items[i*batch : min((i+1)*batch, len(src.Items))]
-				if err := (dtype.Buffer{Type: src.Type, Items: items}).Validate(); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-		if err == nil {
-			return nil
-		}
-	}
-	return src.Validate() // also to name the first bad element by its place in src
 }
 
 func (a *Array) writeWith(ctx context.Context, sel []Selector, source func(*view, picks) (dtype.Buffer, error)) error {

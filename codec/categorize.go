@@ -112,28 +112,21 @@ func (c *categories) decode(dst, src dtype.Buffer) error {
 // categorySerializer is categorize as the object codec of a v2 array of strings.
 type categorySerializer struct {
 	filter
-	normalize func([]byte)
+	normalize chunkio.Normalizer
 }
 
 func (c *categorySerializer) Serialize(dst []byte, src dtype.Buffer) ([]byte, error) {
-	start := len(dst)
-	dst = slices.Grow(dst, c.out.MaxBytes)[:start+c.out.MaxBytes]
-	if err := c.encode(dtype.Buffer{Type: c.encoded.Type, Bytes: dst[start:]}, src); err != nil {
-		return nil, err
-	}
-	if c.normalize != nil {
-		c.normalize(dst[start:])
-	}
-	return dst, nil
+	codes := dtype.NewBuffer(c.encoded.Type, c.in.Shape)
+	err := c.encode(codes, src)
+	c.normalize.Apply(codes.Bytes)
+	return append(dst, codes.Bytes...), err
 }
 
 func (c *categorySerializer) Deserialize(dst dtype.Buffer, src []byte) error {
 	if err := chunkio.CheckLength(len(src), c.out.MaxBytes); err != nil {
 		return err
 	}
-	if c.normalize != nil {
-		src = slices.Clone(src)
-		c.normalize(src)
-	}
+	src = slices.Clone(src)
+	c.normalize.Apply(src)
 	return asCorrupt(c.decode(dst, dtype.Buffer{Type: c.encoded.Type, Bytes: src}))
 }

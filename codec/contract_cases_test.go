@@ -53,7 +53,7 @@ var contractCases = map[string][]contractCase{
 	},
 	"numcodecs.blosc": {{config: `{"cname":"blosclz"}`}, {config: `{"cname":"zlib","shuffle":0}`}, {config: `{"cname":"snappy"}`}},
 	"gzip":            {{config: `{"level":5}`}, {config: `{"level":0}`}},
-	"zstd":            {{config: `{"level":3}`}, {config: `{"level":1,"checksum":false}`, length: 1 << 19}},
+	"zstd":            {{config: `{"level":3}`}, {config: `{"level":1,"checksum":true}`}},
 	"numcodecs.bz2":   {{}},
 	"numcodecs.gzip":  {{}},
 	"numcodecs.lz4":   {{}},

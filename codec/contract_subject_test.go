@@ -238,6 +238,3 @@ func (s *subject) directions() []direction {
 	}
 	return both
 }
-
-// large reports a case that is only there because the codec gives no Reader for a small chunk.
-func (s *subject) large() bool { return s.length > 10_000 }

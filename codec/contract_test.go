@@ -70,9 +70,6 @@ func TestContract(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			for _, s := range registeredSubjects(t, name) {
 				for promise, check := range promises {
-					if s.large() && promise != "reader" {
-						continue
-					}
 					if err := catchPanic(func() error { return check(s) }); err != nil {
 						t.Errorf("%s, %s: %s: %v", s.config, s.label, promise, err)
 					}
@@ -88,7 +85,7 @@ func FuzzContract(f *testing.F) {
 	for _, name := range slices.Sorted(maps.Keys(contractCases)) {
 		for _, s := range registeredSubjects(f, name) {
 			takesBytes := s.out.Serialized || !s.out.Type.Variable()
-			if takesBytes && !s.large() {
+			if takesBytes {
 				f.Add(uint16(len(subjects)), s.encoded(0).Bytes)
 				subjects = append(subjects, s)
 			}
@@ -334,11 +331,7 @@ func checkReader(s *subject) error {
 		return nil
 	}
 	rng := rand.New(rand.NewPCG(4, 5))
-	tries := 200
-	if s.large() {
-		tries = 4
-	}
-	for range tries {
+	for range 200 {
 		if _, err := s.compareReader(access, bytestest.Damage(rng, stored)); err != nil {
 			return fmt.Errorf("with damage: %w", err)
 		}

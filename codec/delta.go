@@ -49,16 +49,7 @@ func deltaEncodeIntegers(dst, src dtype.Buffer) error {
 		steps = dtype.Buffer{Type: src.Type, Bytes: pool.Get(len(src.Bytes))}
 		defer pool.Put(steps.Bytes)
 	}
-	switch src.Type.Size() {
-	case 1:
-		deltaDifferences[uint8](steps.Bytes, src.Bytes)
-	case 2:
-		deltaDifferences[uint16](steps.Bytes, src.Bytes)
-	case 4:
-		deltaDifferences[uint32](steps.Bytes, src.Bytes)
-	default:
-		deltaDifferences[uint64](steps.Bytes, src.Bytes)
-	}
+	deltaKernels[src.Type.Size()].differences(steps.Bytes, src.Bytes)
 	deltaNormalize(steps)
 	if numeric.IsTime(src.Type) {
 		deltaSpreadNaT(steps.Bytes, deltaFirstNaT(src.Bytes))
@@ -73,7 +64,7 @@ func deltaDecodeIntegers(dst, src dtype.Buffer) error {
 	if err := numeric.Cast(dst, src); err != nil {
 		return err
 	}
-	switch size := dst.Type.Size(); {
+	switch {
 	case numeric.IsTime(dst.Type):
 		firstNaT := deltaFirstNaT(dst.Bytes)
 		deltaSums[uint64](dst.Bytes)
@@ -82,17 +73,22 @@ func deltaDecodeIntegers(dst, src dtype.Buffer) error {
 		for i := 1; i < len(dst.Bytes); i++ {
 			dst.Bytes[i] |= dst.Bytes[i-1]
 		}
-	case size == 1:
-		deltaSums[uint8](dst.Bytes)
-	case size == 2:
-		deltaSums[uint16](dst.Bytes)
-	case size == 4:
-		deltaSums[uint32](dst.Bytes)
 	default:
-		deltaSums[uint64](dst.Bytes)
+		deltaKernels[dst.Type.Size()].sums(dst.Bytes)
 	}
 	deltaNormalize(dst)
 	return nil
+}
+
+// deltaKernels has the loops for integers of each size, which wrap around.
+var deltaKernels = map[int]struct {
+	differences func(dst, src []byte)
+	sums        func([]byte)
+}{
+	1: {deltaDifferences[uint8], deltaSums[uint8]},
+	2: {deltaDifferences[uint16], deltaSums[uint16]},
+	4: {deltaDifferences[uint32], deltaSums[uint32]},
+	8: {deltaDifferences[uint64], deltaSums[uint64]},
 }
 
 func deltaDifferences[T uint8 | uint16 | uint32 | uint64](dst, src []byte) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/chunkio"
 	"github.com/gozarr/gozarr/internal/numeric"
 	"github.com/gozarr/gozarr/internal/pool"
 	"github.com/gozarr/gozarr/internal/shapes"
@@ -190,7 +191,7 @@ func (c *arrayFilter) DecodeArray(dst, src dtype.Buffer) error {
 // bytesFilter runs a filter on bytes, which it views as its configured types.
 type bytesFilter struct {
 	filter
-	normalizeDecoded, normalizeEncoded func([]byte)
+	normalizeDecoded, normalizeEncoded chunkio.Normalizer
 }
 
 func (c *bytesFilter) Encode(dst, src []byte) ([]byte, error) {
@@ -211,7 +212,7 @@ func (c *bytesFilter) Decode(dst, src []byte) ([]byte, error) {
 	return dst, asCorrupt(err)
 }
 
-func filterBytes(dst, src []byte, to, from dtype.Type, normalizeTo, normalizeFrom func([]byte), run func(dst, src dtype.Buffer) error) ([]byte, error) {
+func filterBytes(dst, src []byte, to, from dtype.Type, normalizeTo, normalizeFrom chunkio.Normalizer, run func(dst, src dtype.Buffer) error) ([]byte, error) {
 	if normalizeFrom != nil {
 		src = append(pool.Get(len(src))[:0], src...)
 		defer pool.Put(src)
@@ -222,8 +223,6 @@ func filterBytes(dst, src []byte, to, from dtype.Type, normalizeTo, normalizeFro
 	if err := run(dtype.Buffer{Type: to, Bytes: dst}, dtype.Buffer{Type: from, Bytes: src}); err != nil {
 		return nil, err
 	}
-	if normalizeTo != nil {
-		normalizeTo(dst)
-	}
+	normalizeTo.Apply(dst)
 	return dst, nil
 }

@@ -11,7 +11,7 @@ import (
 
 // compose turns the bound codecs into stages, from the elements outwards.
 func (p *Pipeline) compose() {
-	chain := &chunkio.Chain{Chunk: chunkOf(p.in, identityOrder(len(p.in.Shape))), MaxEncoded: p.Encoded().MaxBytes}
+	chain := &chunkio.Chain{Chunk: chunkOf(p.in, shapes.Identity(len(p.in.Shape))), MaxEncoded: p.Encoded().MaxBytes}
 	chain.MaxHeld = chain.MaxEncoded
 	if chain.MaxHeld > p.in.MaxBytes { // The limit on a chunk does not bound a shard, but memory does.
 		chain.MaxHeld = min(chain.MaxHeld, max(p.in.MaxBytes, sysmem.Limit()))
@@ -40,11 +40,11 @@ func (p *Pipeline) compose() {
 // composeElements returns the stage of some array codecs and the serializer that ends them.
 // Transposes get no stage of their own: they become the strides of the next one.
 func (p *Pipeline) composeElements(in Spec, codecs []bound, maxHeld int) chunkio.Stage {
-	order := identityOrder(len(in.Shape))
+	order := shapes.Identity(len(in.Shape))
 	for i, b := range codecs {
 		switch c := b.codec.(type) {
 		case *transpose:
-			order = permute(order, c.order)
+			order = shapes.Permute(order, c.order)
 		case *plainBytes:
 			return &chunkio.Block{Chunk: chunkOf(in, order), Normalizer: c.normalize}
 		case *sharding:
@@ -54,7 +54,7 @@ func (p *Pipeline) composeElements(in Spec, codecs []bound, maxHeld int) chunkio
 			return &serializerStage{b, c, chunkOf(in, order)}
 		case ArrayCodec:
 			next := p.composeElements(b.out, codecs[i+1:], maxHeld)
-			return &arrayStage{b, c, chunkOf(in, order), chunkOf(b.out, identityOrder(len(b.out.Shape))), next}
+			return &arrayStage{b, c, chunkOf(in, order), chunkOf(b.out, shapes.Identity(len(b.out.Shape))), next}
 		}
 	}
 	panic("codec: a pipeline has no serializer") // NewPipeline has checked that it does.
@@ -62,5 +62,5 @@ func (p *Pipeline) composeElements(in Spec, codecs []bound, maxHeld int) chunkio
 
 // chunkOf describes a chunk whose axes are stored in some order.
 func chunkOf(in Spec, order []int) *chunkio.Chunk {
-	return chunkio.NewChunk(in.Shape, unpermute(shapes.Strides(permute(in.Shape, order)), order), in.Type, in.Fill)
+	return chunkio.NewChunk(in.Shape, shapes.Unpermute(shapes.Strides(shapes.Permute(in.Shape, order)), order), in.Type, in.Fill)
 }

@@ -31,10 +31,10 @@ func (f *Flat) Size() int { return f.block.Size }
 func (f *Flat) Uncompressed() bool { return f.stage == f.block }
 
 // Verbatim reports whether the block is stored exactly as it lies in memory.
-func (f *Flat) Verbatim() bool { return f.Uncompressed() && f.block.Verbatim() }
+func (f *Flat) Verbatim() bool { return f.Uncompressed() && f.block.Normalizer == nil }
 
 // Normalize converts whole stored elements, in place, to their form in memory.
-func (f *Flat) Normalize(elements []byte) { f.block.Normalize(elements) }
+func (f *Flat) Normalize(elements []byte) { f.block.Normalizer.Apply(elements) }
 
 // Unwrap undoes the codecs around the innermost one, such as a checksum, and passes use the
 // block beneath that one alone, with its stored form. Several ways to read it can then be

@@ -86,13 +86,13 @@ func (c *sharding) compose(shape, order []int, maxHeld int) *Shard {
 	inner := c.inner
 	if !slices.IsSorted(order) {
 		inner = &Pipeline{in: inner.in, codecs: append([]bound{{codec: &transpose{order: order}}}, inner.codecs...)}
-		inner.in.Shape = unpermute(c.inner.in.Shape, order)
+		inner.in.Shape = shapes.Unpermute(c.inner.in.Shape, order)
 		inner.compose()
 	}
 	grid, _ := chunkgrid.Regular(shape, inner.in.Shape) // newSharding has checked these lengths.
 	return &Shard{inner, &chunkio.Shard{
 		Grid: grid, Inner: chunkio.ChainOf(inner), MaxHeld: maxHeld,
-		Slots: shapes.Count(c.counts), SlotStrides: unpermute(shapes.Strides(c.counts), order),
+		Slots: shapes.Count(c.counts), SlotStrides: shapes.Unpermute(shapes.Strides(c.counts), order),
 		IndexChain: chunkio.ChainOf(c.index), IndexFirst: c.indexFirst, PlainIndex: c.plainIndex(),
 	}}
 }

@@ -2,9 +2,7 @@ package codec
 
 import (
 	"context"
-	"os" // LEND
 
-	"github.com/gozarr/gozarr/dtype" // LEND
 	"github.com/gozarr/gozarr/internal/chunkio"
 	"github.com/gozarr/gozarr/internal/pool"
 	"github.com/gozarr/gozarr/internal/strided"
@@ -60,7 +58,7 @@ func (s *compressedBlock) decodePrefix(dst, src []byte, n int) error {
 			copy(dst[:n], decoded)
 		}
 	}
-	s.block.Normalize(dst[:n])
+	s.block.Normalizer.Apply(dst[:n])
 	return nil
 }
 
@@ -72,16 +70,9 @@ func readWindows(reader Reader, plan *strided.Plan, t *chunkio.Task) error {
 		windows.Direct = windows.Max // Scattering has a faster way to distant memory than a codec does.
 	}
 	return plan.Windows(windows, func(offset, length int, window *strided.Plan) error {
-		if z, ok := reader.(*blockReader).inner.(zstdReader); ok && lendOn && length <= 128<<10 && reader.(*blockReader).stage.block.Verbatim() { // LEND
-			loan, err := z.frame.Lend(offset, length)             // LEND
-			window.Scatter(t.Elements, dtype.Buffer{Bytes: loan}) // LEND
-			return err                                            // LEND
-		} // LEND
 		return t.ScatterWindow(window, length, func(p []byte) error { return reader.ReadRange(p, offset) })
 	})
 }
-
-var lendOn = os.Getenv("LEND") != "" // LEND
 
 // newReader returns nil if the codec can only decode all of src.
 func (s *compressedBlock) newReader(src []byte) (_ Reader, err error) {
@@ -106,7 +97,7 @@ type blockReader struct {
 
 func (r *blockReader) ReadRange(p []byte, offset int) error {
 	err := r.stage.call(func() error { return r.inner.ReadRange(p, offset) })
-	r.stage.block.Normalize(p)
+	r.stage.block.Normalizer.Apply(p)
 	return err
 }
 

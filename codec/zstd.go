@@ -48,31 +48,3 @@ func (c *zstdCodec) Decode(dst, src []byte) ([]byte, error) {
 }
 
 func (c *zstdCodec) decodePrefix(dst, src []byte, n int) bool { return zstd.DecodePrefix(dst, src, n) }
-
-func (c *zstdCodec) NewReader(src []byte) (Reader, error) {
-	if !c.in.Exact {
-		return nil, nil
-	}
-	if r := zstd.NewReader(src, c.in.MaxBytes); r != nil {
-		return zstdReader{r}, nil
-	}
-	return nil, nil
-}
-
-type zstdReader struct{ frame *zstd.Reader }
-
-func (r zstdReader) ReadRange(p []byte, offset int) error {
-	for done := 0; done < len(p); {
-		loan, err := r.frame.Lend(offset+done, min(len(p)-done, zstd.MaxLoan))
-		if err != nil {
-			return corruptf("%v", err)
-		}
-		done += copy(p[done:], loan)
-	}
-	return nil
-}
-
-func (r zstdReader) Close() error {
-	r.frame.Close()
-	return nil
-}

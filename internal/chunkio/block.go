@@ -14,18 +14,17 @@ import (
 // of it can be read without the rest.
 type Block struct {
 	*Chunk
-	// Normalizer converts whole elements between their stored form and their form in memory, in
-	// place. It is nil if the two are the same.
-	Normalizer func([]byte)
+	Normalizer Normalizer
 }
 
-// Verbatim reports whether elements are stored as they lie in memory.
-func (b *Block) Verbatim() bool { return b.Normalizer == nil }
+// A Normalizer converts whole elements between their stored form and their form in memory, in
+// place. It is nil if the two are the same.
+type Normalizer func(elements []byte)
 
-// Normalize applies the Normalizer, if there is one.
-func (b *Block) Normalize(elements []byte) {
-	if b.Normalizer != nil {
-		b.Normalizer(elements)
+// Apply runs the normalizer, unless it is nil.
+func (n Normalizer) Apply(elements []byte) {
+	if n != nil {
+		n(elements)
 	}
 }
 
@@ -47,13 +46,13 @@ func (b *Block) Read(ctx context.Context, src Source, t *Task) error {
 	if err := CheckLength(len(src.data), b.Size); err != nil {
 		return err
 	}
-	if b.Verbatim() {
+	if b.Normalizer == nil {
 		t.Plan(b.Chunk).Scatter(t.Elements, dtype.Buffer{Bytes: src.data})
 		return nil
 	}
 	return b.Deliver(t, func(chunk dtype.Buffer) error {
 		copy(chunk.Bytes, src.data)
-		b.Normalize(chunk.Bytes)
+		b.Normalizer.Apply(chunk.Bytes)
 		return nil
 	})
 }
@@ -68,7 +67,7 @@ func (b *Block) readRanges(ctx context.Context, src Source, t *Task) (err error)
 	read := func(ctx context.Context, offset, length int, plan *strided.Plan) error {
 		return t.ScatterWindow(plan, length, func(p []byte) error {
 			err := src.readAt(ctx, p, offset)
-			b.Normalize(p)
+			b.Normalizer.Apply(p)
 			return err
 		})
 	}
@@ -101,11 +100,11 @@ func (b *Block) readRanges(ctx context.Context, src Source, t *Task) (err error)
 // Write implements [Stage].
 func (b *Block) Write(ctx context.Context, old []byte, t *Task) (Encoded, error) {
 	return b.Rewrite(ctx, b, old, t, func(chunk dtype.Buffer) (Encoded, error) {
-		if b.Verbatim() {
+		if b.Normalizer == nil {
 			return Encoded{Bytes: chunk.Bytes, Borrowed: true}, nil
 		}
 		stored := append(pool.Get(b.Size)[:0], chunk.Bytes...)
-		b.Normalize(stored)
+		b.Normalizer.Apply(stored)
 		return Encoded{Bytes: stored}, nil
 	})
 }

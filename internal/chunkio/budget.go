@@ -12,18 +12,17 @@ import (
 
 // A Budget is the goroutines and the memory that reads and writes share.
 type Budget struct {
-	// Workers compute. Requests wait on a store, and take turns to compute.
-	Workers, Requests *sched.Crew
-
-	bytes  int
-	memory *semaphore.Weighted // of bytes
-	cores  *semaphore.Weighted // the turns that Requests take
+	workers  *sched.Crew // goroutines that compute
+	requests *sched.Crew // goroutines that wait on a store, and take turns to compute
+	bytes    int
+	memory   *semaphore.Weighted // of bytes
+	cores    *semaphore.Weighted // the turns that they take
 }
 
 // NewBudget takes positive limits.
 func NewBudget(workers, requests, bytes int) *Budget {
 	return &Budget{
-		Workers: sched.NewCrew(workers), Requests: sched.NewCrew(requests),
+		workers: sched.NewCrew(workers), requests: sched.NewCrew(requests),
 		bytes: bytes, memory: semaphore.NewWeighted(int64(bytes)), cores: semaphore.NewWeighted(int64(workers)),
 	}
 }
@@ -36,7 +35,7 @@ type Scheduler struct {
 }
 
 // Schedule returns the scheduler of an operation whose requests wait, or do not.
-func (b *Budget) Schedule(waits bool) Scheduler { return Scheduler{b, waits, b.Workers.Size()} }
+func (b *Budget) Schedule(waits bool) Scheduler { return Scheduler{b, waits, b.workers.Size()} }
 
 // serial is the parent of tasks that run on the caller's goroutine, with no limit on memory.
 var serial = &Task{Scheduler: NewBudget(1, 1, math.MaxInt).Schedule(false)}
@@ -70,4 +69,4 @@ func (s *Scheduler) compute(ctx context.Context, work func() error) error {
 }
 
 // workerShare returns the memory that one worker may use for a buffer that is only a speed-up.
-func (s *Scheduler) workerShare() int { return s.bytes / (4 * s.Workers.Size()) }
+func (s *Scheduler) workerShare() int { return s.bytes / (4 * s.workers.Size()) }

@@ -58,16 +58,16 @@ type Work func(ctx context.Context, t *Task, i int) error
 
 // EachRequest runs n items that use the store, on as many goroutines as the budget allows.
 func (t *Task) EachRequest(ctx context.Context, n int, work Work) error {
-	crew := t.Workers
+	crew := t.workers
 	if t.waits {
-		crew = t.Requests
+		crew = t.requests
 	}
 	return crew.Run(ctx, n, t.worker(t.width, work))
 }
 
 // EachInMemory runs n items that make no request, on as many goroutines as have memory held for them.
 func (t *Task) EachInMemory(ctx context.Context, n int, work Work) error {
-	return t.Workers.RunOn(ctx, t.width, n, t.worker(max(t.width/max(n, 1), 1), work))
+	return t.workers.RunOn(ctx, t.width, n, t.worker(max(t.width/max(n, 1), 1), work))
 }
 
 func (t *Task) worker(width int, work Work) sched.Worker {

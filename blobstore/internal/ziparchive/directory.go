@@ -32,7 +32,7 @@ type Archive struct {
 	size     int64
 	members  map[string]*Member
 	names    []string // sorted
-	inflated *lru.Loading[struct{}, *Member, []byte]
+	inflated *lru.Cache[struct{}, *Member, []byte]
 
 	streamedNames []string // of the members that are read through streams, sorted
 	streams       streamPool
@@ -65,7 +65,7 @@ func Open(ctx context.Context, readAt ReadAt, size int64) (*Archive, error) {
 	}
 	source.locating = true
 	a := &Archive{readAt: readAt, size: size, members: make(map[string]*Member, len(reader.File))}
-	a.inflated = lru.NewLoading[struct{}, *Member, []byte](inflatedBudget, nil)
+	a.inflated = lru.New[struct{}, *Member, []byte](inflatedBudget, nil)
 	for _, f := range reader.File {
 		// Of members with one name the last wins: that is how zarr-python replaces a key.
 		if name, ok := cleanName(f.Name); ok && (f.UncompressedSize64 > 0 || !f.Mode().IsDir()) {

@@ -18,6 +18,9 @@ const (
 	// hashes. That keeps memory from growing with the array.
 	wholeIndexBytes = 512 << 10
 
+	// entryOverhead is what the cache takes for one index, beside the index itself.
+	entryOverhead = 512
+
 	entryBytes = 16
 	pageSlots  = 128
 	pageBytes  = pageSlots * entryBytes
@@ -27,8 +30,7 @@ var pageSeed = maphash.MakeSeed()
 
 // A keptIndex is a shard index that passed its checks. It has either entries or pages.
 type keptIndex struct {
-	shard *chunkio.Shard // the layout that it was checked against
-	info  blobstore.Info
+	info blobstore.Info
 	// entries are good for one version of the object.
 	entries chunkio.Index
 	// pages has a hash of each page of the stored entries, and is good for any version. A read
@@ -37,32 +39,29 @@ type keptIndex struct {
 }
 
 // ForgetIndex makes the next read of a shard fetch its index and check it.
-func (s *Objects) ForgetIndex(key string) { s.indexes.Remove(key) }
+func (s *Objects) ForgetIndex(key string) { s.indexes.Drop(key) }
 
 func (o *object) KeepIndex(ctx context.Context, index chunkio.Index, encoded []byte) {
-	const overhead = 256
 	info, err := o.info(ctx)
-	if err != nil {
-		return
-	}
-	kept, size := &keptIndex{shard: o.shard, info: info}, len(index)*entryBytes
+	kept, size := &keptIndex{info: info, entries: index}, len(index)*entryBytes
 	cheapPages := o.shard.PlainIndex && !o.Cost().Waits && o.Cost().Overhead <= 2*pageBytes
-	crowded := size > pageBytes && o.indexes.Cost()+size > wholeIndexBytes
-	switch {
-	case cheapPages && (crowded || info.Version == ""):
+	crowded := size > pageBytes && o.indexes.Stats().Cost+size > wholeIndexBytes
+	if cheapPages && (crowded || info.Version == "") {
 		for page := range slices.Chunk(encoded[:size], pageBytes) {
 			kept.pages = append(kept.pages, maphash.Bytes(pageSeed, page))
 		}
-		o.indexes.Put(o.key, kept, 8*len(kept.pages)+overhead)
-	case info.Version != "":
-		kept.entries = index
-		o.indexes.Put(o.key, kept, size+overhead)
+		kept.entries, size = nil, 8*len(kept.pages)
+	}
+	o.ForgetIndex(o.key)
+	if entry, mine := o.indexes.Claim(o.key, o.shard); mine {
+		entry.Value = kept
+		o.indexes.Finish(entry, size+entryOverhead, err == nil && (kept.pages != nil || info.Version != ""))
 	}
 }
 
 func (o *object) RecallIndex(ctx context.Context, chunks []chunkio.InnerChunk) (bool, error) {
-	kept, ok := o.indexes.Get(o.key)
-	if !ok || kept.shard != o.shard {
+	kept, ok := o.indexes.Peek(o.key, o.shard)
+	if !ok {
 		return false, nil
 	}
 	if kept.pages != nil {

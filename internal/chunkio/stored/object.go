@@ -20,12 +20,12 @@ import (
 type Objects struct {
 	*node.ChunkKeys
 	store   *blobstore.Store
-	indexes *lru.Cache[string, *keptIndex]
+	indexes *lru.Cache[string, *chunkio.Shard, *keptIndex] // by key, and by the layout that it was checked against
 }
 
 // New returns the objects that a store has under some keys.
 func New(st *blobstore.Store, keys *node.ChunkKeys) *Objects {
-	return &Objects{keys, st, lru.New[string, *keptIndex](indexCacheBytes, nil)}
+	return &Objects{keys, st, lru.New[string, *chunkio.Shard, *keptIndex](indexCacheBytes, nil)}
 }
 
 // maxRereads is how often a read by range starts again because its object was replaced.
@@ -42,8 +42,7 @@ var (
 func (s *Objects) Read(ctx context.Context, key string, chain *chunkio.Chain, t *chunkio.Task, read func(chunkio.Source) error) error {
 	err := s.Find(key, func(key string) error {
 		for range maxRereads {
-			o := &object{Objects: s, key: key, shard: chain.Shard()}
-			if err := o.read(read); !errors.Is(err, errReplaced) {
+			if err := s.attempt(key, chain, read); !errors.Is(err, errReplaced) {
 				return err
 			}
 			s.ForgetIndex(key)
@@ -57,6 +56,16 @@ func (s *Objects) Read(ctx context.Context, key string, chain *chunkio.Chain, t 
 	return err
 }
 
+func (s *Objects) attempt(key string, chain *chunkio.Chain, read func(chunkio.Source) error) error {
+	o := &object{Objects: s, key: key, shard: chain.Shard()}
+	defer func() {
+		if o.snapshot != nil {
+			_ = o.snapshot.Close()
+		}
+	}()
+	return read(chunkio.SourceOf(o))
+}
+
 // object implements [chunkio.Object] for one attempt at a read.
 type object struct {
 	*Objects
@@ -67,15 +76,6 @@ type object struct {
 	opening  sync.Once
 	snapshot *blobstore.Snapshot
 	err      error // from opening
-}
-
-func (o *object) read(read func(chunkio.Source) error) error {
-	defer func() {
-		if o.snapshot != nil {
-			_ = o.snapshot.Close()
-		}
-	}()
-	return read(chunkio.SourceOf(o))
 }
 
 func (o *object) Cost() chunkio.Cost { return chunkio.Cost(o.store.Cost(o.key)) }

@@ -9,11 +9,3 @@ func appendOwn(dst, src []byte, checksum bool) ([]byte, error) {
 }
 
 func decodeOwn([]byte, []byte, int) (int, bool) { return 0, false }
-
-type stream struct{}
-
-func openStream([]byte, int) *stream { return nil }
-
-func (*stream) lend(_, _ int) []byte { return nil }
-
-func (*stream) close() {}
