@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/gozarr/gozarr"
@@ -17,14 +19,25 @@ import (
 type File struct {
 	header
 	data io.ReaderAt // from the first element on
-	// name is where the file is on disk, so that overwriting can spare it. It may be empty.
-	name  string
+	// path is the file's absolute path on disk, so that overwriting can spare it. It may be empty.
+	path  string
 	close func() error // nil if there is nothing to release
 }
 
-// NewFile reads the header of the file of some size that r holds, and checks that the size is
-// that of the whole array.
+// NewFile opens the .npy file that r holds, which is size bytes long. It reads the header, and
+// fails with [gozarr.ErrCorrupt] if the size is not what the header calls for.
 func NewFile(r io.ReaderAt, size int64) (*File, error) {
+	f, err := newFile(r, size)
+	if onDisk, ok := r.(*os.File); ok && err == nil {
+		f.notePath(onDisk.Name())
+	}
+	return f, err
+}
+
+// notePath resolves a name at once, since the working directory may change.
+func (f *File) notePath(name string) { f.path, _ = filepath.Abs(name) }
+
+func newFile(r io.ReaderAt, size int64) (*File, error) {
 	h, err := readHeader(io.NewSectionReader(r, 0, size))
 	if err != nil {
 		return nil, err

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"syscall"
 
@@ -20,7 +19,8 @@ import (
 )
 
 // Import makes a new array from a file, at the root of a store. Use [blobstore.Store.Sub] for a
-// place further down. The spec's Shape and Type are replaced by the file's.
+// place further down; groups above it are neither created nor consolidated again. The spec's
+// Shape and Type are replaced by the file's.
 //
 // The array appears only when it is whole, and a failure leaves nothing behind. If the store
 // holds anything, or another import or copy is writing there, the error is [gozarr.ErrExists].
@@ -53,8 +53,8 @@ func create(ctx context.Context, f *File, st *blobstore.Store, m *metadata.Array
 	folder := staging.LocalPath(st.URL())
 	_, statErr := os.Lstat(folder)
 	folderIsNew := statErr != nil
-	if name, _ := filepath.Abs(f.name); o.overwrite && f.name != "" && staging.HoldsOnDisk(folder, name) {
-		return fmt.Errorf("%w: overwriting %s would delete the file %s", gozarr.ErrInvalid, st.URL(), f.name)
+	if o.overwrite && f.path != "" && staging.HoldsOnDisk(folder, f.path) {
+		return fmt.Errorf("%w: overwriting %s would delete the file %s", gozarr.ErrInvalid, st.URL(), f.path)
 	}
 	run, err := claim(ctx, st, o.overwrite)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -204,5 +205,85 @@ func TestWriteAtPoints(t *testing.T) {
 	}
 	if got, err := stored(t, st); err != nil || !slices.Equal(got, []int32{0, 0, 0, 4, 5, 6, 1, 2, 3, 0, 0, 0}) {
 		t.Errorf("got %v, %v", got, err)
+	}
+}
+
+func TestAppendTakesAnAxisAsArrayAppendDoes(t *testing.T) {
+	ctx, st := t.Context(), blobstore.NewMemory()
+	source, _ := counting(t, 1, 2, 1)
+	a, err := Import(ctx, source, st, array.Spec{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if start, err := Append(ctx, source, a, -1); start != 1 || err != nil {
+		t.Errorf("the last axis: got %d, %v", start, err)
+	}
+	for _, axis := range []int{-3, 2} {
+		if start, err := Append(ctx, source, a, axis); start != -1 || !errors.Is(err, gozarr.ErrBounds) {
+			t.Errorf("axis %d: got %d, %v", axis, start, err)
+		}
+	}
+	if got, err := stored(t, st); err != nil || !slices.Equal(got, []int32{1, 1, 2, 2}) {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
+func TestAppendChecksTheStoredShape(t *testing.T) {
+	ctx, st := t.Context(), blobstore.NewMemory()
+	source, _ := counting(t, 1, 1, 2)
+	stale, err := Import(ctx, source, st, array.Spec{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	other, err := array.Open(ctx, st, "")
+	if err == nil {
+		err = other.Resize(ctx, []int{1, 3})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	if start, err := Append(ctx, source, stale, 0); start != -1 || !errors.Is(err, gozarr.ErrBounds) {
+		t.Errorf("rows of 2 after rows of 3: got %d, %v", start, err)
+	}
+}
+
+func TestOverwritingSparesTheFileHoweverItWasOpened(t *testing.T) {
+	content, err := os.ReadFile("testdata/float32.npy")
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, folder := t.Context(), t.TempDir()
+	st, err := blobstore.Open(ctx, folder)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer st.Close()
+	first, _ := counting(t, 1, 2)
+	_, err = Import(ctx, first, st, array.Spec{})
+	if err := errors.Join(err, st.Put(ctx, "input.npy", content)); err != nil {
+		t.Fatal(err)
+	}
+
+	t.Chdir(folder)
+	input, err := os.Open("input.npy")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer input.Close()
+	byReader, readerErr := NewFile(input, int64(len(content)))
+	byName, nameErr := Open(ctx, "input.npy")
+	if err := errors.Join(readerErr, nameErr); err != nil {
+		t.Fatal(err)
+	}
+	defer byName.Close()
+	t.Chdir(t.TempDir())
+
+	for i, f := range []*File{byName, byReader} {
+		if _, err := Import(ctx, f, st, array.Spec{}, WithOverwrite()); !errors.Is(err, gozarr.ErrInvalid) {
+			t.Errorf("file %d: got error %v", i, err)
+		}
+	}
+	if !slices.Contains(keys(t, st), "input.npy") {
+		t.Error("the file was deleted")
 	}
 }

@@ -21,7 +21,7 @@ func Open(ctx context.Context, name string) (*File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	f.name = name
+	f.notePath(name)
 	return f, nil
 }
 
@@ -43,7 +43,7 @@ func adopt(ctx context.Context, input *os.File) (*File, error) {
 
 // newOwnedFile is [NewFile] for a reader that must be released, which it does at once if it fails.
 func newOwnedFile(r io.ReaderAt, size int64, release func() error) (*File, error) {
-	f, err := NewFile(r, size)
+	f, err := newFile(r, size)
 	if err != nil {
 		return nil, errors.Join(err, release())
 	}

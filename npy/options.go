@@ -38,9 +38,10 @@ func WithArrayOptions(opts ...array.Option) Option {
 }
 
 // WithMaxMemory bounds the values that are on their way between the file and the array, in
-// bytes. Half is read while the other half is written. Going into an array, a half is never less
-// than one chunk or shard, and the default is 64 MiB. [Export] by default takes what the chunks
-// need, up to 128 MiB. The array's [array.Budget] bounds the chunks that are being coded.
+// bytes. Half is read while the other half is written. For [Import], [Append] and [Write] the
+// default is 64 MiB, and each half holds at least one chunk or shard. [Export] by default takes
+// what the chunks need, up to 128 MiB. The array's [array.Budget] bounds the chunks that are
+// being encoded or decoded.
 func WithMaxMemory(bytes int) Option { return func(o *options) { o.maxMemory = max(bytes, 0) } }
 
 // WithProgress calls report as values are moved, with their bytes before compression. Calls do

@@ -17,18 +17,25 @@ import (
 const defaultWriteMemory = 64 << 20
 
 // Append adds a file's values at the end of an array along an axis, and returns the index at
-// which they start. The data types must be equal, and the shapes too but for that axis. It grows
-// the axis once for the whole file, so any number of appenders may run at once.
+// which they start. A negative axis counts from the last. The data types must be equal, and the
+// shapes too but for that axis. It grows the axis once for the whole file, so any number of
+// appenders may run at once. It first calls [array.Array.Refresh], to check the stored shape.
 //
 // After an error, start is -1 if the array has not grown. Otherwise the range from start on is
 // the caller's, and [Write] can fill it.
 func Append(ctx context.Context, f *File, a *array.Array, axis int, opts ...Option) (start int, err error) {
+	if err := a.Refresh(ctx); err != nil {
+		return -1, err
+	}
 	if err := checkType(f, a); err != nil {
 		return -1, err
 	}
 	shape := a.Shape()
-	if axis < 0 || axis >= len(shape) {
+	if axis < -len(shape) || axis >= len(shape) {
 		return -1, fmt.Errorf("%w: cannot append along axis %d of shape %s", gozarr.ErrBounds, axis, wording.Shape(shape))
+	}
+	if axis < 0 {
+		axis += len(shape)
 	}
 	want := slices.Clone(shape)
 	if len(f.shape) == len(shape) {
