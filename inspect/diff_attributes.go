@@ -2,7 +2,6 @@ package inspect
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 
 	"github.com/gozarr/gozarr/internal/jsondoc"
@@ -19,7 +18,7 @@ func (d *differ) compareAttributes(x, y tree.Member) {
 	for _, key := range slices.Compact(keys) {
 		left, _ := a.Raw(key)
 		right, _ := b.Raw(key)
-		if left == nil || right == nil || !bytes.Equal(left, right) && !sameMeaning(jsondoc.Value(left), jsondoc.Value(right)) {
+		if left == nil || right == nil || !bytes.Equal(left, right) && !jsondoc.Same(jsondoc.Value(left), jsondoc.Value(right)) {
 			difference := between(DifferentAttribute, x, y)
 			difference.Attribute, difference.A.Attribute, difference.B.Attribute = key, left, right
 			d.note(difference)
@@ -51,11 +50,4 @@ func userAttributes(n metadata.Node, otherFormat int) metadata.Attributes {
 		return n.Attributes().Without("_ARRAY_DIMENSIONS")
 	}
 	return n.Attributes()
-}
-
-// sameMeaning ignores the order of members and the spelling of scalars. Printing sorts
-// a map's keys, and shows every NaN alike.
-func sameMeaning(a, b jsondoc.Value) bool {
-	var x, y any
-	return a.Unmarshal(&x) == nil && b.Unmarshal(&y) == nil && fmt.Sprintf("%#v", x) == fmt.Sprintf("%#v", y)
 }

@@ -147,3 +147,11 @@ func (v Value) generic() any {
 	}
 	return json.Number(v)
 }
+
+// Same reports whether two values decode alike, whatever the order of their members and the
+// spelling of their scalars. NaN is the same as NaN.
+func Same(a, b Value) bool {
+	var x, y any
+	// Printing sorts a map's keys, and shows every NaN alike.
+	return a.Unmarshal(&x) == nil && b.Unmarshal(&y) == nil && fmt.Sprintf("%#v", x) == fmt.Sprintf("%#v", y)
+}

@@ -2,7 +2,6 @@ package tree
 
 import (
 	"bytes"
-	"fmt"
 	"reflect"
 	"slices"
 
@@ -48,6 +47,5 @@ func sameJSON(a, b jsondoc.Value, defaults bool) bool {
 		y, ok := b.List()
 		return ok && slices.EqualFunc(x, y, func(v, w jsondoc.Value) bool { return sameJSON(v, w, defaults) })
 	}
-	var x, y any
-	return a.Strict().Unmarshal(&x) == nil && b.Strict().Unmarshal(&y) == nil && fmt.Sprintf("%#v", x) == fmt.Sprintf("%#v", y)
+	return jsondoc.Same(a.Strict(), b.Strict()) // Writers differ on quoting NaN.
 }
