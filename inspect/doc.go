@@ -7,6 +7,6 @@
 // [Summarize], [Scan] and [StoredChunks] take an open array.
 //
 // Values are read a part at a time, so an array may be far larger than memory. Where the
-// store can list, chunks that are not stored are not asked for, so a huge sparse array costs
-// only as much as it holds.
+// store can list, the empty space of a large sparse array is skipped, so its cost follows
+// what it holds and not its shape.
 package inspect

@@ -13,11 +13,12 @@ import (
 // NoDataValues returns the values that stand for "no data" in an array of numbers, in its data
 // type. As in xarray they are the attributes _FillValue and missing_value, and a v2 fill value.
 // But a fill value of zero is most writers' default, and is not among them. Nor is NaN.
+// Other arrays have none, and so has nil, which is the Array of a group's [metadata.Node].
 func NoDataValues(m *metadata.Array) (markers []dtype.Value) {
-	t := m.Type()
-	if !t.Numeric() {
+	if m == nil || !m.Type().Numeric() {
 		return nil
 	}
+	t := m.Type()
 	if m.Format() == 2 && !m.Fill().Equal(t.Zero()) {
 		markers = append(markers, m.Fill())
 	}

@@ -33,7 +33,7 @@ func applyOptions(opts []Option) options {
 	return o
 }
 
-// WithArrayOptions applies options to every array that [Verify] or [Diff] opens.
+// WithArrayOptions applies options to every array that [Verify] or [Diff] opens. Verify uses no cache.
 func WithArrayOptions(opts ...array.Option) Option {
 	return func(o *options) { o.arrayOptions = slices.Concat(o.arrayOptions, opts) }
 }

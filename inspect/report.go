@@ -48,7 +48,8 @@ type Report struct {
 	// Findings are sorted by key.
 	Findings []Finding
 	// Counts has the number of findings of each kind, with every missing chunk whether or not
-	// it is named. A sparse array can lack more chunks than an int64 counts.
+	// it is named. A sparse array can lack more chunks than an int64 counts. A kind that was
+	// not found has no entry, so look for nil before using a count.
 	Counts map[FindingKind]*big.Int
 	// Listed is false if the store cannot list. Every key of each grid was then tried, and
 	// nothing stray or stale could be found.

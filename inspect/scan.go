@@ -29,10 +29,10 @@ type Tile struct {
 // Scan yields tiles that cover a selection once, in no particular order, and reads one tile
 // ahead. A tile is valid until the next is asked for. An error ends the sequence.
 //
-// It suits sums, histograms and pictures of arrays that may be sparse: where the store can list,
-// the space between the stored chunks comes as a few absent tiles, and is not read. That space
-// is no error even under [array.WithMissingChunksAsErrors]. A tile that is not absent may
-// still hold some missing chunks.
+// It suits sums, histograms and pictures of arrays that may be sparse: where a listing shows
+// that few of many chunks are stored, the space between them comes as a few absent tiles. A tile
+// that is not absent may still hold missing chunks. Under [array.WithMissingChunksAsErrors] a
+// missing chunk is an error either way.
 func Scan(ctx context.Context, a *array.Array, sel ...array.Selector) iter.Seq2[Tile, error] {
 	return func(yield func(Tile, error) bool) {
 		s, err := selectFrom(a, sel)
@@ -94,6 +94,9 @@ type tile struct {
 	// absent marks a box that overlaps no stored object. Each of values then has one element,
 	// the fill value, which stands for the whole box.
 	absent bool
+	// firstAbsent marks the one absent tile of which an element is read all the same, so that
+	// an array that takes missing chunks for errors can report one.
+	firstAbsent bool
 }
 
 // scan reads sources of one shape in step, and passes over the space where none has anything
@@ -118,11 +121,13 @@ func scan(ctx context.Context, size boxes.Size, sources ...source) iter.Seq2[til
 // tiles yields unread tiles that cover the source, given boxes outside which nothing is stored.
 func (s source) tiles(size boxes.Size, stored []boxes.Box, sparseness int) iter.Seq[tile] {
 	return func(yield func(tile) bool) {
+		firstAbsent := true
 		for part, isStored := range boxes.Carve(s.Whole(), stored, sparseness) {
 			if !isStored {
-				if !yield(tile{Box: part, absent: true}) {
+				if !yield(tile{Box: part, absent: true, firstAbsent: firstAbsent}) {
 					return
 				}
+				firstAbsent = false
 				continue
 			}
 			for box := range s.Cut(part, size) {
@@ -155,6 +160,9 @@ func (s source) read(ctx context.Context, t tile, memory *dtype.Buffer) (values 
 	case t.absent:
 		values = dtype.NewBuffer(s.array.Type(), nil)
 		values.Fill(s.array.Metadata().Fill())
+		if t.firstAbsent {
+			_, err = s.array.ReadBuffer(ctx, boxes.Selectors(s.picks, boxes.At(t.Start))...)
+		}
 	case memory.Len() >= t.Count():
 		values = memory.Slice(0, t.Count())
 		err = s.array.ReadBufferInto(ctx, values, boxes.Selectors(s.picks, t.Box)...)

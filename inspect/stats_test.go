@@ -123,3 +123,9 @@ func TestSummarizeASelection(t *testing.T) {
 		t.Errorf("text gave %v", err)
 	}
 }
+
+func TestAGroupHasNoNoDataValues(t *testing.T) {
+	if got := NoDataValues(nil); got != nil {
+		t.Errorf("got %v", got)
+	}
+}

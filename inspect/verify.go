@@ -17,6 +17,7 @@ import (
 	"github.com/gozarr/gozarr/group"
 	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/node/tree"
+	"github.com/gozarr/gozarr/internal/sched"
 	"github.com/gozarr/gozarr/internal/shapes"
 )
 
@@ -127,18 +128,29 @@ func (v *verifier) countGridCells() (count int) {
 	return count
 }
 
-// inParallel runs the tasks that a producer starts. Starting one waits for a free worker.
-func (v *verifier) inParallel(ctx context.Context, produce func(ctx context.Context, start func(task func())) error) error {
-	var workers errgroup.Group
+// A task is the check of one object.
+type task func(context.Context)
+
+// inParallel runs the tasks that a producer starts. Starting one waits for a free worker. A panic,
+// as in a callback, stops the work, and is raised again here once the workers have ended.
+func (v *verifier) inParallel(ctx context.Context, produce func(ctx context.Context, start func(task)) error) error {
+	workCtx, stop := context.WithCancel(ctx)
+	workers, workCtx := errgroup.WithContext(workCtx)
 	workers.SetLimit(max(requestsAtOnce(v.store, ""), runtime.GOMAXPROCS(0)))
-	err := produce(ctx, func(task func()) {
-		workers.Go(func() error { task(); return nil })
+	defer func() { // This matters only if the producer panics.
+		stop()
+		_ = workers.Wait()
+	}()
+	err := produce(workCtx, func(check task) {
+		workers.Go(func() error {
+			return sched.Catch(func() error { check(workCtx); return nil })
+		})
 	})
-	return cmp.Or(workers.Wait(), err, ctx.Err())
+	return cmp.Or(sched.Rethrow(workers.Wait()), err, ctx.Err())
 }
 
 // checkListed checks every object in the store but the metadata documents.
-func (v *verifier) checkListed(ctx context.Context, start func(task func())) error {
+func (v *verifier) checkListed(ctx context.Context, start func(task)) error {
 	for entry, err := range v.store.List(ctx, "") {
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err
@@ -151,7 +163,7 @@ func (v *verifier) checkListed(ctx context.Context, start func(task func())) err
 			v.advance()
 			continue
 		}
-		start(func() {
+		start(func(ctx context.Context) {
 			v.checkObject(ctx, c, coords, entry.Key)
 			v.advance()
 		})
@@ -186,7 +198,7 @@ func (v *verifier) identify(key string) (*arrayCheck, []int) {
 }
 
 // checkGrids tries every key of every array, for a store that cannot list.
-func (v *verifier) checkGrids(ctx context.Context, start func(task func())) error {
+func (v *verifier) checkGrids(ctx context.Context, start func(task)) error {
 	for _, c := range v.arrays {
 		if c == nil || !c.decodable {
 			continue
@@ -195,7 +207,7 @@ func (v *verifier) checkGrids(ctx context.Context, start func(task func())) erro
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			start(func() {
+			start(func(ctx context.Context) {
 				if v.checkObject(ctx, c, coords, c.keys.Key(coords)) {
 					c.notePresent(coords)
 				}

@@ -35,7 +35,8 @@ type arrayCheck struct {
 
 // newArrayCheck returns nil for an array whose keys cannot even be told.
 func (v *verifier) newArrayCheck(m tree.Member, dense bool) *arrayCheck {
-	a, unusable := v.open(m, array.WithMissingChunksAsErrors())
+	// A cache would answer for chunks that have since been damaged.
+	a, unusable := v.open(m, array.WithMissingChunksAsErrors(), array.WithCache(nil))
 	if unusable != nil {
 		v.fail(m.Path, cause(unusable))
 	}
