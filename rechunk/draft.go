@@ -9,6 +9,7 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/codec"
 	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/staging"
 	"github.com/gozarr/gozarr/metadata"
@@ -41,7 +42,8 @@ type draftTicket struct {
 // BeginDraft claims the root of a store, which must be listable, for the array that m describes.
 //
 // The store must be empty, or hold only an unpublished draft. That draft is deleted, and its
-// workers fail at their next check. Anything else gives [gozarr.ErrExists].
+// workers fail at their next check. Anything else gives [gozarr.ErrExists]. Groups above the
+// store's root are neither created nor consolidated again.
 func BeginDraft(ctx context.Context, st *blobstore.Store, m *metadata.Array) (*Draft, error) {
 	if m == nil {
 		return nil, fmt.Errorf("%w: a draft needs an array's metadata", gozarr.ErrInvalid)
@@ -51,6 +53,9 @@ func BeginDraft(ctx context.Context, st *blobstore.Store, m *metadata.Array) (*D
 		return nil, err
 	}
 	if err := a.Supported(); err != nil {
+		return nil, err
+	}
+	if err := codec.CheckEncodable(m.Codecs(), m.Format()); err != nil {
 		return nil, err
 	}
 	documents, err := staging.DocumentsOf(metadata.Node{Array: m})
@@ -140,7 +145,8 @@ func (d *Draft) Check(ctx context.Context) (published bool, err error) {
 
 // Publish writes the array's metadata, so that it opens, and removes the draft's claim. Calling
 // it again, or from several processes, does no harm. It fails with [gozarr.ErrConflict] if the
-// draft was deleted, or if another draft or a node with other metadata has taken its place.
+// draft was deleted, or if an unpublished draft or a node with other metadata has taken its place.
+// A published array with the same metadata is taken for this draft, whoever wrote its values.
 func (d *Draft) Publish(ctx context.Context) error {
 	root := metadata.Node{Array: d.metadata}
 	err := d.run.Check(ctx)

@@ -207,6 +207,7 @@ func TestDecodeOnlyArraysAreNeitherWrittenNorCreated(t *testing.T) {
 		rowsErr := errors.Join(rows.Write(ctx, []uint8{9, 9}), rows.Close(ctx))
 		fresh := blobstore.NewMemory()
 		_, likeErr := array.CreateFromMetadata(ctx, fresh, "", a.Metadata())
+		_, draftErr := rechunk.BeginDraft(ctx, fresh, a.Metadata())
 		_, createErr := array.Create(ctx, fresh, "", array.Spec{
 			Shape: a.Shape(), Type: a.Type(), Format: a.Metadata().Format(), Chunks: []int{2}, Codecs: a.Metadata().Codecs(),
 		})
@@ -214,7 +215,7 @@ func TestDecodeOnlyArraysAreNeitherWrittenNorCreated(t *testing.T) {
 			array.Write(ctx, a, slices.Repeat([]uint8{9}, 4)),
 			array.Fill(ctx, a, uint8(0)), // This would delete chunks without encoding any.
 			a.Resize(ctx, []int{1}),
-			appendErr, rowsErr, likeErr, createErr,
+			appendErr, rowsErr, likeErr, draftErr, createErr,
 		} {
 			wantError(t, err, gozarr.ErrUnsupported, "test.image can only decode")
 		}
