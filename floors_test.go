@@ -179,3 +179,23 @@ func TestLibrariesNameNoFlagAndNoGoNameButRemedies(t *testing.T) {
 		}
 	}
 }
+
+// gozarr-beam cannot import the remedies, so it spells out those that it rewords.
+func TestBeamRewordsRemediesThatExist(t *testing.T) {
+	files := sourceFiles(t)
+	remedies := strings.Join(stringsIn(files["internal/wording/remedy.go"]), "\n")
+	goName := regexp.MustCompile(`\b[a-z0-9]+\.(With|Spec\.)[A-Z]`)
+	found := 0
+	for _, text := range stringsIn(files["beam/cmd/gozarr-beam/main.go"]) {
+		if !goName.MatchString(text) {
+			continue
+		}
+		found++
+		if !strings.Contains(remedies, text) {
+			t.Errorf("no remedy has the words %q", text)
+		}
+	}
+	if found == 0 {
+		t.Error("the rewordings were not found")
+	}
+}
