@@ -61,13 +61,14 @@ func (e extension) underV3Name() extension {
 }
 
 // v2ID returns the id in v2 of a codec that has its v3 name, or "" if v2 lacks the codec.
-// If neither is known, it returns the name and sets guessed.
+// If neither is known, it returns the name. It sets guessed then, and also if the codec's kind is
+// unknown, since its place in a v2 chain would be a guess.
 func (e extension) v2ID() (id string, guessed bool) {
 	if id, prefixed := e.numcodecsID(); prefixed {
 		return id, false
 	}
 	if t, _ := codectraits.Find(e.name, 3); t.Kind != codectraits.Unknown || t.V2ID != "" {
-		return t.V2ID, false
+		return t.V2ID, t.Kind == codectraits.Unknown
 	}
 	if slices.Contains(fallbackV3Only, e.name) {
 		return "", false

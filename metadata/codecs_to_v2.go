@@ -18,7 +18,7 @@ type v2Layout struct {
 	order     string
 	byteOrder dtype.ByteOrder
 	codecs    []extension // named by their ids
-	unknown   string      // a codec that was taken to have its v3 name as its id
+	unknown   string      // the name of a codec whose id or place in v2 was guessed
 }
 
 func (s ArraySpec) toV2Layout(chain []extension) (l v2Layout, err error) {
@@ -55,7 +55,7 @@ func (s ArraySpec) toV2Layout(chain []extension) (l v2Layout, err error) {
 		case !serialized && kind == codectraits.BytesToBytes:
 			return l, fmt.Errorf(`the codec %q must follow a serializer, such as "bytes"`, e.name)
 		case guessed:
-			l.unknown = id
+			l.unknown = e.name
 		}
 		if id == "shuffle" && s.Format == 3 { // v2 would take 4, and v3 takes the type's size.
 			e = e.withDefault("elementsize", jsondoc.Int(max(elements.Size(), 1)))

@@ -32,6 +32,7 @@ func init() {
 		"test.filter":      {invert, codec.Traits{Kind: codec.ArrayToArray, V2ID: "test_filter", Lossless: true}},
 		"numcodecs.test_n": {invert, codec.Traits{Kind: codec.BytesToBytes, Lossless: true}},
 		"test.v3only":      {invert, codec.Traits{Kind: codec.BytesToBytes, Lossless: true}},
+		"test.kindless":    {invert, codec.Traits{V2ID: "test_kindless", Lossless: true}},
 		"test.lossy":       {dropLowBit, codec.Traits{Kind: codec.BytesToBytes, V2ID: "test_lossy"}},
 		"test.trusted":     {dropLowBit, codec.Traits{Kind: codec.BytesToBytes, V2ID: "test_trusted", Lossless: true}},
 		"test.image":       {nil, codec.Traits{Kind: codec.ArrayToBytes, V2ID: "test_image", DecodeOnly: true}},
@@ -140,7 +141,9 @@ func TestRegisteredCodecsAreConvertedBetweenVersions(t *testing.T) {
 			wantCodecs(t, wantValues(t, copied(t, v2, rechunk.Spec{Format: 3, Chunks: at(3)}), "", invertedValues), c.v3)
 		}
 	}
-	for name, text := range map[string]string{"test.plain": "no known form in Zarr v2", "test.v3only": "Zarr v2 has no codec"} {
+	for name, text := range map[string]string{
+		"test.plain": "no known form in Zarr v2", "test.kindless": "no known form in Zarr v2", "test.v3only": "Zarr v2 has no codec",
+	} {
 		err := rechunk.Copy(t.Context(), invertedArray(t, `["bytes","`+name+`"]`), blobstore.NewMemory(), rechunk.Spec{Format: 2})
 		wantError(t, err, gozarr.ErrUnsupported, name, text)
 	}
