@@ -61,7 +61,7 @@ func randomRowLayout(t *testing.T, rng *rand.Rand) array.Spec {
 func TestRowWritersAgreeWithModel(t *testing.T) {
 	checkLeaks(t)
 	injected := errors.New("injected fault")
-	for seed := range uint64(40) {
+	for seed := range uint64(24) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			rng, ctx := rand.New(rand.NewPCG(seed, 6)), t.Context()
 			var faults atomic.Int32

@@ -46,7 +46,7 @@ func (w *writing) write(ctx context.Context, o storedObject, t *chunkio.Task, _ 
 	stored := o.chain.Size
 	if shard := o.chain.Shard(); shard != nil {
 		// Each inner chunk is listed, and has an entry in the index, in its encoded form and in the shard.
-		stored = shapes.Add(stored, 4*shard.IndexSize())
+		stored = shapes.Add(stored, 4*shard.IndexSize()+min(shard.Slots, 2*chunkio.MaxBatch)<<10)
 		if !w.covers(t) {
 			stored = shapes.Mul(stored, 2) // The old shard is held too.
 		}

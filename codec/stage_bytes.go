@@ -50,6 +50,8 @@ func (s *bytesStage) decode(room, src []byte) (decoded []byte, err error) {
 }
 
 func (s *bytesStage) Write(ctx context.Context, old []byte, t *chunkio.Task) (inner chunkio.Encoded, err error) {
+	room := t.Room
+	t.Room = nil
 	write := func(old chunkio.Source) error {
 		inner, err = s.next.Write(ctx, old.Bytes(), t)
 		return err
@@ -63,7 +65,7 @@ func (s *bytesStage) Write(ctx context.Context, old []byte, t *chunkio.Task) (in
 		return chunkio.Encoded{}, err
 	}
 	defer inner.Release()
-	return s.encode(inner.Bytes, len(inner.Bytes), func(room []byte) ([]byte, error) {
+	return s.encode(room, inner.Bytes, len(inner.Bytes), func(room []byte) ([]byte, error) {
 		if len(inner.Bytes) > s.in.MaxBytes { // It could not be read back.
 			return nil, fmt.Errorf("%w: it is given %d bytes, and the limit is %d%s",
 				gozarr.ErrTooLarge, len(inner.Bytes), s.in.MaxBytes, wording.RaiseChunkLimit)
@@ -72,9 +74,13 @@ func (s *bytesStage) Write(ctx context.Context, old []byte, t *chunkio.Task) (in
 	})
 }
 
-// encode has the codec append the encoded form of src, of about size bytes, to a pooled buffer.
-func (b *bound) encode(src []byte, size int, work func(room []byte) ([]byte, error)) (encoded chunkio.Encoded, err error) {
-	room := pool.Get(pool.CompressedRoom(size))[:0]
+// encode has the codec append the encoded form of src, of about size bytes, to room, or to a
+// pooled buffer if room is smaller than that.
+func (b *bound) encode(room, src []byte, size int, work func(room []byte) ([]byte, error)) (encoded chunkio.Encoded, err error) {
+	encoded.Borrowed = cap(room) > size
+	if !encoded.Borrowed {
+		room = pool.Get(pool.CompressedRoom(size))[:0]
+	}
 	err = b.call(func() error {
 		encoded.Bytes, err = work(room)
 		return err

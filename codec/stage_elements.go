@@ -57,7 +57,7 @@ func (s *serializerStage) Read(_ context.Context, src chunkio.Source, t *chunkio
 func (s *serializerStage) Write(ctx context.Context, old []byte, t *chunkio.Task) (chunkio.Encoded, error) {
 	return s.decoded.Rewrite(ctx, s, old, t, func(chunk dtype.Buffer) (chunkio.Encoded, error) {
 		chunk.Shape = s.in.Shape
-		return s.encode(chunk.Bytes, s.decoded.Size, func(room []byte) ([]byte, error) {
+		return s.encode(nil, chunk.Bytes, s.decoded.Size, func(room []byte) ([]byte, error) {
 			stored, err := s.codec.Serialize(room, chunk)
 			if len(stored) > s.out.MaxBytes { // It could not be read back.
 				return nil, chunkLimitError(len(stored), s.in)

@@ -210,6 +210,7 @@ func (c *Chain) Decode(dst dtype.Buffer, src []byte) error {
 func (c *Chain) Append(dst []byte, src dtype.Buffer) ([]byte, error) {
 	t := serial.fork()
 	defer t.release()
+	t.Room = dst[len(dst):]
 	encoded, err := t.WriteWhole(context.Background(), c.Stage, c.Chunk, src)
 	if err != nil {
 		return nil, err

@@ -35,26 +35,14 @@ func (s *Shard) Slot(coords []int) int {
 	return slot
 }
 
-// An InnerChunk is an inner chunk that a task touches.
-type InnerChunk struct {
-	// Offset and Length say where it lies in the stored shard. Length is zero if it is absent.
-	Offset, Length int
-	// Slot is its place in the index. The limit on an index keeps that within 32 bits.
-	Slot int32
-
-	part int32 // its number among the parts of the selection
-}
-
-// split cuts the task's selection along the inner chunks, and lists those in the same order.
-func (s *Shard) split(t *Task) (chunkgrid.Parts, []InnerChunk) {
-	parts, inner := s.Grid.Split(t.Selection), t.fork()
+// eachSlot visits the inner chunks that a task touches, with the number of each one's part.
+func (s *Shard) eachSlot(t *Task, parts chunkgrid.Parts, visit func(slot, part int32)) {
+	inner := t.fork()
 	defer inner.release()
-	chunks := make([]InnerChunk, parts.Len())
-	for i := range chunks {
+	for i := range parts.Len() {
 		parts.Load(i, &inner.Part)
-		chunks[i] = InnerChunk{Slot: int32(s.Slot(inner.Coords)), part: int32(i)}
+		visit(int32(s.Slot(inner.Coords)), int32(i)) // The limit on an index keeps both within 32 bits.
 	}
-	return parts, chunks
 }
 
 // IndexSize returns the length of the stored index.

@@ -10,6 +10,16 @@ import (
 	"github.com/gozarr/gozarr/internal/shapes"
 )
 
+// An InnerChunk is an inner chunk that a read needs.
+type InnerChunk struct {
+	// Offset and Length say where it lies in the shard. Length is zero if it is absent.
+	Offset, Length int
+	// Slot is its place in the index.
+	Slot int32
+
+	part int32 // its number among the parts of the selection
+}
+
 // prefersRanges is false if most of a small shard is wanted, which then takes one request in place
 // of two. A large shard arrives sooner in parallel ranges, whose true sizes the budget can count.
 func (s *Shard) prefersRanges(cost Cost, t *Task) bool {
@@ -30,8 +40,9 @@ type shardWalk struct {
 
 // walk finds the task's inner chunks in the index, fetches neighbours together, and walks each.
 func (s *Shard) walk(ctx context.Context, src Source, t *Task, visit Visitor) error {
-	parts, chunks := s.split(t)
-	w := &shardWalk{s, parts, visit}
+	w := &shardWalk{s, s.Grid.Split(t.Selection), visit}
+	chunks := make([]InnerChunk, w.parts.Len())
+	s.eachSlot(t, w.parts, func(slot, part int32) { chunks[part] = InnerChunk{Slot: slot, part: part} })
 	if err := s.locate(ctx, src, t, chunks); err != nil {
 		return err
 	}

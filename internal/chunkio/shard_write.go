@@ -1,8 +1,10 @@
 package chunkio
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/gozarr/gozarr/chunkgrid"
@@ -103,26 +105,35 @@ func (w *ShardWriter) reserveIndex() {
 	}
 }
 
+// A job is an inner chunk of a new shard. It is encoded from a part of the selection, or else
+// copied from the old shard.
+type job struct{ slot, part int32 }
+
+const copied = math.MaxInt32 // in place of a part
+
+// MaxBatch is the most inner chunks that one worker encodes before they are appended. Each has a
+// buffer of at least a kilobyte until then.
+const MaxBatch = 128
+
 // encode works in batches: the workers encode a few megabytes of inner chunks, which are then
 // appended in slot order. So the same elements always give the same bytes.
-func (w *ShardWriter) encode(ctx context.Context, old []byte, t *Task, write chunkWriter) error {
-	parts, chunks := w.shard.split(t)
+func (w *ShardWriter) encode(ctx context.Context, old []byte, t *Task, write chunkWriter) (err error) {
+	var oldIndex Index
 	if old != nil {
-		index, err := w.shard.IndexOf(old)
-		if err != nil {
+		if oldIndex, err = w.shard.IndexOf(old); err != nil {
 			return err
 		}
-		chunks = withUntouched(chunks, index)
 	}
-	slices.SortFunc(chunks, func(a, b InnerChunk) int { return int(a.Slot - b.Slot) })
-	w.expected = max(w.expected, len(chunks))
+	parts := w.shard.Grid.Split(t.Selection)
+	jobs := w.jobs(t, parts, oldIndex)
+	w.expected = max(w.expected, len(jobs))
 
-	perWorker := min(8<<20, t.workerShare()) / pool.CompressedRoom(min(w.shard.Inner.Size, shapes.MaxAllocation))
-	encoded := make([]Encoded, min(t.width*max(perWorker, 1), len(chunks)))
-	for batch := range slices.Chunk(chunks, len(encoded)) {
+	perWorker := min(8<<20, t.workerShare()) / max(w.shard.Inner.Size, 1)
+	encoded := make([]Encoded, min(t.width*min(max(perWorker, 1), MaxBatch), len(jobs)))
+	for batch := range slices.Chunk(jobs, len(encoded)) {
 		err := t.EachInMemory(ctx, len(batch), func(ctx context.Context, t *Task, i int) (err error) {
-			encoded[i] = Encoded{Bytes: Memory(old).section(batch[i].Offset, batch[i].Length).data, Borrowed: true}
-			if batch[i].part != untouched {
+			encoded[i] = Encoded{Bytes: oldIndex.Chunk(old, int(batch[i].slot)), Borrowed: true}
+			if batch[i].part != copied {
 				parts.Load(int(batch[i].part), &t.Part)
 				encoded[i], err = write(ctx, encoded[i].Bytes, t)
 			}
@@ -134,29 +145,26 @@ func (w *ShardWriter) encode(ctx context.Context, old []byte, t *Task, write chu
 		if err != nil {
 			return err
 		}
-		for i, chunk := range batch {
-			w.Add(int(chunk.Slot), encoded[i].Bytes)
+		for i, job := range batch {
+			w.Add(int(job.slot), encoded[i].Bytes)
 			encoded[i].Release()
 		}
 	}
 	return nil
 }
 
-// untouched is the part of an old inner chunk that is only to be copied.
-const untouched = -1
-
-// withUntouched locates chunks in an old index, and adds the others that it has. It uses the index up.
-func withUntouched(chunks []InnerChunk, old Index) []InnerChunk {
-	old.Locate(chunks)
-	for _, chunk := range chunks {
-		old[chunk.Slot] = absentEntry
-	}
-	for slot := range old {
-		if offset, length := old.Range(slot); length > 0 {
-			chunks = append(chunks, InnerChunk{offset, length, int32(slot), untouched})
+// jobs lists, in slot order, the inner chunks that a task touches and the others of an old shard.
+func (w *ShardWriter) jobs(t *Task, parts chunkgrid.Parts, old Index) []job {
+	jobs := make([]job, 0, parts.Len())
+	w.shard.eachSlot(t, parts, func(slot, part int32) { jobs = append(jobs, job{slot, part}) })
+	for slot, entry := range old {
+		if entry != absentEntry {
+			jobs = append(jobs, job{int32(slot), copied})
 		}
 	}
-	return chunks
+	// Of two jobs for one slot, the copy sorts last and is dropped.
+	slices.SortFunc(jobs, func(a, b job) int { return cmp.Or(cmp.Compare(a.slot, b.slot), cmp.Compare(a.part, b.part)) })
+	return slices.CompactFunc(jobs, func(a, b job) bool { return a.slot == b.slot })
 }
 
 // makeRoom grows the buffer to hold a batch and the index. To seldom grow
@@ -183,15 +191,17 @@ func (w *ShardWriter) Finish(required bool) (Encoded, error) {
 	if len(w.data) == 0 && !required {
 		return Encoded{}, nil
 	}
-	// An index that comes first overwrites the room that was left for it.
 	w.reserveIndex()
 	before := w.data
 	if w.shard.IndexFirst {
-		before = w.data[:0]
+		before = w.data[:0:w.shard.IndexSize()] // The index overwrites the room that was left for it.
 	}
 	shard, err := w.shard.IndexChain.Append(before, w.index.elements())
 	if err != nil {
 		return Encoded{}, fmt.Errorf("shard index: %w", err)
 	}
-	return Encoded{Bytes: shard[:max(len(shard), len(w.data))]}, nil
+	if w.shard.IndexFirst {
+		shard = w.data
+	}
+	return Encoded{Bytes: shard}, nil
 }

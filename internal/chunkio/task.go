@@ -35,6 +35,8 @@ type Task struct {
 	Transfer
 	Scheduler
 	chunkgrid.Part
+	// Room, if not nil, is empty space of the caller's that the outermost bytes codec may encode into.
+	Room []byte
 
 	plan strided.Plan
 }
@@ -49,7 +51,7 @@ func (t *Task) fork() *Task {
 }
 
 func (t *Task) release() {
-	t.Transfer = Transfer{}
+	t.Transfer, t.Room = Transfer{}, nil
 	tasks.Put(t)
 }
 

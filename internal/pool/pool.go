@@ -59,11 +59,11 @@ func CompressedRoom(n int) int { return n + n/32 + 1024 }
 
 // Grow moves the content of b to a pooled buffer that holds at least needed bytes, and recycles
 // b. The new buffer holds the size that b is expected to reach, so that it need not move again.
-// A large expectation is approached in eightfold steps, since it may be wrong.
+// A large expectation is approached in sixteenfold steps, since it may be wrong.
 func Grow(b []byte, needed, expected int) []byte {
 	size := max(needed, expected)
-	for size > 1<<20 && size/8 >= needed {
-		size /= 8
+	for size > 1<<20 && size/16 >= needed {
+		size /= 16
 	}
 	defer Put(b)
 	return append(Get(size)[:0], b...)
