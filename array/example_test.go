@@ -119,6 +119,19 @@ func ExampleRowWriter() {
 	// Output: [104 3]
 }
 
+func ExampleRowWriter_StoreInBackground() {
+	a := counting()
+	w, err := array.NewRowWriter[int32](a)
+	check(err)
+	w.StoreInBackground(ctx)
+	for frame := range int32(100) {
+		check(w.Write(ctx, []int32{frame, frame, frame})) // An error may be that of earlier rows.
+	}
+	check(w.Close(ctx))
+	fmt.Println(a.Shape())
+	// Output: [104 3]
+}
+
 func ExampleArray_UpdateAttributes() {
 	a := counting()
 	err := a.UpdateAttributes(ctx, func(old metadata.Attributes) (metadata.Attributes, error) {
