@@ -16,7 +16,7 @@ type Limits struct {
 	// The default is 256. Each store also limits its own requests in flight.
 	Requests int
 	// Bytes bounds the chunks in flight for all callers together, stored and decoded, apart from
-	// results. A chunk that needs more runs alone. The default is 64 MiB a worker, and at least 160 MiB.
+	// results. A chunk that needs more runs beside small ones only. The default is 64 MiB a worker, and at least 160 MiB.
 	Bytes int
 }
 

@@ -99,3 +99,25 @@ func TestBytesBoundAllCallersTogether(t *testing.T) {
 		}
 	}
 }
+
+func TestSmallReadsPassHugeWritesThatWait(t *testing.T) {
+	// The bubble fails at once if the read waits, since nothing else could run.
+	synctest.Test(t, func(t *testing.T) {
+		budget, uploaded := array.WithBudget(array.NewBudget(array.Limits{})), make(chan struct{})
+		slowStore := faultstore.New(true).Open(func(op faultstore.Op) error {
+			if op.Kind == "write" && op.Key != "zarr.json" {
+				<-uploaded
+			}
+			return nil
+		})
+		huge := create(t, slowStore, array.Spec{Shape: []int{1 << 29}, Chunks: []int{1 << 16}, Shards: []int{1 << 28}}, budget)
+		small := create(t, faultstore.New(false).Open(nil), array.Spec{Shape: []int{4}}, budget)
+		must(t, array.Write(t.Context(), small, sequence(1, 4)))
+		var g errgroup.Group
+		g.Go(func() error { return array.Write(t.Context(), huge, sequence(1, 2), array.Indices(0, -1)) })
+		synctest.Wait()
+		equal(t, "values", readAll(t, small), sequence(1, 4))
+		close(uploaded)
+		must(t, g.Wait())
+	})
+}

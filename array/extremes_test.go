@@ -250,3 +250,11 @@ func TestAShardWithMuchUnusedSpaceReadsAnywhere(t *testing.T) {
 	equal(t, "nearby", readAll(t, openDocument(t, st, document("[16]", "[16]", shardsOf("[1]", bareBytes, bareBytes)))), sequence(0, slots))
 	equal(t, "remote", readAll(t, open(t, blobstore.New(distant{driver}))), sequence(0, slots))
 }
+
+func TestTheLastChunkOfTheLongestArrayIsVerified(t *testing.T) {
+	for _, codecs := range []string{bareBytes, shardsOf("[5]", bareBytes, bareBytes)} {
+		a := openDocument(t, blobstore.NewMemory(), document(fmt.Sprint("[", math.MaxInt, "]"), "[10]", codecs))
+		must(t, array.Write(t.Context(), a, []int32{7}, array.At(-1)))
+		must(t, a.VerifyObject(t.Context(), []int{math.MaxInt / 10}))
+	}
+}

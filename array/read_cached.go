@@ -11,11 +11,11 @@ import (
 
 // readCached reads the task's part of an object through the cache, which keeps innermost chunks.
 func (a *Array) readCached(ctx context.Context, object storedObject, t *chunkio.Task) error {
-	unit := object.chain.Innermost()
+	innermost := object.chain.Innermost()
 	parts := object.chain.InnermostGrid.Split(t.Selection)
 	inner := &chunkio.Task{Transfer: t.Transfer}
 	// A batch pins its chunks whatever the cache's size, so it is only a share of the budget.
-	batch := max(a.opts.budget.limits.Bytes/8/max(unit.Size, 1), 1)
+	batch := max(a.opts.budget.limits.Bytes/8/max(innermost.Size, 1), 1)
 	for done := 0; done < parts.Len(); {
 		var entries, claimed []*cacheEntry
 		var corners []int // of the claimed chunks
@@ -27,7 +27,7 @@ func (a *Array) readCached(ctx context.Context, object storedObject, t *chunkio.
 			if mine {
 				claimed = append(claimed, entry)
 				for axis, coord := range inner.Coords {
-					corners = append(corners, coord*unit.Shape[axis])
+					corners = append(corners, coord*innermost.Shape[axis])
 				}
 			}
 		}
@@ -47,9 +47,9 @@ func (a *Array) readCached(ctx context.Context, object storedObject, t *chunkio.
 			case chunk.incomplete && t.Missing != nil:
 				return object.read(ctx, t) // Only the stored shard tells whether a selected element is missing.
 			case chunk.stored:
-				inner.Plan(unit.Chunk).Scatter(t.Elements, chunk.elements)
+				inner.Plan(innermost.Chunk).Scatter(t.Elements, chunk.elements)
 			default:
-				if err := unit.Read(ctx, chunkio.Source{}, inner); err != nil {
+				if err := innermost.Read(ctx, chunkio.Source{}, inner); err != nil {
 					return err
 				}
 			}
@@ -59,8 +59,8 @@ func (a *Array) readCached(ctx context.Context, object storedObject, t *chunkio.
 	return nil
 }
 
-// load fills and finishes claimed entries of one object. It selects each one's corner as a point,
-// so the chunks are fetched as for any read, and a point's place in the result names its entry.
+// load fills and finishes claimed entries of one object. Selecting each chunk's first element
+// reuses the ordinary way to fetch. Point i belongs to claimed[i].
 func (c *Cache) load(ctx context.Context, object storedObject, scheduler chunkio.Scheduler, claimed []*cacheEntry, corners []int) error {
 	if len(claimed) == 0 {
 		return nil
@@ -71,27 +71,27 @@ func (c *Cache) load(ctx context.Context, object storedObject, scheduler chunkio
 			c.chunks.Finish(entry, entry.Value.cost(), loaded)
 		}
 	}()
-	t := &chunkio.Task{Transfer: chunkio.Transfer{Strides: []int{0}}, Scheduler: scheduler}
+	t := &chunkio.Task{Scheduler: scheduler}
 	if rank := len(object.chain.Shape); rank > 0 {
 		t.Selection = chunkgrid.Selection{chunkgrid.Listed(rank, corners)}
 	}
-	err := object.v.objects.Read(ctx, object.key, object.chain, t, func(src chunkio.Source) error {
+	err := object.v.objects.WithSource(ctx, object.key, object.chain, t, func(src chunkio.Source) error {
 		for _, entry := range claimed {
 			entry.Value = cachedChunk{} // An earlier attempt may have read another version.
 		}
-		return object.chain.Walk(ctx, src, t, func(ctx context.Context, unit *chunkio.Chain, src chunkio.Source, t *chunkio.Task) error {
+		return object.chain.Walk(ctx, src, t, func(ctx context.Context, innermost *chunkio.Chain, src chunkio.Source, t *chunkio.Task) error {
 			entry := claimed[0]
 			if len(claimed) > 1 {
 				entry = claimed[t.Selection[0].Place(0)]
 			}
-			return entry.Value.decode(ctx, unit, src, t)
+			return entry.Value.decode(ctx, innermost, src, t)
 		})
 	})
 	loaded = err == nil
 	return err
 }
 
-func (c *cachedChunk) decode(ctx context.Context, unit *chunkio.Chain, src chunkio.Source, t *chunkio.Task) (err error) {
+func (c *cachedChunk) decode(ctx context.Context, innermost *chunkio.Chain, src chunkio.Source, t *chunkio.Task) (err error) {
 	if !src.Stored() {
 		return nil
 	}
@@ -100,11 +100,11 @@ func (c *cachedChunk) decode(ctx context.Context, unit *chunkio.Chain, src chunk
 		return nil
 	}
 	c.stored = true
-	c.elements, err = unit.ReadWhole(ctx, src, t, func() dtype.Buffer {
-		if unit.Type.Variable() {
-			return dtype.NewBuffer(unit.Type, unit.Shape)
+	c.elements, err = innermost.ReadWhole(ctx, src, t, func() dtype.Buffer {
+		if innermost.Type.Variable() {
+			return dtype.NewBuffer(innermost.Type, innermost.Shape)
 		}
-		return dtype.Buffer{Type: unit.Type, Bytes: pool.Fresh(unit.Size)}
+		return dtype.Buffer{Type: innermost.Type, Bytes: pool.Fresh(innermost.Size)}
 	})
 	return err
 }

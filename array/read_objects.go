@@ -38,7 +38,7 @@ type storedObject struct {
 }
 
 func (o storedObject) read(ctx context.Context, t *chunkio.Task) error {
-	return o.v.objects.Read(ctx, o.key, o.chain, t, func(src chunkio.Source) error { return o.chain.Read(ctx, src, t) })
+	return o.v.objects.WithSource(ctx, o.key, o.chain, t, func(src chunkio.Source) error { return o.chain.Read(ctx, src, t) })
 }
 
 // An objectWork handles the i-th object of a selection, whose part of it is in the task.

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"weak"
 
+	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/internal/testing/faultstore"
@@ -267,4 +268,32 @@ func TestANestedShardIsReadInParts(t *testing.T) {
 	before := st.Stats().BytesRead
 	equal(t, "value", readAll(t, a, array.At(300_000)), []int32{300_010})
 	equal(t, "bytes read", []int64{st.Stats().BytesRead - before}, []int64{indexBytes + innerIndexBytes + chunkBytes})
+}
+
+func TestACacheDoesNotSplitRequests(t *testing.T) {
+	const chunk = 1 << 17
+	var c counter
+	spec := array.Spec{Shape: []int{32 * chunk}, Chunks: []int{chunk}, Shards: []int{32 * chunk}, Compression: "none"}
+	a := create(t, faultstore.New(true).Open(c.hook), spec, array.WithCache(array.NewCache(1<<30)))
+	must(t, array.Fill[int32](t.Context(), a, 1, array.To(4*chunk)))
+	c.expect(t, "the index and four neighbours", 2, 0, 0, func() { readAll(t, a, array.To(4*chunk)) })
+}
+
+func TestACacheNeverMixesADamagedShardWithItsSuccessor(t *testing.T) {
+	faults, ctx := faultstore.New(true), t.Context()
+	writer := create(t, faults.Open(nil), array.Spec{Shape: []int{8}, Chunks: []int{4}, Shards: []int{8}, Compression: "crc32c"})
+	must(t, array.Write(ctx, writer, sequence(1, 8)))
+	stored, err := writer.Store().Get(ctx, "c/0", 1<<20)
+	must(t, err)
+	stored[20] ^= 1 // in the second inner chunk
+	must(t, writer.Store().Put(ctx, "c/0", stored))
+	successor := []int32{0, 0, 0, 0, 50, 60, 70, 80}
+	a := open(t, faults.Open(func(op faultstore.Op) error {
+		if op.Key == "c/0" && op.After {
+			return array.Write(ctx, writer, successor)
+		}
+		return nil
+	}), array.WithCache(array.NewCache(1<<20)), array.WithBudget(array.NewBudget(array.Limits{Workers: 1})))
+	wantError(t, readError(a), gozarr.ErrCorrupt)
+	equal(t, "the next read", readAll(t, a), successor)
 }

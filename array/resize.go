@@ -109,13 +109,7 @@ func (w *writing) clear(ctx context.Context, o storedObject, t *chunkio.Task, sh
 	for axis, coord := range t.Coords {
 		if kept, cut := w.v.kept(axis, coord, shape); cut && kept == 0 {
 			t.Selection = slices.Clone(o.chain.All)
-			remove := func() error {
-				return w.store(ctx, o, t, func([]byte) (chunkio.Encoded, error) { return chunkio.Encoded{}, nil })
-			}
-			if w.a.opts.guard != nil { // The deletion is then a compare-and-swap, which reads the object.
-				return o.chain.Hold(ctx, t, o.chain.Size, remove)
-			}
-			return remove()
+			return w.storeReady(ctx, o, t, func([]byte) (chunkio.Encoded, error) { return chunkio.Encoded{}, nil })
 		}
 	}
 	for axis, coord := range t.Coords {

@@ -68,25 +68,27 @@ func (b *rowBatch) nextStep(available int) (rows int, encoded bool) {
 	}
 	objectStart, objectRows := v.objectAround(start)
 	left := objectRows - (start - objectStart)
-	if shard := pipeline.Shard(); shard != nil && objectRows >= least {
-		inner := shard.Inner().Decoded().Shape[0]
+	most := max(b.rowsIn(b.a.opts.budget.limits.Bytes/4), least)
+	// Small shards are not worth encoding early, and are stored sooner several at a time.
+	if shard := chunkio.ChainOf(pipeline).Shard(); shard != nil && objectRows >= max(most/2, least) {
+		inner := shard.Inner.Shape[0]
+		if shard.Inner.Lossy && start%inner != 0 {
+			return inner - start%inner, false // for the reason given in rowBuffer.flush
+		}
 		return min(shapes.CeilDiv(start%inner+least, inner)*inner-start%inner, left), true
 	}
-	boundary, _ := v.objectAround(start + available)
 	if available < least {
 		return max(least, left), false
 	}
+	boundary, _ := v.objectAround(start + min(available, most))
 	return max(boundary-start, left), false
 }
 
-// A shardWork handles the part of some rows that lies in the batch's i-th shard.
-type shardWork func(ctx context.Context, chain *chunkio.Chain, t *chunkio.Task, i int) error
-
 // eachShard cuts rows, which are in elements, along the batch's shards.
-func (b *rowBatch) eachShard(ctx context.Context, start int, elements dtype.Buffer, work shardWork) error {
+func (b *rowBatch) eachShard(ctx context.Context, start int, elements dtype.Buffer, work objectWork) error {
 	sel, strides := b.picks(start, elements.Len()/b.rowLen).spans()
 	return b.a.eachObject(ctx, b.v, b.a.newWriteTask(b.v, elements, strides, false), sel, func(ctx context.Context, o storedObject, t *chunkio.Task, i int) error {
-		return o.chain.Hold(ctx, t, len(elements.Bytes)/len(b.shards), func() error { return work(ctx, o.chain, t, i) })
+		return o.chain.Hold(ctx, t, len(elements.Bytes)/len(b.shards), func() error { return work(ctx, o, t, i) })
 	})
 }
 
@@ -98,9 +100,9 @@ func (b *rowBatch) encode(ctx context.Context, elements dtype.Buffer, spare []*c
 		b.shards = make([]*chunkio.ShardWriter, b.v.grid.Split(row).Len())
 		copy(b.shards, spare)
 	}
-	err := b.eachShard(ctx, b.end(), elements, func(ctx context.Context, chain *chunkio.Chain, t *chunkio.Task, i int) error {
+	err := b.eachShard(ctx, b.end(), elements, func(ctx context.Context, o storedObject, t *chunkio.Task, i int) error {
 		if b.rows == 0 {
-			b.shards[i] = chain.Shard().NewWriter(chain.Shard().Slots, b.shards[i])
+			b.shards[i] = o.chain.Shard().NewWriter(o.chain.Shard().Slots, b.shards[i])
 		}
 		return b.shards[i].Encode(ctx, t, b.rows)
 	})
@@ -110,16 +112,16 @@ func (b *rowBatch) encode(ctx context.Context, elements dtype.Buffer, spare []*c
 	return err
 }
 
-// store can be called again after a failure.
-func (b *rowBatch) store(ctx context.Context) error {
+// store writes the batch through a handle of its array. It can be called again after a failure.
+func (b *rowBatch) store(ctx context.Context, a *Array) error {
 	if !b.reserved {
-		_, added, err := b.a.reserve(ctx, 0, func(*metadata.Array, int) (int, error) { return b.rows, nil })
+		_, added, err := a.reserve(ctx, 0, func(*metadata.Array, int) (int, error) { return b.rows, nil })
 		if err != nil {
 			return err
 		}
 		b.place, b.reserved = added.Start, true
 	}
-	v, err := b.a.viewForWriting(ctx)
+	v, err := a.viewForWriting(ctx)
 	if err == nil {
 		err = b.check(v, b.place+b.rows)
 	}
@@ -127,15 +129,14 @@ func (b *rowBatch) store(ctx context.Context) error {
 	case err != nil:
 		return err
 	case b.shards == nil:
-		return b.a.write(ctx, v, b.raw, b.picks(b.place, b.rows))
+		return a.write(ctx, v, b.raw, b.picks(b.place, b.rows))
 	case !b.fits(v):
 		return b.rewrite(ctx)
 	}
-	w := &writing{a: b.a, v: v}
+	w := &writing{a: a, v: v}
 	sel, _ := b.picks(b.place, b.rows).spans()
 	return w.run(ctx, dtype.Buffer{}, nil, sel, func(ctx context.Context, o storedObject, t *chunkio.Task, i int) error {
-		// This holds none of the budget, which would keep the next rows from being encoded.
-		return w.store(ctx, o, t, func(old []byte) (chunkio.Encoded, error) { return b.shards[i].Over(ctx, old, t) })
+		return w.storeReady(ctx, o, t, func(old []byte) (chunkio.Encoded, error) { return b.shards[i].MergeInto(ctx, old, t) })
 	})
 }
 
@@ -161,12 +162,12 @@ func (b *rowBatch) rewrite(ctx context.Context) error {
 	room := dtype.NewBuffer(b.typ, []int{step * b.rowLen})
 	for done := 0; done < b.rows; done += step {
 		elements := room.Slice(0, min(step, b.rows-done)*b.rowLen)
-		err := b.eachShard(ctx, b.start+done, elements, func(ctx context.Context, chain *chunkio.Chain, t *chunkio.Task, i int) error {
+		err := b.eachShard(ctx, b.start+done, elements, func(ctx context.Context, o storedObject, t *chunkio.Task, i int) error {
 			shard, err := b.shards[i].Finish(true)
 			if err != nil {
 				return err
 			}
-			return chain.Read(ctx, chunkio.Memory(shard.Bytes), t)
+			return o.chain.Read(ctx, chunkio.Memory(shard.Bytes), t)
 		})
 		if err == nil {
 			err = moved.add(ctx, elements)

@@ -18,6 +18,9 @@ type rowBuffer struct {
 	rowFormat
 	appends    bool
 	background context.Context // nil if batches are stored by the call that finishes them
+	// storer is the array under a budget of its own. Storing in the background would otherwise
+	// take the memory that the next rows need for encoding.
+	storer *Array
 
 	held      dtype.Buffer
 	open      *rowBatch              // whose shards are being filled, or nil
@@ -57,10 +60,10 @@ func (b *rowBuffer) add(ctx context.Context, src dtype.Buffer) error {
 		err = b.advance(ctx, batch, step, encoded)
 	}
 	b.hold(src, step)
-	if err == nil && b.storing != nil {
-		return b.store(ctx)
+	if err != nil {
+		return err
 	}
-	return err
+	return b.store(ctx)
 }
 
 // hold copies rows, and sets aside room for as many as are expected.
@@ -104,16 +107,18 @@ func (b *rowBuffer) flush(ctx context.Context) error {
 	defer func(background context.Context) { b.background = background }(b.background)
 	b.background = nil
 	err := b.add(ctx, dtype.Buffer{Type: b.typ})
+	// Rows that fill only part of an inner chunk are encoded beside fill, and decoded again if the
+	// stored shard has the rest. A lossy codec could change or refuse them, so there they go raw.
+	if err == nil && b.open != nil && b.heldRows() > 0 && !b.open.shards[0].Lossy() {
+		err = b.advance(ctx, b.open, b.heldRows(), true)
+	}
+	if err == nil && b.open != nil {
+		err = b.finish(ctx, b.open)
+	}
 	if err == nil && b.heldRows() > 0 {
-		err = b.advance(ctx, b.nextBatch(), b.heldRows(), b.open != nil)
+		err = b.advance(ctx, b.nextBatch(), b.heldRows(), false)
 	}
-	switch {
-	case err != nil:
-		return err
-	case b.open != nil:
-		return b.finish(ctx, b.open)
-	}
-	return b.store(ctx)
+	return err
 }
 
 // store stores the finished batches in order. In the background it leaves the last one under way.
@@ -121,8 +126,8 @@ func (b *rowBuffer) store(ctx context.Context) error {
 	for len(b.finished) > 0 {
 		batch := b.finished[0]
 		if b.storing == nil && b.background != nil {
-			background, storing := b.background, make(chan error, 1)
-			go func() { storing <- sched.Catch(func() error { return batch.store(background) }) }()
+			background, storer, storing := b.background, b.storer, make(chan error, 1)
+			go func() { storing <- sched.Catch(func() error { return batch.store(background, storer) }) }()
 			b.storing = storing
 		}
 		if b.background != nil && len(b.finished) == 1 && len(b.storing) == 0 {
@@ -140,7 +145,7 @@ func (b *rowBuffer) store(ctx context.Context) error {
 // await stores a batch, or waits for the goroutine that is storing it.
 func (b *rowBuffer) await(ctx context.Context, batch *rowBatch) error {
 	if b.storing == nil {
-		return batch.store(ctx)
+		return batch.store(ctx, b.a)
 	}
 	select {
 	case err := <-b.storing:

@@ -12,7 +12,7 @@ import (
 // writes. Rows are stored only by then, or by Flush or Close. It is not safe for
 // concurrent use, but several appending writers may share an array.
 //
-// A shard's inner chunks are encoded as they fill. Beside the budget, the writer so holds
+// A large shard's inner chunks are encoded as they fill. So beside the budget, the writer holds
 // one row of inner chunks and one row of encoded shards, or two of those if it stores in the
 // background.
 type RowWriter[T any] struct {
@@ -54,8 +54,10 @@ func NewRowWriterAt[T any](a *Array, start int) (*RowWriter[T], error) {
 // StoreInBackground lets [RowWriter.Write] return while finished chunks or shards are being
 // stored, under ctx. Write then waits only if the next ones are finished first. A failure is
 // reported by a later Write, Flush or Close, so rows are sure to be stored only once Flush or
-// Close has succeeded.
-func (w *RowWriter[T]) StoreInBackground(ctx context.Context) { w.rows.background = ctx }
+// Close has succeeded. The storing has a budget of its own, with the limits of the array's.
+func (w *RowWriter[T]) StoreInBackground(ctx context.Context) {
+	w.rows.background, w.rows.storer = ctx, w.rows.a.With(WithBudget(NewBudget(w.rows.a.opts.budget.limits)))
+}
 
 // Write adds one or more whole rows, and does not keep the slice. Rows that are refused
 // are not added. If storing fails they stay held, and a later call tries again.

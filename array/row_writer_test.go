@@ -2,25 +2,35 @@ package array_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/codec"
 	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/pool"
 	"github.com/gozarr/gozarr/internal/testing/faultstore"
 	"github.com/gozarr/gozarr/metadata"
 )
 
-// Rows of 64 KiB make shards large enough to be encoded as they fill.
+// Rows of 64 KiB make shards large enough to be encoded as they fill, under a small budget.
 const wideRow = 1 << 14
+
+func smallBudget() array.Option {
+	return array.WithBudget(array.NewBudget(array.Limits{Bytes: 4 << 20}))
+}
 
 // numberedRow is different for each number, except that some rows are all fill.
 func numberedRow(number int) []int32 {
@@ -72,6 +82,9 @@ func TestRowWritersAgreeWithModel(t *testing.T) {
 				return nil
 			})
 			a := create(t, st, randomRowLayout(t, rng))
+			if seed%8 != 0 {
+				a = a.With(smallBudget())
+			}
 			const total = 100
 			appending, before := rng.IntN(2) == 0, rng.IntN(50)
 			want := numberedRows(1000, before)
@@ -121,7 +134,7 @@ func TestRowWritersAgreeWithModel(t *testing.T) {
 func TestRowsMoveWhenAnotherAppenderComesFirst(t *testing.T) {
 	ctx := t.Context()
 	for _, theirs := range []int{3, 8, 40} {
-		a := create(t, blobstore.NewMemory(), array.Spec{Shape: []int{0, wideRow}, Chunks: []int{4, 1000}, Shards: []int{40, 6000}, Compression: "none"})
+		a := create(t, blobstore.NewMemory(), array.Spec{Shape: []int{0, wideRow}, Chunks: []int{4, 1000}, Shards: []int{40, 6000}, Compression: "none"}, smallBudget())
 		w, err := array.NewRowWriter[int32](a)
 		must(t, err)
 		must(t, w.Write(ctx, numberedRows(0, 35)))
@@ -144,7 +157,7 @@ func TestARowWriterFollowsItsArrayOrRefuses(t *testing.T) {
 		{array.Spec{Shape: []int{20, wideRow}, Chunks: spec.Chunks, Shards: spec.Shards}, gozarr.ErrBounds},
 		{array.Spec{Shape: spec.Shape, Type: dtype.Uint32}, gozarr.ErrType},
 	} {
-		a := create(t, blobstore.NewMemory(), spec)
+		a := create(t, blobstore.NewMemory(), spec, smallBudget())
 		w, err := array.NewRowWriterAt[int32](a, 0)
 		must(t, err)
 		must(t, w.Write(ctx, numberedRows(0, 35)))
@@ -157,7 +170,7 @@ func TestARowWriterFollowsItsArrayOrRefuses(t *testing.T) {
 }
 
 func TestRowsOfTextFillShards(t *testing.T) {
-	a := create(t, blobstore.NewMemory(), array.Spec{Shape: []int{0}, Type: dtype.String, Chunks: []int{1000}, Shards: []int{40_000}})
+	a := create(t, blobstore.NewMemory(), array.Spec{Shape: []int{0}, Type: dtype.String, Chunks: []int{1000}, Shards: []int{40_000}}, smallBudget())
 	w, err := array.NewRowWriter[string](a)
 	must(t, err)
 	var want []string
@@ -207,7 +220,7 @@ func TestWriteGoesOnWhileAShardIsStored(t *testing.T) {
 }
 
 func TestCloseStoresWhatACancelledBackgroundCouldNot(t *testing.T) {
-	a := create(t, blobstore.NewMemory(), array.Spec{Shape: []int{0, wideRow}, Chunks: []int{4, wideRow}, Shards: []int{40, wideRow}})
+	a := create(t, blobstore.NewMemory(), array.Spec{Shape: []int{0, wideRow}, Chunks: []int{4, wideRow}, Shards: []int{40, wideRow}}, smallBudget())
 	w, err := array.NewRowWriter[int32](a)
 	must(t, err)
 	cancelled, cancel := context.WithCancel(t.Context())
@@ -216,4 +229,139 @@ func TestCloseStoresWhatACancelledBackgroundCouldNot(t *testing.T) {
 	wantError(t, w.Write(t.Context(), numberedRows(0, 90)), context.Canceled)
 	must(t, w.Close(t.Context()))
 	equal(t, "values", readAll(t, a), numberedRows(0, 90))
+}
+
+// A delta from a fill of NaN cannot be stored, and one from 1e20 loses every digit of a small number.
+func TestALossyCodecNeverSeesRowsBesideFillThatIsNotThere(t *testing.T) {
+	const length, inner = 1 << 19, 1024
+	ctx := t.Context()
+	codecs, err := metadata.ParseCodecs([]byte(`[{"name":"numcodecs.delta","configuration":{"dtype":"<f4"}},` + bareBytes[1:]))
+	must(t, err)
+	for _, fill := range []float32{float32(math.NaN()), 1e20} {
+		value, err := dtype.ValueOf(dtype.Float32, fill)
+		must(t, err)
+		spec := array.Spec{Shape: []int{length}, Type: dtype.Float32, Chunks: []int{inner}, Shards: []int{length}, Codecs: codecs, Fill: value}
+		a, want := create(t, blobstore.NewMemory(), spec, smallBudget()), slices.Repeat([]float32{3}, length)
+		must(t, array.Write(ctx, a, want))
+		rows := want[10 : 400*inner+5]
+		for i := range rows {
+			rows[i] = float32(i % 100)
+		}
+		w, err := array.NewRowWriterAt[float32](a, 10)
+		must(t, err)
+		must(t, errors.Join(w.Write(ctx, rows), w.Close(ctx)))
+		got, err := array.Read[float32](ctx, a)
+		must(t, err)
+		equal(t, "values", got.Data, want)
+	}
+}
+
+// unsteady is a user's codec that changes nothing, and fails once when told to.
+type unsteady struct{ counted }
+
+var encodingsUntilFailure atomic.Int32
+
+func init() {
+	factory := func(_ json.RawMessage, in codec.Spec) (codec.Codec, error) {
+		return unsteady{counted{keyless{in}}}, nil
+	}
+	codec.RegisterWithTraits("test.unsteady", factory, codec.Traits{Lossless: true})
+}
+
+func (unsteady) Encode(dst, src []byte) ([]byte, error) {
+	if encodingsUntilFailure.Add(-1) == 0 {
+		return nil, errors.New("injected fault")
+	}
+	return append(dst, src...), nil
+}
+
+// The second shard starts in the first one's memory, outgrows it, and then fails.
+func TestAStepThatFailsIsEncodedAgainInMemoryOfItsOwn(t *testing.T) {
+	ctx := t.Context()
+	codecs := shardsOf("[4,2048]", strings.TrimSuffix(bareBytes, "]")+`,"test.unsteady"]`, bareBytes)
+	for _, failing := range []int32{0, 7, 13, 20, 31} {
+		a := openDocument(t, blobstore.NewMemory(), document("[0,16384]", "[32,8192]", codecs),
+			array.WithBudget(array.NewBudget(array.Limits{Workers: 1, Bytes: 256 << 10})))
+		w, err := array.NewRowWriter[int32](a)
+		must(t, err)
+		want := slices.Repeat([]int32{3}, 32*wideRow) // all fill, but for one inner chunk
+		want[0] = 1
+		must(t, w.Write(ctx, want))
+		encodingsUntilFailure.Store(failing + 1)
+		if w.Write(ctx, numberedRows(0, 20)) == nil {
+			t.Fatal("the fault was not reported")
+		}
+		must(t, w.Close(ctx))
+		equal(t, "values", readAll(t, a), append(want, numberedRows(0, 20)...))
+		// A buffer that was released twice would now be handed out twice.
+		taken := map[*byte]bool{}
+		for size := 32 << 10; size < 1<<20; size += size / 32 {
+			buffer := pool.Get(size)
+			if taken[&buffer[0]] {
+				t.Fatal("the pool has one buffer twice")
+			}
+			taken[&buffer[0]] = true
+		}
+	}
+}
+
+func TestOneLongWriteReservesItsSmallShardsTogether(t *testing.T) {
+	var c counter
+	a := create(t, faultstore.New(true).Open(c.hook), array.Spec{Shape: []int{0, wideRow}, Chunks: []int{4, wideRow}, Shards: []int{16, wideRow}, Compression: "none"})
+	w, err := array.NewRowWriter[int32](a)
+	must(t, err)
+	c.expect(t, "eight shards", 1, 0, 9, func() { must(t, w.Write(t.Context(), numberedRows(0, 128))) })
+}
+
+func TestTheNextWriteTriesAFailedStoreAgain(t *testing.T) {
+	var failing atomic.Bool
+	down := errors.New("the store is down")
+	st := faultstore.New(false).Open(func(op faultstore.Op) error {
+		if failing.Load() && op.Key != "zarr.json" {
+			return down
+		}
+		return nil
+	})
+	a := create(t, st, array.Spec{Shape: []int{0, wideRow}, Chunks: []int{4, wideRow}, Shards: []int{40, wideRow}}, smallBudget())
+	w, err := array.NewRowWriter[int32](a)
+	must(t, err)
+	failing.Store(true)
+	wantError(t, w.Write(t.Context(), numberedRows(0, 40)), down)
+	wantError(t, w.Write(t.Context(), numberedRow(40)), down)
+	failing.Store(false)
+	must(t, w.Write(t.Context(), numberedRow(41)))
+	equal(t, "values", readAll(t, a), numberedRows(0, 40))
+}
+
+func TestRowsAreMergedIntoAHugeNestedShard(t *testing.T) {
+	const length = "[1099511627776]"
+	a := openDocument(t, blobstore.NewMemory(), document(length, "[2199023255552]", shardsOf(length, shardsOf("[1048576]", bareBytes, bareBytes), bareBytes)))
+	must(t, a.Resize(t.Context(), []int{1<<40 + 5}))
+	must(t, array.Write(t.Context(), a, []int32{5}, array.At(0)))
+	w, err := array.NewRowWriterAt[int32](a, 1<<40-3)
+	must(t, err)
+	must(t, errors.Join(w.Write(t.Context(), []int32{1, 2, 4}), w.Close(t.Context())))
+	equal(t, "values", readAll(t, a, array.Indices(0, 1<<40-3, 1<<40-1)), []int32{5, 1, 4})
+}
+
+func TestMergingWithStoredShardsKeepsToTheBudget(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var open, most atomic.Int32
+		st := faultstore.New(true).Open(func(op faultstore.Op) error {
+			if op.Kind == "read" && op.Key != "zarr.json" && !op.After {
+				most.Store(max(most.Load(), open.Add(1)))
+				time.Sleep(time.Second)
+				open.Add(-1)
+			}
+			return nil
+		})
+		// Eight shards lie side by side, and the budget has room to rewrite three.
+		a := create(t, st, array.Spec{Shape: []int{64, wideRow}, Chunks: []int{4, 2048}, Shards: []int{64, 2048}, Compression: "none"}, smallBudget())
+		w, err := array.NewRowWriterAt[int32](a, 0)
+		must(t, err)
+		must(t, errors.Join(w.Write(t.Context(), numberedRows(0, 20)), w.Close(t.Context())))
+		if n := most.Load(); n < 1 || n > 3 {
+			t.Errorf("%d shards were rewritten at once", n)
+		}
+	})
 }

@@ -20,16 +20,16 @@ func (a *Array) VerifyObject(ctx context.Context, coords []int) error {
 	}
 	sel := make(chunkgrid.Selection, len(coords))
 	for axis, coord := range coords {
-		start, length := v.grid.Extent(axis, coord)
-		sel[axis] = chunkgrid.Strided(start, 1, length)
+		start, _ := v.grid.Extent(axis, coord)
+		sel[axis] = chunkgrid.Strided(start, 1, 1)
 	}
-	t := a.newReadTask(chunkio.Transfer{Strides: make([]int, len(sel))})
-	return a.wrap("verify", a.eachObject(ctx, v, t, sel, verifyObject))
+	return a.wrap("verify", a.eachObject(ctx, v, a.newReadTask(chunkio.Transfer{}), sel, verifyObject))
 }
 
 func verifyObject(ctx context.Context, o storedObject, t *chunkio.Task, _ int) error {
+	t.Selection = append(t.Selection[:0], o.chain.All...)
 	o.v.objects.ForgetIndex(o.key) // The index is to be checked too.
-	return o.v.objects.Read(ctx, o.key, o.chain, t, func(src chunkio.Source) error {
+	return o.v.objects.WithSource(ctx, o.key, o.chain, t, func(src chunkio.Source) error {
 		if !src.Stored() {
 			return gozarr.ErrNotFound
 		}

@@ -43,6 +43,11 @@ func (a *Array) newWriteTask(v *view, src dtype.Buffer, strides []int, waits boo
 
 // write writes the task's part of one stored object.
 func (w *writing) write(ctx context.Context, o storedObject, t *chunkio.Task, _ int) error {
+	return w.holdAndStore(ctx, o, t, func(old []byte) (chunkio.Encoded, error) { return o.chain.Write(ctx, old, t) })
+}
+
+// holdAndStore is store, with memory set aside for the old object and the new.
+func (w *writing) holdAndStore(ctx context.Context, o storedObject, t *chunkio.Task, encode encoder) error {
 	stored := o.chain.Size
 	if shard := o.chain.Shard(); shard != nil {
 		// Each inner chunk is listed, and has an entry in the index, in its encoded form and in the shard.
@@ -51,9 +56,15 @@ func (w *writing) write(ctx context.Context, o storedObject, t *chunkio.Task, _ 
 			stored = shapes.Mul(stored, 2) // The old shard is held too.
 		}
 	}
-	return o.chain.Hold(ctx, t, stored, func() error {
-		return w.store(ctx, o, t, func(old []byte) (chunkio.Encoded, error) { return o.chain.Write(ctx, old, t) })
-	})
+	return o.chain.Hold(ctx, t, stored, func() error { return w.store(ctx, o, t, encode) })
+}
+
+// storeReady is store for content that takes no memory to make, unless an old object must be read.
+func (w *writing) storeReady(ctx context.Context, o storedObject, t *chunkio.Task, encode encoder) error {
+	if w.covers(t) && w.a.opts.guard == nil {
+		return w.store(ctx, o, t, encode)
+	}
+	return w.holdAndStore(ctx, o, t, encode)
 }
 
 // store replaces the task's object. It reads the old one only if some of that may survive.
@@ -95,7 +106,7 @@ func (w *writing) swap(ctx context.Context, o storedObject, encode encoder) erro
 	var encoded chunkio.Encoded
 	defer func() { encoded.Release() }()
 	read := false
-	err := w.batch.Update(ctx, o.key, int64(o.chain.MaxHeld), func(old []byte, exists bool) (change blobstore.Change, err error) {
+	err := w.batch.Update(ctx, o.key, int64(o.chain.MaxInMemory), func(old []byte, exists bool) (change blobstore.Change, err error) {
 		read = true
 		switch {
 		case exists:

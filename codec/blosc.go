@@ -120,13 +120,7 @@ func (c *bloscCodec) Decode(dst, src []byte) ([]byte, error) {
 	return dst, nil
 }
 
-func (c *bloscCodec) NewReader(src []byte) (Reader, error) {
-	r, err := c.open(src)
-	if err != nil {
-		return nil, err
-	}
-	return r, nil
-}
+func (c *bloscCodec) NewReader(src []byte) (Reader, error) { return c.open(src) }
 
 func (c *bloscCodec) open(src []byte) (bloscReader, error) {
 	r, err := blosc.NewReader(src)

@@ -23,6 +23,7 @@ type Pipeline struct {
 
 	in     Spec
 	codecs []bound
+	lossy  bool
 	flat   *Flat
 	shard  *Shard
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/internal/codectraits"
 	"github.com/gozarr/gozarr/internal/shapes"
 	"github.com/gozarr/gozarr/internal/wording"
 	"github.com/gozarr/gozarr/metadata"
@@ -104,7 +105,8 @@ func (p *Pipeline) add(c metadata.Codec, in Spec) (Spec, error) {
 			return in, invalidf("codec %s takes bytes, but comes before elements have become bytes", name)
 		}
 	}
-	p.codecs = append(p.codecs, b)
+	traits, _ := codectraits.Find(c.Name, in.Format)
+	p.codecs, p.lossy = append(p.codecs, b), p.lossy || !traits.Lossless
 	return b.out, nil
 }
 

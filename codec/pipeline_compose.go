@@ -12,12 +12,12 @@ import (
 // compose turns the bound codecs into stages, from the elements outwards.
 func (p *Pipeline) compose() {
 	chain := &chunkio.Chain{Chunk: chunkOf(p.in, shapes.Identity(len(p.in.Shape))), MaxEncoded: p.Encoded().MaxBytes}
-	chain.MaxHeld = chain.MaxEncoded
-	if chain.MaxHeld > p.in.MaxBytes { // The limit on a chunk does not bound a shard, but memory does.
-		chain.MaxHeld = min(chain.MaxHeld, max(p.in.MaxBytes, sysmem.Limit()))
+	chain.MaxInMemory = chain.MaxEncoded
+	if chain.MaxInMemory > p.in.MaxBytes { // The limit on a chunk does not bound a shard, but memory does.
+		chain.MaxInMemory = min(chain.MaxInMemory, max(p.in.MaxBytes, sysmem.Limit()))
 	}
 	serializer := slices.IndexFunc(p.codecs, func(b bound) bool { return b.out.Serialized })
-	chain.Stage = p.composeElements(p.in, p.codecs[:serializer+1], chain.MaxHeld)
+	chain.Stage = p.composeElements(p.in, p.codecs[:serializer+1], chain.MaxInMemory)
 	block, isFlat := chain.Stage.(*chunkio.Block)
 	for i, b := range p.codecs[serializer+1:] {
 		stage := bytesStage{b, b.codec.(BytesCodec), chain.Stage}
@@ -34,12 +34,12 @@ func (p *Pipeline) compose() {
 		p.shard = nil
 	}
 	chain.InnermostGrid, _ = chunkgrid.Regular(chain.Shape, chain.Innermost().Shape) // Only a chunk with no elements has none.
-	p.handle = chunkio.NewHandle(chain)
+	chain.Lossy, p.handle = p.lossy, chunkio.NewHandle(chain)
 }
 
 // composeElements returns the stage of some array codecs and the serializer that ends them.
 // Transposes get no stage of their own: they become the strides of the next one.
-func (p *Pipeline) composeElements(in Spec, codecs []bound, maxHeld int) chunkio.Stage {
+func (p *Pipeline) composeElements(in Spec, codecs []bound, maxInMemory int) chunkio.Stage {
 	order := shapes.Identity(len(in.Shape))
 	for i, b := range codecs {
 		switch c := b.codec.(type) {
@@ -48,12 +48,12 @@ func (p *Pipeline) composeElements(in Spec, codecs []bound, maxHeld int) chunkio
 		case *plainBytes:
 			return &chunkio.Block{Chunk: chunkOf(in, order), Normalizer: c.normalize}
 		case *sharding:
-			p.shard = c.compose(in.Shape, order, maxHeld)
+			p.shard, p.lossy = c.compose(in.Shape, order, maxInMemory), p.lossy || c.inner.lossy
 			return p.shard.stage
 		case Serializer:
 			return &serializerStage{b, c, chunkOf(in, order)}
 		case ArrayCodec:
-			next := p.composeElements(b.out, codecs[i+1:], maxHeld)
+			next := p.composeElements(b.out, codecs[i+1:], maxInMemory)
 			return &arrayStage{b, c, chunkOf(in, order), chunkOf(b.out, shapes.Identity(len(b.out.Shape))), next}
 		}
 	}

@@ -77,10 +77,10 @@ func (f *Flat) Encode(dst, block []byte) ([]byte, error) {
 // verified first. The reader keeps src until it is closed.
 func (f *Flat) NewReader(src []byte) (reader Reader, err error) {
 	err = f.Unwrap(src, func(inner *Flat, src []byte) error {
-		if inner != f {
-			src = slices.Clone(src) // Unwrap only lends these bytes.
-		}
 		if compressed, ok := inner.stage.(*compressedBlock); ok {
+			if _, keeps := compressed.codec.(RandomAccess); keeps && inner != f {
+				src = slices.Clone(src) // Unwrap only lends these bytes.
+			}
 			reader, err = compressed.newReader(src)
 		}
 		return err

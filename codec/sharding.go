@@ -82,16 +82,16 @@ func (c *sharding) Validate() error { return cmp.Or(c.inner.Validate(), c.index.
 
 // compose returns the shard as it looks before a transpose, which moves into the inner pipeline.
 // A read of a part of the shard then never has to transpose all of it.
-func (c *sharding) compose(shape, order []int, maxHeld int) *Shard {
+func (c *sharding) compose(shape, order []int, maxInMemory int) *Shard {
 	inner := c.inner
 	if !slices.IsSorted(order) {
-		inner = &Pipeline{in: inner.in, codecs: append([]bound{{codec: &transpose{order: order}}}, inner.codecs...)}
+		inner = &Pipeline{in: inner.in, lossy: inner.lossy, codecs: append([]bound{{codec: &transpose{order: order}}}, inner.codecs...)}
 		inner.in.Shape = shapes.Unpermute(c.inner.in.Shape, order)
 		inner.compose()
 	}
 	grid, _ := chunkgrid.Regular(shape, inner.in.Shape) // newSharding has checked these lengths.
 	return &Shard{inner, &chunkio.Shard{
-		Grid: grid, Inner: chunkio.ChainOf(inner), MaxHeld: maxHeld,
+		Grid: grid, Inner: chunkio.ChainOf(inner), MaxInMemory: maxInMemory,
 		Slots: shapes.Count(c.counts), SlotStrides: shapes.Unpermute(shapes.Strides(c.counts), order),
 		IndexChain: chunkio.ChainOf(c.index), IndexFirst: c.indexFirst, PlainIndex: c.plainIndex(),
 	}}

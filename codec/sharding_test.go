@@ -105,3 +105,18 @@ func FuzzShardIndex(f *testing.F) {
 		}
 	})
 }
+
+func TestAChunkWithNoElementsIsEncoded(t *testing.T) {
+	// A checksum takes four bytes, and the index of no inner chunk takes none.
+	for chain, length := range map[string]int{`["bytes"]`: 0, `["bytes","crc32c"]`: 4, shardChain("end"): 0} {
+		p, err := bindChain(chain, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		empty := dtype.Buffer{Type: dtype.Uint8}
+		stored, err := p.Encode(nil, empty)
+		if err = errors.Join(err, p.Decode(empty, stored)); err != nil || len(stored) != length {
+			t.Errorf("%s: %d bytes, %v", chain, len(stored), err)
+		}
+	}
+}

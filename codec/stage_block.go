@@ -3,8 +3,8 @@ package codec
 import (
 	"context"
 
+	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/chunkio"
-	"github.com/gozarr/gozarr/internal/pool"
 	"github.com/gozarr/gozarr/internal/strided"
 	"github.com/gozarr/gozarr/internal/unsafecast"
 )
@@ -18,10 +18,7 @@ type compressedBlock struct {
 
 func (s *compressedBlock) Read(_ context.Context, src chunkio.Source, t *chunkio.Task) error {
 	plan := t.Plan(s.block.Chunk)
-	if chunk, ok := s.block.InPlace(plan, t); ok {
-		return s.decodePrefix(chunk.Bytes, src.Bytes(), s.block.Size)
-	}
-	if !t.TransposesWhole(plan, s.block.Size) {
+	if _, whole := s.block.InPlace(plan, t); !whole && !t.TransposesWhole(plan, s.block.Size) {
 		reader, err := s.newReader(src.Bytes())
 		if err != nil {
 			return err
@@ -31,13 +28,7 @@ func (s *compressedBlock) Read(_ context.Context, src chunkio.Source, t *chunkio
 			return readWindows(reader, plan, t)
 		}
 	}
-	chunk := s.block.Scratch()
-	defer pool.Put(chunk.Bytes)
-	if err := s.decodePrefix(chunk.Bytes, src.Bytes(), plan.End()); err != nil {
-		return err
-	}
-	plan.Scatter(t.Elements, chunk)
-	return nil
+	return s.block.DecodeAndScatter(plan, t, func(chunk dtype.Buffer) error { return s.decodePrefix(chunk.Bytes, src.Bytes(), plan.End()) })
 }
 
 // A prefixDecoder can stop once the first n bytes of dst are out. If it reports false,

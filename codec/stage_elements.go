@@ -22,7 +22,7 @@ func (s *arrayStage) Read(ctx context.Context, src chunkio.Source, t *chunkio.Ta
 	if err := t.ReadEncoded(ctx, s.next, src, s.decoded, s.encoded, encoded); err != nil {
 		return err
 	}
-	return s.decoded.Deliver(t, func(chunk dtype.Buffer) error {
+	return s.decoded.DecodeAndScatter(t.Plan(s.decoded), t, func(chunk dtype.Buffer) error {
 		chunk.Shape = s.in.Shape
 		return s.call(func() error { return s.codec.DecodeArray(chunk, encoded) })
 	})
@@ -36,7 +36,7 @@ func (s *arrayStage) Write(ctx context.Context, old []byte, t *chunkio.Task) (ch
 			return chunkio.Encoded{}, err
 		}
 		stored, err := t.WriteWhole(ctx, s.next, s.encoded, encoded)
-		return stored.Settle(encoded.Bytes), err
+		return stored.ReleaseInput(encoded.Bytes), err
 	})
 }
 
@@ -48,7 +48,7 @@ type serializerStage struct {
 }
 
 func (s *serializerStage) Read(_ context.Context, src chunkio.Source, t *chunkio.Task) error {
-	return s.decoded.Deliver(t, func(chunk dtype.Buffer) error {
+	return s.decoded.DecodeAndScatter(t.Plan(s.decoded), t, func(chunk dtype.Buffer) error {
 		chunk.Shape = s.in.Shape
 		return s.call(func() error { return s.codec.Deserialize(chunk, src.Bytes()) })
 	})

@@ -29,6 +29,9 @@ func (n Normalizer) Apply(elements []byte) {
 }
 
 func (b *Block) prefersRanges(cost Cost, t *Task) bool {
+	if t.Elements.Bytes == nil {
+		return false // The task only names chunks, which its visitor will read whole.
+	}
 	plan := t.Plan(b.Chunk)
 	if cost.Waits {
 		return b.Size > cost.Ranges().Gap && plan.Len() < b.Size/2
@@ -50,7 +53,7 @@ func (b *Block) Read(ctx context.Context, src Source, t *Task) error {
 		t.Plan(b.Chunk).Scatter(t.Elements, dtype.Buffer{Bytes: src.data})
 		return nil
 	}
-	return b.Deliver(t, func(chunk dtype.Buffer) error {
+	return b.DecodeAndScatter(t.Plan(b.Chunk), t, func(chunk dtype.Buffer) error {
 		copy(chunk.Bytes, src.data)
 		b.Normalizer.Apply(chunk.Bytes)
 		return nil
@@ -101,7 +104,7 @@ func (b *Block) readRanges(ctx context.Context, src Source, t *Task) (err error)
 func (b *Block) Write(ctx context.Context, old []byte, t *Task) (Encoded, error) {
 	return b.Rewrite(ctx, b, old, t, func(chunk dtype.Buffer) (Encoded, error) {
 		if b.Normalizer == nil {
-			return Encoded{Bytes: chunk.Bytes, Borrowed: true}, nil
+			return Encoded{Bytes: Memory(chunk.Bytes).data, Borrowed: true}, nil
 		}
 		stored := append(pool.Get(b.Size)[:0], chunk.Bytes...)
 		b.Normalizer.Apply(stored)

@@ -12,26 +12,31 @@ import (
 
 // A Budget is the goroutines and the memory that reads and writes share.
 type Budget struct {
-	workers  *sched.Crew // goroutines that compute
-	requests *sched.Crew // goroutines that wait on a store, and take turns to compute
-	bytes    int
-	memory   *semaphore.Weighted // of bytes
-	cores    *semaphore.Weighted // the turns that they take
+	workers  *sched.Crew         // goroutines that compute
+	requests *sched.Crew         // goroutines that wait on a store, and take turns to compute
+	cores    *semaphore.Weighted // limits how many of the requests crew compute at once
+
+	bytes  int
+	memory *semaphore.Weighted // of bytes
+	// large is the share of memory that large holds may take. They queue for it first, so that
+	// the slow upload of a huge shard never keeps small reads waiting.
+	large *semaphore.Weighted
 }
 
 // NewBudget takes positive limits.
 func NewBudget(workers, requests, bytes int) *Budget {
 	return &Budget{
 		workers: sched.NewCrew(workers), requests: sched.NewCrew(requests),
-		bytes: bytes, memory: semaphore.NewWeighted(int64(bytes)), cores: semaphore.NewWeighted(int64(workers)),
+		bytes: bytes, memory: semaphore.NewWeighted(int64(bytes)), large: semaphore.NewWeighted(int64(bytes - bytes/8)),
+		cores: semaphore.NewWeighted(int64(workers)),
 	}
 }
 
 // A Scheduler runs one operation's requests and decoding within a [Budget].
 type Scheduler struct {
 	*Budget
-	waits bool // goroutines mostly wait on the store, so there are more of them than cores
-	width int  // how many chunks may be decoded or encoded at once
+	waits       bool // goroutines mostly wait on the store, so there are more of them than cores
+	parallelism int  // how many chunks may be decoded or encoded at once
 }
 
 // Schedule returns the scheduler of an operation whose requests wait, or do not.
@@ -42,11 +47,17 @@ var serial = &Task{Scheduler: NewBudget(1, 1, math.MaxInt).Schedule(false)}
 
 // hold runs work with memory set aside for some stored bytes, and for decoding some chunks of
 // one size. It decodes as many of them at once as fit in half the budget. Work that needs more
-// than the whole budget runs alone. Calls must not nest, or they could deadlock.
+// than the budget runs beside small work only. Calls must not nest, or they could deadlock.
 func (s *Scheduler) hold(ctx context.Context, stored, chunkSize, chunks int, work func() error) error {
-	defer func(width int) { s.width = width }(s.width)
-	s.width = max(min(s.width, chunks, s.bytes/2/max(chunkSize, 1)), 1)
-	held := int64(min(shapes.Add(stored, s.width*chunkSize), s.bytes))
+	defer func(parallelism int) { s.parallelism = parallelism }(s.parallelism)
+	s.parallelism = max(min(s.parallelism, chunks, s.bytes/2/max(chunkSize, 1)), 1)
+	held := int64(min(shapes.Add(stored, s.parallelism*chunkSize), s.bytes-s.bytes/8))
+	if held > int64(s.bytes/64) {
+		if err := s.large.Acquire(ctx, held); err != nil {
+			return err
+		}
+		defer s.large.Release(held)
+	}
 	if err := s.memory.Acquire(ctx, held); err != nil {
 		return err
 	}
@@ -64,7 +75,7 @@ func (s *Scheduler) compute(ctx context.Context, work func() error) error {
 		defer s.cores.Release(1)
 	}
 	defer func(outer Scheduler) { *s = outer }(*s)
-	s.waits, s.width = false, 1
+	s.waits, s.parallelism = false, 1
 	return work()
 }
 

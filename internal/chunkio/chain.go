@@ -4,8 +4,15 @@
 // one over old bytes. A [Shard] is a stage that gives each inner chunk a part of its own source,
 // so nested shards and codecs around a shard need no code of their own.
 //
-// A read goes from [Chain.Read] through any shards (shard_read.go) to the stage of one chunk,
-// which is a [Block] or a stage of package codec. Package stored is the source for a store's objects.
+// A read goes down this way:
+//
+//	Chain.Read         starts the walk, with readChunk as its visitor
+//	Chain.Walk         goes through a shard, if there is one (shard_read.go), to each inner chunk
+//	readChunk          fetches one chunk, or finds it absent
+//	Stage.Read         undoes one codec and calls the next stage; the last copies to the result
+//
+// The stages of one chunk are in package codec, except for [Block]. By default they are a
+// bytesStage (crc32c) and then a compressedBlock (zstd). Package stored makes the requests.
 package chunkio
 
 import (
@@ -50,9 +57,9 @@ func (e Encoded) Release() {
 	}
 }
 
-// Settle ends the use of the pooled buffer that e was encoded from. If e borrows that
+// ReleaseInput ends the use of the pooled buffer that e was encoded from. If e borrows that
 // buffer it becomes the owner, and otherwise the buffer is recycled.
-func (e Encoded) Settle(input []byte) Encoded {
+func (e Encoded) ReleaseInput(input []byte) Encoded {
 	if !e.Borrowed {
 		pool.Put(input)
 	}
@@ -66,8 +73,10 @@ type Chain struct {
 	Stage Stage
 	// MaxEncoded is the longest that the codecs can make a chunk.
 	MaxEncoded int
-	// MaxHeld is the longest stored chunk that may be held in memory.
-	MaxHeld int
+	// MaxInMemory is the longest stored chunk that may be held in memory.
+	MaxInMemory int
+	// Lossy is set unless every codec, in shards too, promises to give back the bits that it was given.
+	Lossy bool
 	// InnermostGrid divides the chunk into those of [Chain.Innermost].
 	InnermostGrid *chunkgrid.Grid
 }
@@ -114,13 +123,17 @@ func (c *Chain) Walk(ctx context.Context, src Source, t *Task, visit Visitor) er
 		return visit(ctx, c, src, t)
 	}
 	if !src.inMemory() && !shard.prefersRanges(src.cost(), t) {
-		err := c.Load(ctx, src, t, func(src Source) error { return shard.walk(ctx, src, t, visit) })
-		// A shard that is too long may only have much unused space. Ranges tell that from damage.
-		if !errors.Is(err, gozarr.ErrCorrupt) && !errors.Is(err, gozarr.ErrTooLarge) {
+		fetched := false
+		err := c.InMemory(ctx, src, t, func(src Source) error {
+			fetched = true
+			return shard.visitInnerChunks(ctx, src, t, visit)
+		})
+		// A shard that is refused as too long is read by ranges, which works if the rest is unused space.
+		if fetched || !errors.Is(err, gozarr.ErrCorrupt) && !errors.Is(err, gozarr.ErrTooLarge) {
 			return err
 		}
 	}
-	return shard.walk(ctx, src, t, visit)
+	return shard.visitInnerChunks(ctx, src, t, visit)
 }
 
 // readChunk is the visitor of an ordinary read.
@@ -131,7 +144,7 @@ func readChunk(ctx context.Context, c *Chain, src Source, t *Task) error {
 	if !src.inMemory() && c.prefersRanges(src.cost(), t) {
 		return c.Stage.Read(ctx, src, t)
 	}
-	return c.Load(ctx, src, t, func(src Source) error {
+	return c.InMemory(ctx, src, t, func(src Source) error {
 		return t.compute(ctx, func() error { return c.Stage.Read(ctx, src, t) })
 	})
 }
@@ -144,20 +157,20 @@ func (c *Chain) prefersRanges(cost Cost, t *Task) bool {
 // ReadWhole decodes all of a stored chunk, whatever the task selects. It calls allocate for
 // the result only once the budget has room.
 func (c *Chain) ReadWhole(ctx context.Context, src Source, t *Task, allocate func() dtype.Buffer) (elements dtype.Buffer, err error) {
-	err = c.Load(ctx, src, t, func(src Source) error {
+	err = c.InMemory(ctx, src, t, func(src Source) error {
 		elements = allocate()
-		return t.Whole(c.Chunk, elements, func() error { return readChunk(ctx, c, src, t) })
+		return t.WithWholeChunk(c.Chunk, elements, func() error { return readChunk(ctx, c, src, t) })
 	})
 	return elements, err
 }
 
-// Load fetches all of a stored source with one request, and passes it to use as a source in memory.
-func (c *Chain) Load(ctx context.Context, src Source, t *Task, use func(Source) error) error {
+// InMemory passes use a stored source in memory. One that is not there yet is fetched with one request.
+func (c *Chain) InMemory(ctx context.Context, src Source, t *Task, use func(Source) error) error {
 	if src.inMemory() {
 		return use(src)
 	}
 	return c.Hold(ctx, t, cmp.Or(src.length, c.Size), func() error {
-		data, err := src.get(ctx, c.MaxHeld)
+		data, err := src.get(ctx, c.MaxInMemory)
 		if err != nil {
 			return c.ExplainTooLong(err)
 		}
@@ -169,14 +182,14 @@ func (c *Chain) Load(ctx context.Context, src Source, t *Task, use func(Source) 
 // Hold runs work with memory set aside for some stored bytes, and for decoding or encoding the
 // chain's innermost chunks. Calls must not nest, or they could deadlock.
 func (c *Chain) Hold(ctx context.Context, t *Task, stored int, work func() error) error {
-	unit := c.Innermost()
-	return t.hold(ctx, stored, unit.Size, c.Count/max(unit.Count, 1), work)
+	innermost := c.Innermost()
+	return t.hold(ctx, stored, innermost.Size, c.Count/max(innermost.Count, 1), work)
 }
 
 // ExplainTooLong turns a store's refusal of a long object into a report of damage, if the
 // codecs could not have made an object of that length.
 func (c *Chain) ExplainTooLong(err error) error {
-	if errors.Is(err, gozarr.ErrTooLarge) && !c.Type.Variable() && c.MaxHeld == c.MaxEncoded {
+	if errors.Is(err, gozarr.ErrTooLarge) && !c.Type.Variable() && c.MaxInMemory == c.MaxEncoded {
 		return fmt.Errorf("%w: it is longer than any encoding of its %d bytes (%v)", gozarr.ErrCorrupt, c.Size, err)
 	}
 	return err
@@ -202,7 +215,7 @@ func (c *Chain) Write(ctx context.Context, old []byte, t *Task) (encoded Encoded
 func (c *Chain) Decode(dst dtype.Buffer, src []byte) error {
 	t := serial.fork()
 	defer t.release()
-	return t.Whole(c.Chunk, dst, func() error { return c.Read(context.Background(), Memory(src), t) })
+	return t.WithWholeChunk(c.Chunk, dst, func() error { return c.Read(context.Background(), Memory(src), t) })
 }
 
 // Append writes a whole chunk on the calling goroutine, outside any budget, and appends it to

@@ -22,13 +22,13 @@ type Chunk struct {
 	// All selects every element.
 	All chunkgrid.Selection
 
-	unit int // one element, as a strided.Plan counts; zero if there are none
+	elementSize int // one element, as a strided.Plan counts; zero if there are none
 }
 
 // NewChunk describes a chunk whose elements lie with the given strides.
 func NewChunk(shape, strides []int, t dtype.Type, fill dtype.Value) *Chunk {
 	c := &Chunk{Shape: shape, Type: t, Fill: fill, Strides: strides, Count: shapes.Count(shape)}
-	c.Size, c.unit = shapes.Mul(c.Count, shapes.Width(t)), min(c.Count, 1)*strided.Unit(t)
+	c.Size, c.elementSize = shapes.Mul(c.Count, shapes.Width(t)), min(c.Count, 1)*strided.Unit(t)
 	for _, length := range shape {
 		c.All = append(c.All, chunkgrid.Strided(0, 1, length))
 	}
@@ -48,7 +48,7 @@ func (c *Chunk) Scratch() dtype.Buffer {
 func (c *Chunk) InPlace(plan *strided.Plan, t *Task) (chunk dtype.Buffer, ok bool) {
 	from, to, contiguous := plan.Contiguous()
 	switch {
-	case !contiguous || to-from != c.Count*c.unit:
+	case !contiguous || to-from != c.Count*c.elementSize:
 		return chunk, false
 	case c.Type.Variable():
 		return dtype.Buffer{Type: c.Type, Items: t.Elements.Items[from:to:to]}, true
@@ -56,9 +56,9 @@ func (c *Chunk) InPlace(plan *strided.Plan, t *Task) (chunk dtype.Buffer, ok boo
 	return dtype.Buffer{Type: c.Type, Bytes: t.Elements.Bytes[from:to:to]}, true
 }
 
-// Deliver is Read for a stage that can only decode all of its elements.
-func (c *Chunk) Deliver(t *Task, decode func(chunk dtype.Buffer) error) error {
-	if chunk, ok := c.InPlace(t.Plan(c), t); ok {
+// DecodeAndScatter is Read for a stage that can only decode all of its elements.
+func (c *Chunk) DecodeAndScatter(plan *strided.Plan, t *Task, decode func(chunk dtype.Buffer) error) error {
+	if chunk, ok := c.InPlace(plan, t); ok {
 		return decode(chunk)
 	}
 	chunk := c.Scratch()
@@ -66,7 +66,7 @@ func (c *Chunk) Deliver(t *Task, decode func(chunk dtype.Buffer) error) error {
 	if err := decode(chunk); err != nil {
 		return err
 	}
-	t.Plan(c).Scatter(t.Elements, chunk)
+	plan.Scatter(t.Elements, chunk)
 	return nil
 }
 
@@ -74,7 +74,7 @@ func (c *Chunk) Deliver(t *Task, decode func(chunk dtype.Buffer) error) error {
 // the same stage, and leaves out a chunk that ends up as nothing but fill.
 func (c *Chunk) Rewrite(ctx context.Context, stage Stage, old []byte, t *Task, encode func(chunk dtype.Buffer) (Encoded, error)) (Encoded, error) {
 	encodeIfNeeded := func(chunk dtype.Buffer) (Encoded, error) {
-		if !t.KeepFill && !t.required && chunk.IsAll(c.Fill) {
+		if !t.KeepFill && !t.storeEvenIfFill && chunk.IsAll(c.Fill) {
 			return Encoded{}, nil
 		}
 		return encode(chunk)
@@ -85,7 +85,7 @@ func (c *Chunk) Rewrite(ctx context.Context, stage Stage, old []byte, t *Task, e
 	}
 	chunk := c.Scratch()
 	if old != nil {
-		if err := t.Whole(c, chunk, func() error { return stage.Read(ctx, Memory(old), t) }); err != nil {
+		if err := t.WithWholeChunk(c, chunk, func() error { return stage.Read(ctx, Memory(old), t) }); err != nil {
 			return Encoded{}, err
 		}
 		plan = t.Plan(c)
@@ -94,5 +94,5 @@ func (c *Chunk) Rewrite(ctx context.Context, stage Stage, old []byte, t *Task, e
 	}
 	plan.Gather(chunk, t.Elements)
 	encoded, err := encodeIfNeeded(chunk)
-	return encoded.Settle(chunk.Bytes), err
+	return encoded.ReleaseInput(chunk.Bytes), err
 }

@@ -17,8 +17,8 @@ type Shard struct {
 	// Slots is the number of inner chunks. SlotStrides turns their coordinates into places in the index.
 	Slots       int
 	SlotStrides []int
-	// MaxHeld is the longest shard that may be made in memory.
-	MaxHeld int
+	// MaxInMemory is the longest shard that may be made in memory.
+	MaxInMemory int
 
 	IndexChain *Chain
 	IndexFirst bool
@@ -55,6 +55,9 @@ func (s *Shard) IndexOffset() int {
 	}
 	return -s.IndexSize()
 }
+
+// dataStart returns where inner chunks may start.
+func (s *Shard) dataStart() int { return s.IndexSize() + s.IndexOffset() }
 
 // An Index has the offset and the length of each slot's inner chunk. The nil Index has no chunk.
 type Index [][2]uint64
@@ -105,10 +108,7 @@ func (s *Shard) DecodeIndex(encoded []byte, shardSize int) (Index, error) {
 	if err := s.IndexChain.Decode(index.elements(), encoded); err != nil {
 		return nil, fmt.Errorf("shard index: %w", err)
 	}
-	from, to := uint64(0), uint64(shardSize-s.IndexSize())
-	if s.IndexFirst {
-		from, to = uint64(s.IndexSize()), uint64(shardSize)
-	}
+	from, to := uint64(s.dataStart()), uint64(shardSize+s.IndexOffset())
 	longest := uint64(s.Inner.MaxEncoded)
 	for slot, entry := range index {
 		switch offset, length := entry[0], entry[1]; {

@@ -26,9 +26,9 @@ func (s *Shard) prefersRanges(cost Cost, t *Task) bool {
 	return shapes.Mul(s.Slots, s.Inner.Size) > cost.Ranges().Max || 2*s.Grid.Split(t.Selection).Len() <= s.Slots
 }
 
-// Read implements [Stage].
+// Read implements [Stage], for a shard that another codec wraps. [Chain.Walk] enters any other.
 func (s *Shard) Read(ctx context.Context, src Source, t *Task) error {
-	return s.walk(ctx, src, t, readChunk)
+	return s.visitInnerChunks(ctx, src, t, readChunk)
 }
 
 // A shardWalk visits the inner chunks that one task touches.
@@ -38,8 +38,8 @@ type shardWalk struct {
 	visit Visitor
 }
 
-// walk finds the task's inner chunks in the index, fetches neighbours together, and walks each.
-func (s *Shard) walk(ctx context.Context, src Source, t *Task, visit Visitor) error {
+// visitInnerChunks finds the task's inner chunks in the index, fetches neighbours together, and visits each.
+func (s *Shard) visitInnerChunks(ctx context.Context, src Source, t *Task, visit Visitor) error {
 	w := &shardWalk{s, s.Grid.Split(t.Selection), visit}
 	chunks := make([]InnerChunk, w.parts.Len())
 	s.eachSlot(t, w.parts, func(slot, part int32) { chunks[part] = InnerChunk{Slot: slot, part: part} })
@@ -47,15 +47,15 @@ func (s *Shard) walk(ctx context.Context, src Source, t *Task, visit Visitor) er
 		return err
 	}
 	if src.inMemory() {
-		return w.walkInMemory(ctx, src, 0, t, chunks)
+		return w.visitFetched(ctx, src, 0, t, chunks)
 	}
 	ranges, absent := w.merge(chunks, src.cost(), t)
-	err := t.EachRequest(ctx, len(ranges), func(ctx context.Context, t *Task, i int) error { return w.walkRange(ctx, src, t, ranges[i]) })
+	err := t.EachRequest(ctx, len(ranges), func(ctx context.Context, t *Task, i int) error { return w.fetchRange(ctx, src, t, ranges[i]) })
 	if err != nil {
 		return err
 	}
 	// These come last, because by now a response has shown that the index is not out of date.
-	return w.walkInMemory(ctx, Source{}, 0, t, absent)
+	return w.visitFetched(ctx, Source{}, 0, t, absent)
 }
 
 // locate sets where each of the chunks lies, by an index that was kept or else by the stored one.
@@ -125,10 +125,11 @@ func (w *shardWalk) merge(chunks []InnerChunk, cost Cost, t *Task) (ranges []byt
 	return ranges, absent
 }
 
-func (w *shardWalk) walkRange(ctx context.Context, shard Source, t *Task, r byteRange) error {
+// fetchRange fetches a byte range, and visits the inner chunks in it.
+func (w *shardWalk) fetchRange(ctx context.Context, shard Source, t *Task, r byteRange) error {
 	src := shard.section(r.from, r.to-r.from)
 	if r.alone {
-		return w.walkChunk(ctx, src, t, r.chunks[0])
+		return w.visitInnerChunk(ctx, src, t, r.chunks[0])
 	}
 	return t.hold(ctx, src.length, w.Inner.Innermost().Size, len(r.chunks), func() error {
 		data, err := src.get(ctx, src.length)
@@ -138,18 +139,19 @@ func (w *shardWalk) walkRange(ctx context.Context, shard Source, t *Task, r byte
 		defer pool.Put(data)
 		// The result is filled in its own order, whatever order the writer chose.
 		slices.SortFunc(r.chunks, func(a, b InnerChunk) int { return int(a.part - b.part) })
-		return w.walkInMemory(ctx, Memory(data), r.from, t, r.chunks)
+		return w.visitFetched(ctx, Memory(data), r.from, t, r.chunks)
 	})
 }
 
-// walkInMemory walks chunks that are absent or lie in src, which has the shard's bytes from start on.
-func (w *shardWalk) walkInMemory(ctx context.Context, src Source, start int, t *Task, chunks []InnerChunk) error {
+// visitFetched visits chunks that are absent or lie in src, which has the shard's bytes from start on.
+func (w *shardWalk) visitFetched(ctx context.Context, src Source, start int, t *Task, chunks []InnerChunk) error {
 	return t.EachInMemory(ctx, len(chunks), func(ctx context.Context, t *Task, i int) error {
-		return w.walkChunk(ctx, src.section(chunks[i].Offset-start, chunks[i].Length), t, chunks[i])
+		return w.visitInnerChunk(ctx, src.section(chunks[i].Offset-start, chunks[i].Length), t, chunks[i])
 	})
 }
 
-func (w *shardWalk) walkChunk(ctx context.Context, src Source, t *Task, c InnerChunk) error {
+// visitInnerChunk goes down one level: to the visitor, or into a nested shard.
+func (w *shardWalk) visitInnerChunk(ctx context.Context, src Source, t *Task, c InnerChunk) error {
 	w.parts.Load(int(c.part), &t.Part)
 	return innerError(t.Coords, w.Inner.Walk(ctx, src, t, w.visit))
 }

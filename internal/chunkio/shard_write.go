@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/gozarr/gozarr/chunkgrid"
+	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/pool"
 	"github.com/gozarr/gozarr/internal/shapes"
 )
@@ -17,9 +18,9 @@ func (s *Shard) Write(ctx context.Context, old []byte, t *Task) (Encoded, error)
 	return s.rewrite(ctx, old, t, s.Inner.Write)
 }
 
-// Over returns the shard that results from laying w over old, which is nil if it is not stored.
+// MergeInto returns the shard that results from laying w over old, which is nil if it is not stored.
 // The task selects the box of elements that w was given. The result may borrow w's memory.
-func (w *ShardWriter) Over(ctx context.Context, old []byte, t *Task) (Encoded, error) {
+func (w *ShardWriter) MergeInto(ctx context.Context, old []byte, t *Task) (Encoded, error) {
 	s := w.shard
 	if old == nil {
 		shard, err := w.Finish(false)
@@ -30,17 +31,16 @@ func (w *ShardWriter) Over(ctx context.Context, old []byte, t *Task) (Encoded, e
 		if old == nil || t.Covers(s.Inner.Count) {
 			return Encoded{Bytes: chunk, Borrowed: true}, nil
 		}
-		// The box passes through the corner of a scratch chunk.
-		scratch := s.Inner.Scratch()
-		t.Elements, t.Strides = scratch, s.Inner.Strides
+		// The new elements are decoded by themselves, and then written over the old inner chunk.
+		box := make([]int, len(t.Selection))
 		for axis, span := range t.Selection {
-			t.Selection[axis] = chunkgrid.Strided(span.Index(0, 0), 1, span.Len())
+			box[axis], t.Selection[axis] = span.Len(), chunkgrid.Strided(span.Index(0, 0), 1, span.Len())
 		}
+		t.Elements, t.Strides = dtype.NewBuffer(s.Inner.Type, box), shapes.Strides(box)
 		if err := s.Inner.Read(ctx, Source{data: chunk}, t); err != nil {
 			return Encoded{}, err
 		}
-		encoded, err := s.Inner.Write(ctx, old, t)
-		return encoded.Settle(scratch.Bytes), err
+		return s.Inner.Write(ctx, old, t)
 	})
 }
 
@@ -51,7 +51,7 @@ func (s *Shard) rewrite(ctx context.Context, old []byte, t *Task, write chunkWri
 	if err := w.encode(ctx, old, t, write); err != nil {
 		return Encoded{}, err
 	}
-	return w.Finish(t.required)
+	return w.Finish(t.storeEvenIfFill)
 }
 
 // A ShardWriter makes a shard in one buffer. Inner chunks are appended as they are encoded,
@@ -71,13 +71,18 @@ func (s *Shard) NewWriter(expected int, spare *ShardWriter) *ShardWriter {
 	w := &ShardWriter{shard: s, expected: expected}
 	if spare != nil {
 		w.data, w.index = spare.data[:0], spare.index[:0]
+		spare.data, spare.index = nil, nil // Or a second taker would share them.
 	}
+	w.data, w.stepStart = append(w.data, make([]byte, s.dataStart())...), s.dataStart()
 	w.index = slices.Grow(w.index, s.Slots)[:s.Slots]
 	for slot := range w.index {
 		w.index[slot] = absentEntry
 	}
 	return w
 }
+
+// Lossy is [Chain.Lossy] of the inner chunks.
+func (w *ShardWriter) Lossy() bool { return w.shard.Inner.Lossy }
 
 // Encode adds the inner chunks that the task touches. Each call has a higher step than the one
 // before, unless it repeats that one, whose inner chunks it then replaces.
@@ -92,16 +97,8 @@ func (w *ShardWriter) Encode(ctx context.Context, t *Task, step int) error {
 // Add appends an encoded inner chunk. Nil leaves the slot absent.
 func (w *ShardWriter) Add(slot int, chunk []byte) {
 	if chunk != nil {
-		w.reserveIndex()
 		w.index[slot] = [2]uint64{uint64(len(w.data)), uint64(len(chunk))}
 		w.data = append(w.data, chunk...)
-	}
-}
-
-// reserveIndex leaves room for an index that comes first.
-func (w *ShardWriter) reserveIndex() {
-	if w.shard.IndexFirst && len(w.data) == 0 {
-		w.data = append(w.data, make([]byte, w.shard.IndexSize())...)
 	}
 }
 
@@ -129,8 +126,8 @@ func (w *ShardWriter) encode(ctx context.Context, old []byte, t *Task, write chu
 	w.expected = max(w.expected, len(jobs))
 
 	perWorker := min(8<<20, t.workerShare()) / max(w.shard.Inner.Size, 1)
-	encoded := make([]Encoded, min(t.width*min(max(perWorker, 1), MaxBatch), len(jobs)))
-	for batch := range slices.Chunk(jobs, len(encoded)) {
+	encoded := make([]Encoded, min(t.parallelism*min(max(perWorker, 1), MaxBatch), len(jobs)))
+	for batch := range slices.Chunk(jobs, max(len(encoded), 1)) {
 		err := t.EachInMemory(ctx, len(batch), func(ctx context.Context, t *Task, i int) (err error) {
 			encoded[i] = Encoded{Bytes: oldIndex.Chunk(old, int(batch[i].slot)), Borrowed: true}
 			if batch[i].part != copied {
@@ -176,22 +173,21 @@ func (w *ShardWriter) makeRoom(batch []Encoded) error {
 	}
 	w.expected = max(w.expected-len(batch), 0)
 	needed := len(w.data) + added + w.shard.IndexSize()
-	if needed > w.shard.MaxHeld {
-		return tooLongToHold(needed, w.shard.MaxHeld)
+	if needed > w.shard.MaxInMemory {
+		return tooLongToHold(needed, w.shard.MaxInMemory)
 	}
 	if needed > cap(w.data) && added > 0 {
 		rest := shapes.Mul(added/len(batch), w.expected)
-		w.data = pool.Grow(w.data, needed, min(shapes.Add(needed+rest/16, rest), w.shard.MaxHeld))
+		w.data = pool.Grow(w.data, needed, min(shapes.Add(needed+rest/16, rest), w.shard.MaxInMemory))
 	}
 	return nil
 }
 
 // Finish adds the index and returns the shard. One with no inner chunk is left out, unless it is required.
 func (w *ShardWriter) Finish(required bool) (Encoded, error) {
-	if len(w.data) == 0 && !required {
+	if len(w.data) == w.shard.dataStart() && !required {
 		return Encoded{}, nil
 	}
-	w.reserveIndex()
 	before := w.data
 	if w.shard.IndexFirst {
 		before = w.data[:0:w.shard.IndexSize()] // The index overwrites the room that was left for it.

@@ -24,8 +24,8 @@ type Transfer struct {
 	// KeepFill stores chunks that hold nothing but the fill value.
 	KeepFill bool
 
-	// required is KeepFill for this chunk alone, and not for the chunks inside it.
-	required bool
+	// storeEvenIfFill is KeepFill for this chunk alone, and not for the chunks inside it.
+	storeEvenIfFill bool
 	// needed, if set, has a byte for each of Elements, which is zero if no caller will see it.
 	needed []byte
 }
@@ -64,19 +64,19 @@ func (t *Task) EachRequest(ctx context.Context, n int, work Work) error {
 	if t.waits {
 		crew = t.requests
 	}
-	return crew.Run(ctx, n, t.worker(t.width, work))
+	return crew.Run(ctx, n, t.worker(t.parallelism, work))
 }
 
 // EachInMemory runs n items that make no request, on as many goroutines as have memory held for them.
 func (t *Task) EachInMemory(ctx context.Context, n int, work Work) error {
-	return t.workers.RunOn(ctx, t.width, n, t.worker(max(t.width/max(n, 1), 1), work))
+	return t.workers.RunOn(ctx, t.parallelism, n, t.worker(max(t.parallelism/max(n, 1), 1), work))
 }
 
-func (t *Task) worker(width int, work Work) sched.Worker {
+func (t *Task) worker(parallelism int, work Work) sched.Worker {
 	return func(ctx context.Context, items iter.Seq[int]) error {
 		child := t.fork()
 		defer child.release()
-		child.width, child.required = width, false
+		child.parallelism, child.storeEvenIfFill = parallelism, false
 		for i := range items {
 			if err := work(ctx, child, i); err != nil {
 				return err
@@ -89,7 +89,7 @@ func (t *Task) worker(width int, work Work) sched.Worker {
 // Plan pairs the selected places of a chunk with their places in the task's elements. The
 // plan is valid until the task is given to another stage.
 func (t *Task) Plan(c *Chunk) *strided.Plan {
-	t.plan.Reset(t.Selection, c.Strides, t.Strides, c.unit)
+	t.plan.Reset(t.Selection, c.Strides, t.Strides, c.elementSize)
 	return &t.plan
 }
 
@@ -102,9 +102,9 @@ func (t *Task) Covers(elements int) bool {
 	return picked == elements
 }
 
-// Whole runs work with the task set to all of a chunk and to other elements, which lie as
+// WithWholeChunk runs work with the task set to all of a chunk and to other elements, which lie as
 // c.Strides says. It then restores the task.
-func (t *Task) Whole(c *Chunk, elements dtype.Buffer, work func() error) error {
+func (t *Task) WithWholeChunk(c *Chunk, elements dtype.Buffer, work func() error) error {
 	transfer, selection := t.Transfer, t.Selection
 	defer func() { t.Transfer, t.Selection = transfer, selection }()
 	t.Elements, t.Strides, t.Selection, t.needed = elements, c.Strides, c.All, nil
@@ -113,8 +113,8 @@ func (t *Task) Whole(c *Chunk, elements dtype.Buffer, work func() error) error {
 
 // WriteWhole has a stage encode all of a chunk, even one of nothing but fill.
 func (t *Task) WriteWhole(ctx context.Context, stage Stage, c *Chunk, elements dtype.Buffer) (encoded Encoded, err error) {
-	err = t.Whole(c, elements, func() error {
-		t.required = true
+	err = t.WithWholeChunk(c, elements, func() error {
+		t.storeEvenIfFill = true
 		encoded, err = stage.Write(ctx, nil, t)
 		return err
 	})
@@ -129,7 +129,7 @@ func (t *Task) ReadEncoded(ctx context.Context, stage Stage, src Source, decoded
 	if _, plain := stage.(*Block); !plain && t.Missing != nil && decoded.Count == encoded.Count {
 		needed = t.neededIn(decoded).Bytes
 	}
-	return t.Whole(encoded, dst, func() error {
+	return t.WithWholeChunk(encoded, dst, func() error {
 		t.needed = needed
 		return stage.Read(ctx, src, t)
 	})

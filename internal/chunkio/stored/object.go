@@ -37,9 +37,9 @@ var (
 	errReplaced = errors.New("the object was replaced during the read")
 )
 
-// Read passes read the source of an object. If the object turns out to be absent, or to have
+// WithSource passes read the source of an object, which fetches nothing until it is used. If the object turns out to be absent, or to have
 // been replaced, read is called again with the right source and must do all its work again.
-func (s *Objects) Read(ctx context.Context, key string, chain *chunkio.Chain, t *chunkio.Task, read func(chunkio.Source) error) error {
+func (s *Objects) WithSource(ctx context.Context, key string, chain *chunkio.Chain, t *chunkio.Task, read func(chunkio.Source) error) error {
 	err := s.Find(key, func(key string) error {
 		for range maxRereads {
 			if err := s.attempt(key, chain, read); !errors.Is(err, errReplaced) {
@@ -47,7 +47,7 @@ func (s *Objects) Read(ctx context.Context, key string, chain *chunkio.Chain, t 
 			}
 			s.ForgetIndex(key)
 		}
-		return chain.Load(ctx, chunkio.SourceOf(&object{Objects: s, key: key}), t, read)
+		return chain.InMemory(ctx, chunkio.SourceOf(&object{Objects: s, key: key}), t, read)
 	})
 	if errors.Is(err, errAbsent) {
 		s.ForgetIndex(key)
