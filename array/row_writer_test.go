@@ -284,8 +284,8 @@ func TestAStepThatFailsIsEncodedAgainInMemoryOfItsOwn(t *testing.T) {
 			array.WithBudget(array.NewBudget(array.Limits{Workers: 1, Bytes: 256 << 10})))
 		w, err := array.NewRowWriter[int32](a)
 		must(t, err)
-		want := slices.Repeat([]int32{3}, 32*wideRow) // all fill, but for one inner chunk
-		want[0] = 1
+		want := slices.Repeat([]int32{3}, 32*wideRow) // all fill, but for one late inner chunk
+		want[31*wideRow] = 1
 		must(t, w.Write(ctx, want))
 		encodingsUntilFailure.Store(failing + 1)
 		if w.Write(ctx, numberedRows(0, 20)) == nil {
