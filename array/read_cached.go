@@ -45,7 +45,8 @@ func (a *Array) readCached(ctx context.Context, object storedObject, t *chunkio.
 			parts.Load(done, &inner.Part)
 			switch chunk := &entry.Value; {
 			case chunk.incomplete && t.Missing != nil:
-				return object.read(ctx, t) // Only the stored shard tells whether a selected element is missing.
+				// Only the stored shard tells whether a selected element is missing.
+				return object.v.objects.Read(ctx, object.key, object.chain, t)
 			case chunk.stored:
 				inner.Plan(innermost.Chunk).Scatter(t.Elements, chunk.elements)
 			default:
@@ -75,31 +76,33 @@ func (c *Cache) load(ctx context.Context, object storedObject, scheduler chunkio
 	if rank := len(object.chain.Shape); rank > 0 {
 		t.Selection = chunkgrid.Selection{chunkgrid.Listed(rank, corners)}
 	}
-	err := object.v.objects.WithSource(ctx, object.key, object.chain, t, func(src chunkio.Source) error {
-		for _, entry := range claimed {
-			entry.Value = cachedChunk{} // An earlier attempt may have read another version.
+	t.Visit = func(ctx context.Context, chain *chunkio.Chain, src chunkio.Source, t *chunkio.Task) error {
+		if len(claimed) == 1 { // An array of no axes has no points.
+			return claimed[0].Value.decode(ctx, chain, src, t)
 		}
-		return object.chain.Walk(ctx, src, t, func(ctx context.Context, innermost *chunkio.Chain, src chunkio.Source, t *chunkio.Task) error {
-			entry := claimed[0]
-			if len(claimed) > 1 {
-				entry = claimed[t.Selection[0].Place(0)]
+		// Only a shard that is not stored has several points.
+		for i := range t.Selection[0].Len() {
+			if err := claimed[t.Selection[0].Place(i)].Value.decode(ctx, chain, src, t); err != nil {
+				return err
 			}
-			return entry.Value.decode(ctx, innermost, src, t)
-		})
-	})
+		}
+		return nil
+	}
+	err := object.v.objects.Read(ctx, object.key, object.chain, t)
 	loaded = err == nil
 	return err
 }
 
+// decode replaces all of c, since an earlier attempt may have read another version of the object.
 func (c *cachedChunk) decode(ctx context.Context, innermost *chunkio.Chain, src chunkio.Source, t *chunkio.Task) (err error) {
-	if !src.Stored() {
+	*c = cachedChunk{stored: src.Stored()}
+	if !c.stored {
 		return nil
 	}
 	t.Missing = func() error {
 		c.incomplete = true
 		return nil
 	}
-	c.stored = true
 	c.elements, err = innermost.ReadWhole(ctx, src, t, func() dtype.Buffer {
 		if innermost.Type.Variable() {
 			return dtype.NewBuffer(innermost.Type, innermost.Shape)

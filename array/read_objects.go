@@ -22,7 +22,7 @@ func (a *Array) read(ctx context.Context, v *view, dst dtype.Buffer, p picks) er
 		if a.opts.cache != nil {
 			return a.readCached(ctx, o, t)
 		}
-		return o.read(ctx, t)
+		return v.objects.Read(ctx, o.key, o.chain, t)
 	})
 }
 
@@ -35,10 +35,6 @@ type storedObject struct {
 	v     *view
 	key   string
 	chain *chunkio.Chain
-}
-
-func (o storedObject) read(ctx context.Context, t *chunkio.Task) error {
-	return o.v.objects.WithSource(ctx, o.key, o.chain, t, func(src chunkio.Source) error { return o.chain.Read(ctx, src, t) })
 }
 
 // An objectWork handles the i-th object of a selection, whose part of it is in the task.

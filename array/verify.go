@@ -26,23 +26,20 @@ func (a *Array) VerifyObject(ctx context.Context, coords []int) error {
 	return a.wrap("verify", a.eachObject(ctx, v, a.newReadTask(chunkio.Transfer{}), sel, verifyObject))
 }
 
+// verifyObject decodes each of an object's chunks, and drops the results.
 func verifyObject(ctx context.Context, o storedObject, t *chunkio.Task, _ int) error {
 	t.Selection = append(t.Selection[:0], o.chain.All...)
-	o.v.objects.ForgetIndex(o.key) // The index is to be checked too.
-	return o.v.objects.WithSource(ctx, o.key, o.chain, t, func(src chunkio.Source) error {
-		if !src.Stored() {
+	t.Visit = func(ctx context.Context, chain *chunkio.Chain, src chunkio.Source, t *chunkio.Task) error {
+		switch {
+		case src.Stored():
+			elements, err := chain.ReadWhole(ctx, src, t, chain.Scratch)
+			pool.Put(elements.Bytes)
+			return err
+		case chain == o.chain:
 			return gozarr.ErrNotFound
 		}
-		return o.chain.Walk(ctx, src, t, verifyChunk)
-	})
-}
-
-// verifyChunk decodes all of a chunk, if it is stored, and drops the result.
-func verifyChunk(ctx context.Context, chain *chunkio.Chain, src chunkio.Source, t *chunkio.Task) error {
-	if !src.Stored() {
 		return nil
 	}
-	elements, err := chain.ReadWhole(ctx, src, t, chain.Scratch)
-	pool.Put(elements.Bytes)
-	return err
+	o.v.objects.ForgetIndex(o.key) // The index is to be checked too.
+	return o.v.objects.Read(ctx, o.key, o.chain, t)
 }

@@ -29,8 +29,8 @@ func (n Normalizer) Apply(elements []byte) {
 }
 
 func (b *Block) prefersRanges(cost Cost, t *Task) bool {
-	if t.Elements.Bytes == nil {
-		return false // The task only names chunks, which its visitor will read whole.
+	if t.Visit != nil {
+		return false // A visitor reads all of a chunk, whatever is selected.
 	}
 	plan := t.Plan(b.Chunk)
 	if cost.Waits {

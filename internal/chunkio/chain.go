@@ -4,15 +4,16 @@
 // one over old bytes. A [Shard] is a stage that gives each inner chunk a part of its own source,
 // so nested shards and codecs around a shard need no code of their own.
 //
-// A read goes down this way:
+// A read of a sharded array, with the default codecs, goes down this way:
 //
-//	Chain.Read         starts the walk, with readChunk as its visitor
-//	Chain.Walk         goes through a shard, if there is one (shard_read.go), to each inner chunk
-//	readChunk          fetches one chunk, or finds it absent
-//	Stage.Read         undoes one codec and calls the next stage; the last copies to the result
+//	stored.Objects.Read    makes a source of the object, and starts again if that is replaced
+//	Chain.Read             fetches the shard, or leaves that to its stage
+//	Shard.Read             reads the index, and fetches neighbouring inner chunks together
+//	Chain.Read             now of one inner chunk, which is in memory or absent
+//	codec.bytesStage       checks the crc32c
+//	codec.compressedBlock  undoes zstd, and copies the selected elements to the result
 //
-// The stages of one chunk are in package codec, except for [Block]. By default they are a
-// bytesStage (crc32c) and then a compressedBlock (zstd). Package stored makes the requests.
+// A [Source] sends its requests to its [Object], which is in package stored.
 package chunkio
 
 import (
@@ -109,44 +110,28 @@ func (c *Chain) Innermost() *Chain {
 
 // Read copies the task's selection from a source to the task's elements.
 func (c *Chain) Read(ctx context.Context, src Source, t *Task) error {
-	return c.Walk(ctx, src, t, readChunk)
-}
-
-// A Visitor handles the share of a task that lies in one innermost chunk, or in a shard that
-// is not stored. It is called from several goroutines.
-type Visitor func(ctx context.Context, c *Chain, src Source, t *Task) error
-
-// Walk goes down through any shards, and visits each chunk that the task touches.
-func (c *Chain) Walk(ctx context.Context, src Source, t *Task, visit Visitor) error {
-	shard := c.Shard()
-	if shard == nil || !src.Stored() {
-		return visit(ctx, c, src, t)
-	}
-	if !src.inMemory() && !shard.prefersRanges(src.cost(), t) {
-		fetched := false
-		err := c.InMemory(ctx, src, t, func(src Source) error {
-			fetched = true
-			return shard.visitInnerChunks(ctx, src, t, visit)
-		})
-		// A shard that is refused as too long is read by ranges, which works if the rest is unused space.
-		if fetched || !errors.Is(err, gozarr.ErrCorrupt) && !errors.Is(err, gozarr.ErrTooLarge) {
-			return err
-		}
-	}
-	return shard.visitInnerChunks(ctx, src, t, visit)
-}
-
-// readChunk is the visitor of an ordinary read.
-func readChunk(ctx context.Context, c *Chain, src Source, t *Task) error {
-	if !src.Stored() {
+	isShard := c.Shard() != nil
+	switch {
+	case t.Visit != nil && (!isShard || !src.Stored()):
+		return t.Visit(ctx, c, src, t)
+	case !src.Stored():
 		return t.readAbsent(c.Chunk)
-	}
-	if !src.inMemory() && c.prefersRanges(src.cost(), t) {
+	case !src.inMemory() && c.prefersRanges(src.cost(), t):
 		return c.Stage.Read(ctx, src, t)
 	}
-	return c.InMemory(ctx, src, t, func(src Source) error {
+	fetched := false
+	err := c.InMemory(ctx, src, t, func(src Source) error {
+		fetched = true
+		if isShard { // Its inner chunks take their own turns on the cores.
+			return c.Stage.Read(ctx, src, t)
+		}
 		return t.compute(ctx, func() error { return c.Stage.Read(ctx, src, t) })
 	})
+	if isShard && !fetched && (errors.Is(err, gozarr.ErrCorrupt) || errors.Is(err, gozarr.ErrTooLarge)) {
+		// It was refused as too long. Reading it by ranges works if the rest is unused space.
+		return c.Stage.Read(ctx, src, t)
+	}
+	return err
 }
 
 func (c *Chain) prefersRanges(cost Cost, t *Task) bool {
@@ -159,7 +144,7 @@ func (c *Chain) prefersRanges(cost Cost, t *Task) bool {
 func (c *Chain) ReadWhole(ctx context.Context, src Source, t *Task, allocate func() dtype.Buffer) (elements dtype.Buffer, err error) {
 	err = c.InMemory(ctx, src, t, func(src Source) error {
 		elements = allocate()
-		return t.WithWholeChunk(c.Chunk, elements, func() error { return readChunk(ctx, c, src, t) })
+		return t.WithWholeChunk(c.Chunk, elements, func() error { return c.Read(ctx, src, t) })
 	})
 	return elements, err
 }

@@ -26,36 +26,31 @@ func (s *Shard) prefersRanges(cost Cost, t *Task) bool {
 	return shapes.Mul(s.Slots, s.Inner.Size) > cost.Ranges().Max || 2*s.Grid.Split(t.Selection).Len() <= s.Slots
 }
 
-// Read implements [Stage], for a shard that another codec wraps. [Chain.Walk] enters any other.
-func (s *Shard) Read(ctx context.Context, src Source, t *Task) error {
-	return s.visitInnerChunks(ctx, src, t, readChunk)
-}
-
-// A shardWalk visits the inner chunks that one task touches.
-type shardWalk struct {
+// A shardRead is the read of one task from a shard.
+type shardRead struct {
 	*Shard
-	parts chunkgrid.Parts
-	visit Visitor
+	parts chunkgrid.Parts // of the selection, one for each inner chunk
 }
 
-// visitInnerChunks finds the task's inner chunks in the index, fetches neighbours together, and visits each.
-func (s *Shard) visitInnerChunks(ctx context.Context, src Source, t *Task, visit Visitor) error {
-	w := &shardWalk{s, s.Grid.Split(t.Selection), visit}
-	chunks := make([]InnerChunk, w.parts.Len())
-	s.eachSlot(t, w.parts, func(slot, part int32) { chunks[part] = InnerChunk{Slot: slot, part: part} })
+// Read implements [Stage]. It finds the task's inner chunks in the index, fetches neighbours
+// together, and has the inner chain read each chunk.
+func (s *Shard) Read(ctx context.Context, src Source, t *Task) error {
+	r := &shardRead{s, s.Grid.Split(t.Selection)}
+	chunks := make([]InnerChunk, r.parts.Len())
+	s.eachSlot(t, r.parts, func(slot, part int32) { chunks[part] = InnerChunk{Slot: slot, part: part} })
 	if err := s.locate(ctx, src, t, chunks); err != nil {
 		return err
 	}
 	if src.inMemory() {
-		return w.visitFetched(ctx, src, 0, t, chunks)
+		return r.readFetched(ctx, src, 0, t, chunks)
 	}
-	ranges, absent := w.merge(chunks, src.cost(), t)
-	err := t.EachRequest(ctx, len(ranges), func(ctx context.Context, t *Task, i int) error { return w.fetchRange(ctx, src, t, ranges[i]) })
+	ranges, absent := r.merge(chunks, src.cost(), t)
+	err := t.EachRequest(ctx, len(ranges), func(ctx context.Context, t *Task, i int) error { return r.readRange(ctx, src, t, ranges[i]) })
 	if err != nil {
 		return err
 	}
 	// These come last, because by now a response has shown that the index is not out of date.
-	return w.visitFetched(ctx, Source{}, 0, t, absent)
+	return r.readFetched(ctx, Source{}, 0, t, absent)
 }
 
 // locate sets where each of the chunks lies, by an index that was kept or else by the stored one.
@@ -98,7 +93,7 @@ type byteRange struct {
 }
 
 // merge groups the stored chunks into byte ranges.
-func (w *shardWalk) merge(chunks []InnerChunk, cost Cost, t *Task) (ranges []byteRange, absent []InnerChunk) {
+func (r *shardRead) merge(chunks []InnerChunk, cost Cost, t *Task) (ranges []byteRange, absent []InnerChunk) {
 	inner := t.fork()
 	defer inner.release()
 	limits := cost.Ranges()
@@ -110,8 +105,8 @@ func (w *shardWalk) merge(chunks []InnerChunk, cost Cost, t *Task) (ranges []byt
 		}
 		next := byteRange{from: c.Offset, to: c.Offset + c.Length, chunks: chunks[i : i+1]}
 		if c.Length > limits.Gap {
-			w.parts.Load(int(c.part), &inner.Part)
-			next.alone = c.Length > limits.Max || w.Inner.prefersRanges(cost, inner)
+			r.parts.Load(int(c.part), &inner.Part)
+			next.alone = c.Length > limits.Max || r.Inner.prefersRanges(cost, inner)
 		}
 		if n := len(ranges); n > 0 {
 			last := &ranges[n-1]
@@ -125,33 +120,32 @@ func (w *shardWalk) merge(chunks []InnerChunk, cost Cost, t *Task) (ranges []byt
 	return ranges, absent
 }
 
-// fetchRange fetches a byte range, and visits the inner chunks in it.
-func (w *shardWalk) fetchRange(ctx context.Context, shard Source, t *Task, r byteRange) error {
-	src := shard.section(r.from, r.to-r.from)
-	if r.alone {
-		return w.visitInnerChunk(ctx, src, t, r.chunks[0])
+// readRange fetches a byte range, and reads the inner chunks in it.
+func (r *shardRead) readRange(ctx context.Context, shard Source, t *Task, span byteRange) error {
+	src := shard.section(span.from, span.to-span.from)
+	if span.alone {
+		return r.readInnerChunk(ctx, src, t, span.chunks[0])
 	}
-	return t.hold(ctx, src.length, w.Inner.Innermost().Size, len(r.chunks), func() error {
+	return t.hold(ctx, src.length, r.Inner.Innermost().Size, len(span.chunks), func() error {
 		data, err := src.get(ctx, src.length)
 		if err != nil {
 			return err
 		}
 		defer pool.Put(data)
 		// The result is filled in its own order, whatever order the writer chose.
-		slices.SortFunc(r.chunks, func(a, b InnerChunk) int { return int(a.part - b.part) })
-		return w.visitFetched(ctx, Memory(data), r.from, t, r.chunks)
+		slices.SortFunc(span.chunks, func(a, b InnerChunk) int { return int(a.part - b.part) })
+		return r.readFetched(ctx, Memory(data), span.from, t, span.chunks)
 	})
 }
 
-// visitFetched visits chunks that are absent or lie in src, which has the shard's bytes from start on.
-func (w *shardWalk) visitFetched(ctx context.Context, src Source, start int, t *Task, chunks []InnerChunk) error {
+// readFetched reads chunks that are absent or lie in src, which has the shard's bytes from start on.
+func (r *shardRead) readFetched(ctx context.Context, src Source, start int, t *Task, chunks []InnerChunk) error {
 	return t.EachInMemory(ctx, len(chunks), func(ctx context.Context, t *Task, i int) error {
-		return w.visitInnerChunk(ctx, src.section(chunks[i].Offset-start, chunks[i].Length), t, chunks[i])
+		return r.readInnerChunk(ctx, src.section(chunks[i].Offset-start, chunks[i].Length), t, chunks[i])
 	})
 }
 
-// visitInnerChunk goes down one level: to the visitor, or into a nested shard.
-func (w *shardWalk) visitInnerChunk(ctx context.Context, src Source, t *Task, c InnerChunk) error {
-	w.parts.Load(int(c.part), &t.Part)
-	return innerError(t.Coords, w.Inner.Walk(ctx, src, t, w.visit))
+func (r *shardRead) readInnerChunk(ctx context.Context, src Source, t *Task, c InnerChunk) error {
+	r.parts.Load(int(c.part), &t.Part)
+	return innerError(t.Coords, r.Inner.Read(ctx, src, t))
 }

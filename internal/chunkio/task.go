@@ -21,6 +21,9 @@ type Transfer struct {
 	// Missing, if set, is called when a selected element lies in a chunk that is not stored.
 	// Unless it returns an error, the element reads as the fill value.
 	Missing func() error
+	// Visit, if set, takes the place of reading into Elements. It is given each innermost chunk
+	// that the selection touches, and each shard that is not stored, from several goroutines.
+	Visit func(ctx context.Context, c *Chain, src Source, t *Task) error
 	// KeepFill stores chunks that hold nothing but the fill value.
 	KeepFill bool
 
@@ -107,7 +110,8 @@ func (t *Task) Covers(elements int) bool {
 func (t *Task) WithWholeChunk(c *Chunk, elements dtype.Buffer, work func() error) error {
 	transfer, selection := t.Transfer, t.Selection
 	defer func() { t.Transfer, t.Selection = transfer, selection }()
-	t.Elements, t.Strides, t.Selection, t.needed = elements, c.Strides, c.All, nil
+	t.Elements, t.Strides, t.Selection = elements, c.Strides, c.All
+	t.Visit, t.needed = nil, nil
 	return work()
 }
 

@@ -37,33 +37,34 @@ var (
 	errReplaced = errors.New("the object was replaced during the read")
 )
 
-// WithSource passes read the source of an object, which fetches nothing until it is used. If the object turns out to be absent, or to have
-// been replaced, read is called again with the right source and must do all its work again.
-func (s *Objects) WithSource(ctx context.Context, key string, chain *chunkio.Chain, t *chunkio.Task, read func(chunkio.Source) error) error {
+// Read has a chain read a task from an object. If the object turns out to be absent, or to have
+// been replaced, the chain reads all of the task again.
+func (s *Objects) Read(ctx context.Context, key string, chain *chunkio.Chain, t *chunkio.Task) error {
 	err := s.Find(key, func(key string) error {
 		for range maxRereads {
-			if err := s.attempt(key, chain, read); !errors.Is(err, errReplaced) {
+			if err := s.attempt(ctx, key, chain, t); !errors.Is(err, errReplaced) {
 				return err
 			}
 			s.ForgetIndex(key)
 		}
-		return chain.InMemory(ctx, chunkio.SourceOf(&object{Objects: s, key: key}), t, read)
+		latest := chunkio.SourceOf(&object{Objects: s, key: key})
+		return chain.InMemory(ctx, latest, t, func(src chunkio.Source) error { return chain.Read(ctx, src, t) })
 	})
 	if errors.Is(err, errAbsent) {
 		s.ForgetIndex(key)
-		return read(chunkio.Source{})
+		return chain.Read(ctx, chunkio.Source{}, t)
 	}
 	return err
 }
 
-func (s *Objects) attempt(key string, chain *chunkio.Chain, read func(chunkio.Source) error) error {
+func (s *Objects) attempt(ctx context.Context, key string, chain *chunkio.Chain, t *chunkio.Task) error {
 	o := &object{Objects: s, key: key, shard: chain.Shard()}
 	defer func() {
 		if o.snapshot != nil {
 			_ = o.snapshot.Close()
 		}
 	}()
-	return read(chunkio.SourceOf(o))
+	return chain.Read(ctx, chunkio.SourceOf(o), t)
 }
 
 // object implements [chunkio.Object] for one attempt at a read.
