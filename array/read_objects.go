@@ -11,7 +11,8 @@ import (
 )
 
 // read fills dst, which has the selection's type and length. The codec chain reads each stored
-// object's part of the selection, through the cache if there is one.
+// object's part of the selection, through the cache if there is one. The way down from here is
+// in internal/chunkio, starting at stored/object.go. Its package comment has a map.
 func (a *Array) read(ctx context.Context, v *view, dst dtype.Buffer, p picks) error {
 	sel, strides := p.spans()
 	transfer := chunkio.Transfer{Elements: dst, Strides: strides}

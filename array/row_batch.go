@@ -69,12 +69,10 @@ func (b *rowBatch) nextStep(available int) (rows int, encoded bool) {
 	objectStart, objectRows := v.objectAround(start)
 	left := objectRows - (start - objectStart)
 	most := max(b.rowsIn(b.a.opts.budget.limits.Bytes/4), least)
-	// Small shards are not worth encoding early, and are stored sooner several at a time.
-	if shard := chunkio.ChainOf(pipeline).Shard(); shard != nil && objectRows >= max(most/2, least) {
+	// Small shards are not worth encoding early, and are stored sooner several at a time. Rows that
+	// are encoded early may have to be decoded again, so a lossy codec must wait for their true place.
+	if shard := chunkio.ChainOf(pipeline).Shard(); shard != nil && !shard.Inner.Lossy && objectRows >= max(most/2, least) {
 		inner := shard.Inner.Shape[0]
-		if shard.Inner.Lossy && start%inner != 0 {
-			return inner - start%inner, false // for the reason given in rowBuffer.flush
-		}
 		return min(shapes.CeilDiv(start%inner+least, inner)*inner-start%inner, left), true
 	}
 	if available < least {

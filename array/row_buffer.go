@@ -107,16 +107,11 @@ func (b *rowBuffer) flush(ctx context.Context) error {
 	defer func(background context.Context) { b.background = background }(b.background)
 	b.background = nil
 	err := b.add(ctx, dtype.Buffer{Type: b.typ})
-	// Rows that fill only part of an inner chunk are encoded beside fill, and decoded again if the
-	// stored shard has the rest. A lossy codec could change or refuse them, so there they go raw.
-	if err == nil && b.open != nil && b.heldRows() > 0 && !b.open.shards[0].Lossy() {
-		err = b.advance(ctx, b.open, b.heldRows(), true)
+	if err == nil && b.heldRows() > 0 {
+		err = b.advance(ctx, b.nextBatch(), b.heldRows(), b.open != nil)
 	}
 	if err == nil && b.open != nil {
 		err = b.finish(ctx, b.open)
-	}
-	if err == nil && b.heldRows() > 0 {
-		err = b.advance(ctx, b.nextBatch(), b.heldRows(), false)
 	}
 	return err
 }

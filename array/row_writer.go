@@ -14,7 +14,7 @@ import (
 //
 // A large shard's inner chunks are encoded as they fill. So beside the budget, the writer holds
 // one row of inner chunks and one row of encoded shards, or two of those if it stores in the
-// background.
+// background. Under a codec that is not declared lossless, it holds the shards' rows raw instead.
 type RowWriter[T any] struct {
 	rows   *rowBuffer
 	end    int // the row that a writer which does not append must stay before
@@ -60,7 +60,8 @@ func (w *RowWriter[T]) StoreInBackground(ctx context.Context) {
 }
 
 // Write adds one or more whole rows, and does not keep the slice. Rows that are refused
-// are not added. If storing fails they stay held, and a later call tries again.
+// are not added. If storing fails they stay held, and a later call tries again. So a value
+// that a codec cannot store makes every later call fail.
 func (w *RowWriter[T]) Write(ctx context.Context, rows []T) error {
 	b := w.rows
 	src, err := bufferOf(b.typ, rows)

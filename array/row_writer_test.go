@@ -365,3 +365,21 @@ func TestMergingWithStoredShardsKeepsToTheBudget(t *testing.T) {
 		}
 	})
 }
+
+// Deltas are exact only within the chunks that the rows end up in, which another appender shifts.
+func TestALossyCodecSeesRowsOnlyInTheirTruePlace(t *testing.T) {
+	const length, inner, theirs = 1 << 19, 1024, 1000
+	ctx := t.Context()
+	codecs, err := metadata.ParseCodecs([]byte(`[{"name":"numcodecs.delta","configuration":{"dtype":"<f4"}},` + bareBytes[1:]))
+	must(t, err)
+	a := create(t, blobstore.NewMemory(), array.Spec{Shape: []int{0}, Type: dtype.Float32, Chunks: []int{inner}, Shards: []int{length}, Codecs: codecs}, smallBudget())
+	w, err := array.NewRowWriter[float32](a)
+	must(t, err)
+	want := slices.Concat(slices.Repeat([]float32{1e20}, inner), slices.Repeat([]float32{3}, 300*inner))
+	must(t, w.Write(ctx, want[theirs:]))
+	_, err = array.Append(ctx, open(t, a.Store()), 0, want[:theirs])
+	must(t, errors.Join(err, w.Close(ctx)))
+	got, err := array.Read[float32](ctx, a)
+	must(t, err)
+	equal(t, "values", got.Data, want)
+}

@@ -58,7 +58,7 @@ func (f *Flat) DecodePrefix(dst, src []byte, n int) error {
 	}
 	return f.Unwrap(src, func(inner *Flat, src []byte) error {
 		if compressed, ok := inner.stage.(*compressedBlock); ok {
-			return compressed.decodePrefix(dst, src, n)
+			return compressed.decodeAtLeast(dst, src, n)
 		}
 		return inner.chain().Decode(dtype.Buffer{Type: f.block.Type, Bytes: dst}, src)
 	})

@@ -28,7 +28,7 @@ func (s *compressedBlock) Read(_ context.Context, src chunkio.Source, t *chunkio
 			return readWindows(reader, plan, t)
 		}
 	}
-	return s.block.DecodeAndScatter(plan, t, func(chunk dtype.Buffer) error { return s.decodePrefix(chunk.Bytes, src.Bytes(), plan.End()) })
+	return s.block.DecodeAndScatter(plan, t, func(chunk dtype.Buffer) error { return s.decodeAtLeast(chunk.Bytes, src.Bytes(), plan.End()) })
 }
 
 // A prefixDecoder can stop once the first n bytes of dst are out. If it reports false,
@@ -37,8 +37,9 @@ type prefixDecoder interface {
 	decodePrefix(dst, src []byte, n int) bool
 }
 
-// decodePrefix fills at least the first n bytes of dst, which has the block's size.
-func (s *compressedBlock) decodePrefix(dst, src []byte, n int) error {
+// decodeAtLeast runs the codec's Decode, or a shorter way if it has one. It fills at least
+// the first n bytes of dst, which has the block's size.
+func (s *compressedBlock) decodeAtLeast(dst, src []byte, n int) error {
 	early, ok := s.codec.(prefixDecoder)
 	if !ok || n == len(dst) || !early.decodePrefix(dst, src, n) {
 		decoded, err := s.decode(dst[:0:len(dst)], src)

@@ -41,6 +41,36 @@ func writeField(ctx context.Context, dir string, spec array.Spec) error {
 	return err
 }
 
+// writeFrames appends the field a frame at a time, as a camera would.
+func writeFrames(ctx context.Context, dir string) error {
+	const frames, side = 512, 1024
+	st, err := blobstore.Open(ctx, dir, blobstore.WithoutSync())
+	if err != nil {
+		return err
+	}
+	defer st.Close()
+	a, err := array.Create(ctx, st, "", array.Spec{
+		Shape: []int{0, side, side}, Type: dtype.Float32, Compression: "none",
+		Chunks: []int{2, 256, 256}, Shards: []int{128, side, side},
+	})
+	if err != nil {
+		return err
+	}
+	w, err := array.NewRowWriter[float32](a)
+	if err != nil {
+		return err
+	}
+	w.StoreInBackground(ctx)
+	var frame []float32
+	for t := range frames {
+		frame = appendField(frame[:0], []int{t, 0, 0}, []int{1, side, side})
+		if err := w.Write(ctx, frame); err != nil {
+			return err
+		}
+	}
+	return w.Close(ctx)
+}
+
 func checkField(ctx context.Context, dir string) error {
 	st, err := blobstore.Open(ctx, dir)
 	if err != nil {

@@ -1,4 +1,4 @@
-// Copy times re-encoding copies against TensorStore's, or measures the memory of a large rechunk.
+// Copy times re-encoding copies against TensorStore's, or measures the memory of large writes.
 //
 //	GOZARR_TENSORSTORE_PYTHON=/path/to/python go run ./bench/copy
 //	go run ./bench/copy -memory
@@ -48,9 +48,16 @@ var copies = []struct {
 func lengths(n ...int) rechunk.Lengths { return rechunk.Lengths{ByPosition: n} }
 
 func main() {
-	memory := flag.Bool("memory", false, "rechunk 4 GiB with gozarr copy and report its peak memory; needs 12 GiB of disk")
+	memory := flag.Bool("memory", false, "report the peak memory of two copies and of a row writer; needs 12 GiB of disk")
+	frames := flag.String("frames", "", "only write frames to a new array in this folder, as -memory has another process do")
 	flag.Parse()
 	log.SetFlags(0)
+	if *frames != "" {
+		if err := writeFrames(context.Background(), *frames); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	dir, err := os.MkdirTemp("", "gozarr-copy-")
 	if err != nil {
 		log.Fatal(err)

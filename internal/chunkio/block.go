@@ -83,10 +83,10 @@ func (b *Block) readRanges(ctx context.Context, src Source, t *Task) (err error)
 		})
 		err = t.EachRequest(ctx, len(windows), func(ctx context.Context, t *Task, i int) error {
 			w := &windows[i]
-			return t.hold(ctx, w.length, 0, 1, func() error { return read(ctx, w.offset, w.length, &w.plan) })
+			return t.holdBytes(ctx, w.length, func() error { return read(ctx, w.offset, w.length, &w.plan) })
 		})
 	} else {
-		err = t.hold(ctx, min(cost.Ranges().Max, b.Size), 0, 1, func() error {
+		err = t.holdBytes(ctx, min(cost.Ranges().Max, b.Size), func() error {
 			return plan.Windows(cost.Ranges(), func(offset, length int, plan *strided.Plan) error { return read(ctx, offset, length, plan) })
 		})
 	}

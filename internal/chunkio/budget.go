@@ -65,6 +65,11 @@ func (s *Scheduler) hold(ctx context.Context, stored, chunkSize, chunks int, wor
 	return work()
 }
 
+// holdBytes is hold for work that decodes no chunk.
+func (s *Scheduler) holdBytes(ctx context.Context, n int, work func() error) error {
+	return s.hold(ctx, n, 0, 1, work)
+}
+
 // compute runs the decoding or encoding of one chunk, on a core of its own if goroutines
 // outnumber cores. Any shard inside that chunk stays on this goroutine.
 func (s *Scheduler) compute(ctx context.Context, work func() error) error {

@@ -6,12 +6,12 @@
 //
 // A read of a sharded array, with the default codecs, goes down this way:
 //
-//	stored.Objects.Read    makes a source of the object, and starts again if that is replaced
-//	Chain.Read             fetches the shard, or leaves that to its stage
-//	Shard.Read             reads the index, and fetches neighbouring inner chunks together
-//	Chain.Read             now of one inner chunk, which is in memory or absent
-//	codec.bytesStage       checks the crc32c
-//	codec.compressedBlock  undoes zstd, and copies the selected elements to the result
+//	stored/object.go      Objects.Read makes a source of the object
+//	chain.go              Chain.Read fetches the shard, or leaves that to its stage
+//	shard_read.go         Shard.Read reads the index, and fetches neighbouring inner chunks together
+//	chain.go              Chain.Read, now of one inner chunk, which is in memory or absent
+//	codec/stage_bytes.go  bytesStage.Read checks the crc32c
+//	codec/stage_block.go  compressedBlock.Read undoes zstd, and copies the selected elements out
 //
 // A [Source] sends its requests to its [Object], which is in package stored.
 package chunkio
@@ -110,25 +110,30 @@ func (c *Chain) Innermost() *Chain {
 
 // Read copies the task's selection from a source to the task's elements.
 func (c *Chain) Read(ctx context.Context, src Source, t *Task) error {
-	isShard := c.Shard() != nil
 	switch {
-	case t.Visit != nil && (!isShard || !src.Stored()):
+	case t.Visit != nil && (c.Shard() == nil || !src.Stored()):
 		return t.Visit(ctx, c, src, t)
 	case !src.Stored():
 		return t.readAbsent(c.Chunk)
 	case !src.inMemory() && c.prefersRanges(src.cost(), t):
-		return c.Stage.Read(ctx, src, t)
+		return c.Stage.Read(ctx, src, t) // The stage makes its own requests.
+	case c.Shard() != nil:
+		return c.readWholeShard(ctx, src, t)
 	}
-	fetched := false
-	err := c.InMemory(ctx, src, t, func(src Source) error {
-		fetched = true
-		if isShard { // Its inner chunks take their own turns on the cores.
-			return c.Stage.Read(ctx, src, t)
-		}
+	return c.WithFetched(ctx, src, t, func(src Source) error {
 		return t.compute(ctx, func() error { return c.Stage.Read(ctx, src, t) })
 	})
-	if isShard && !fetched && (errors.Is(err, gozarr.ErrCorrupt) || errors.Is(err, gozarr.ErrTooLarge)) {
-		// It was refused as too long. Reading it by ranges works if the rest is unused space.
+}
+
+// readWholeShard takes a shard in one request. If the store refuses it as too long, it is read
+// by ranges, which works if the extra length is only unused space.
+func (c *Chain) readWholeShard(ctx context.Context, src Source, t *Task) error {
+	fetched := false
+	err := c.WithFetched(ctx, src, t, func(src Source) error {
+		fetched = true
+		return c.Stage.Read(ctx, src, t)
+	})
+	if !fetched && (errors.Is(err, gozarr.ErrCorrupt) || errors.Is(err, gozarr.ErrTooLarge)) {
 		return c.Stage.Read(ctx, src, t)
 	}
 	return err
@@ -142,15 +147,15 @@ func (c *Chain) prefersRanges(cost Cost, t *Task) bool {
 // ReadWhole decodes all of a stored chunk, whatever the task selects. It calls allocate for
 // the result only once the budget has room.
 func (c *Chain) ReadWhole(ctx context.Context, src Source, t *Task, allocate func() dtype.Buffer) (elements dtype.Buffer, err error) {
-	err = c.InMemory(ctx, src, t, func(src Source) error {
+	err = c.WithFetched(ctx, src, t, func(src Source) error {
 		elements = allocate()
 		return t.WithWholeChunk(c.Chunk, elements, func() error { return c.Read(ctx, src, t) })
 	})
 	return elements, err
 }
 
-// InMemory passes use a stored source in memory. One that is not there yet is fetched with one request.
-func (c *Chain) InMemory(ctx context.Context, src Source, t *Task, use func(Source) error) error {
+// WithFetched passes use a stored source in memory. One that is not there yet is fetched with one request.
+func (c *Chain) WithFetched(ctx context.Context, src Source, t *Task, use func(Source) error) error {
 	if src.inMemory() {
 		return use(src)
 	}

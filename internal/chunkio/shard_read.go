@@ -42,7 +42,7 @@ func (s *Shard) Read(ctx context.Context, src Source, t *Task) error {
 		return err
 	}
 	if src.inMemory() {
-		return r.readFetched(ctx, src, 0, t, chunks)
+		return r.readInnerChunks(ctx, src, 0, t, chunks)
 	}
 	ranges, absent := r.merge(chunks, src.cost(), t)
 	err := t.EachRequest(ctx, len(ranges), func(ctx context.Context, t *Task, i int) error { return r.readRange(ctx, src, t, ranges[i]) })
@@ -50,7 +50,7 @@ func (s *Shard) Read(ctx context.Context, src Source, t *Task) error {
 		return err
 	}
 	// These come last, because by now a response has shown that the index is not out of date.
-	return r.readFetched(ctx, Source{}, 0, t, absent)
+	return r.readInnerChunks(ctx, Source{}, 0, t, absent)
 }
 
 // locate sets where each of the chunks lies, by an index that was kept or else by the stored one.
@@ -65,7 +65,7 @@ func (s *Shard) locate(ctx context.Context, src Source, t *Task, chunks []InnerC
 			return err
 		}
 	}
-	return t.hold(ctx, 2*s.IndexSize(), 0, 1, func() error {
+	return t.holdBytes(ctx, 2*s.IndexSize(), func() error {
 		encoded := pool.Get(s.IndexSize())
 		defer pool.Put(encoded)
 		if err := src.readAt(ctx, encoded, s.IndexOffset()); err != nil {
@@ -100,7 +100,7 @@ func (r *shardRead) merge(chunks []InnerChunk, cost Cost, t *Task) (ranges []byt
 	slices.SortFunc(chunks, func(a, b InnerChunk) int { return cmp.Or(a.Offset-b.Offset, a.Length-b.Length) })
 	for i, c := range chunks {
 		if c.Length == 0 {
-			absent = chunks[:i+1]
+			absent = chunks[:i+1] // Absent chunks sort first.
 			continue
 		}
 		next := byteRange{from: c.Offset, to: c.Offset + c.Length, chunks: chunks[i : i+1]}
@@ -134,12 +134,12 @@ func (r *shardRead) readRange(ctx context.Context, shard Source, t *Task, span b
 		defer pool.Put(data)
 		// The result is filled in its own order, whatever order the writer chose.
 		slices.SortFunc(span.chunks, func(a, b InnerChunk) int { return int(a.part - b.part) })
-		return r.readFetched(ctx, Memory(data), span.from, t, span.chunks)
+		return r.readInnerChunks(ctx, Memory(data), span.from, t, span.chunks)
 	})
 }
 
-// readFetched reads chunks that are absent or lie in src, which has the shard's bytes from start on.
-func (r *shardRead) readFetched(ctx context.Context, src Source, start int, t *Task, chunks []InnerChunk) error {
+// readInnerChunks reads chunks that are absent or lie in src, which has the shard's bytes from start on.
+func (r *shardRead) readInnerChunks(ctx context.Context, src Source, start int, t *Task, chunks []InnerChunk) error {
 	return t.EachInMemory(ctx, len(chunks), func(ctx context.Context, t *Task, i int) error {
 		return r.readInnerChunk(ctx, src.section(chunks[i].Offset-start, chunks[i].Length), t, chunks[i])
 	})

@@ -81,9 +81,6 @@ func (s *Shard) NewWriter(expected int, spare *ShardWriter) *ShardWriter {
 	return w
 }
 
-// Lossy is [Chain.Lossy] of the inner chunks.
-func (w *ShardWriter) Lossy() bool { return w.shard.Inner.Lossy }
-
 // Encode adds the inner chunks that the task touches. Each call has a higher step than the one
 // before, unless it repeats that one, whose inner chunks it then replaces.
 func (w *ShardWriter) Encode(ctx context.Context, t *Task, step int) error {

@@ -40,6 +40,7 @@ var (
 // Read has a chain read a task from an object. If the object turns out to be absent, or to have
 // been replaced, the chain reads all of the task again.
 func (s *Objects) Read(ctx context.Context, key string, chain *chunkio.Chain, t *chunkio.Task) error {
+	// An old v2 array may spell its keys in a second way, which Find tries if the first is absent.
 	err := s.Find(key, func(key string) error {
 		for range maxRereads {
 			if err := s.attempt(ctx, key, chain, t); !errors.Is(err, errReplaced) {
@@ -48,7 +49,7 @@ func (s *Objects) Read(ctx context.Context, key string, chain *chunkio.Chain, t 
 			s.ForgetIndex(key)
 		}
 		latest := chunkio.SourceOf(&object{Objects: s, key: key})
-		return chain.InMemory(ctx, latest, t, func(src chunkio.Source) error { return chain.Read(ctx, src, t) })
+		return chain.WithFetched(ctx, latest, t, func(src chunkio.Source) error { return chain.Read(ctx, src, t) })
 	})
 	if errors.Is(err, errAbsent) {
 		s.ForgetIndex(key)
