@@ -7,7 +7,8 @@ package shuffle
 
 import "encoding/binary"
 
-//go:generate go run gen.go
+//go:generate go run gen_avx2.go
+//go:generate go run gen_neon.go
 
 var le = binary.LittleEndian
 

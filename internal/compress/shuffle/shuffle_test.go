@@ -16,11 +16,14 @@ func random(rng *rand.Rand, n int) []byte {
 	return b
 }
 
+// unwritten is what a destination holds at first.
+const unwritten = 0x5A
+
 // check has fill write into the middle of a buffer, which must change nowhere else.
 func check(t *testing.T, name string, size int, want []byte, fill func(dst []byte)) {
 	t.Helper()
 	guard := bytes.Repeat([]byte{0xA5}, 65)
-	got := bytes.Join([][]byte{guard, guard}, bytes.Repeat([]byte{0x5A}, len(want)))
+	got := bytes.Join([][]byte{guard, guard}, bytes.Repeat([]byte{unwritten}, len(want)))
 	fill(got[len(guard):][:len(want)])
 	if !bytes.Equal(got, bytes.Join([][]byte{guard, guard}, want)) {
 		t.Fatalf("%s of %d bytes in elements of %d disagrees with the model", name, len(want), size)
