@@ -78,59 +78,65 @@ func IsDistant(result dtype.Buffer) bool { return len(result.Bytes) >= 32<<20 }
 
 func (p *Plan) move(m mover) {
 	m.run = p.run
-	if m.move(p.loops, pair{p.chunk, p.result}); m.distant {
+	base := pair{p.chunk, p.result}
+	if !m.transpose(p.loops, base) {
+		// The chunk beside this one is likely to be next.
+		m.move(p.loops, base, p.result+p.run)
+	}
+	if m.distant {
 		fence()
 	}
 }
 
-func (m mover) move(loops []loop, base pair) {
+// move copies the runs of nested loops. next is the place in the result that will be
+// used after them, which is only a hint for prefetching.
+func (m *mover) move(loops []loop, base pair, next int) {
 	switch {
 	case len(loops) == 0:
-		m.row(base, loop{count: 1})
+		m.row(base, pair{}, 1, next)
 	case len(loops) == 1 && loops[0].listed == nil:
-		m.row(base, loops[0])
-	case transposes(loops, m.run):
-		m.transpose(loops, base)
+		m.row(base, loops[0].at(1), loops[0].count, next)
+	case len(loops) == 1 && m.run <= shortRun:
+		m.listedRow(base, loops[0].listed)
 	default:
-		for i := range loops[0].count {
-			m.move(loops[1:], base.plus(loops[0].at(i)))
+		outer, last := &loops[0], loops[0].count-1
+		for i := range last {
+			m.move(loops[1:], base.plus(outer.at(i)), base.result+outer.at(i+1).result)
 		}
+		m.move(loops[1:], base.plus(outer.at(last)), next)
 	}
 }
 
-func (m mover) row(base pair, l loop) {
-	dst, to, dstStride, src, from, srcStride := m.result, base.result, l.result, m.chunk, base.chunk, l.chunk
-	if m.gather {
-		dst, to, dstStride, src, from, srcStride = src, from, srcStride, dst, to, dstStride
-	}
-	if !m.distant || !m.copyDistant(dst, to, dstStride, src, from, srcStride, l.count) {
-		copyRuns(dst, to, dstStride, src, from, srcStride, m.run, l.count)
+// row copies count evenly spaced runs.
+func (m *mover) row(base, stride pair, count, next int) {
+	switch {
+	case m.rowVector(base, stride, count, next):
+	case m.gather:
+		copyRuns(m.chunk, base.chunk, stride.chunk, m.result, base.result, stride.result, m.run, count)
+	default:
+		copyRuns(m.result, base.result, stride.result, m.chunk, base.chunk, stride.chunk, m.run, count)
 	}
 }
 
-// copyRuns copies count runs. Element-sized runs get loops of their own, in which
-// the compiler moves a register and calls nothing.
-func copyRuns(dst []byte, to, dstStride int, src []byte, from, srcStride, run, count int) {
-	switch run {
-	case 1:
-		for ; count > 0; count, to, from = count-1, to+dstStride, from+srcStride {
-			dst[to] = src[from]
+// listedRow copies a run for each of the offsets, in their order.
+func (m *mover) listedRow(base pair, offsets []pair) {
+	for _, offset := range offsets {
+		at := base.plus(offset)
+		dst, src := m.result[at.result:][:m.run], m.chunk[at.chunk:][:m.run]
+		if m.gather {
+			dst, src = src, dst
 		}
-	case 2:
-		for ; count > 0; count, to, from = count-1, to+dstStride, from+srcStride {
-			*(*[2]byte)(dst[to : to+2]) = [2]byte(src[from : from+2])
-		}
-	case 4:
-		for ; count > 0; count, to, from = count-1, to+dstStride, from+srcStride {
-			*(*[4]byte)(dst[to : to+4]) = [4]byte(src[from : from+4])
-		}
-	case 8:
-		for ; count > 0; count, to, from = count-1, to+dstStride, from+srcStride {
-			*(*[8]byte)(dst[to : to+8]) = [8]byte(src[from : from+8])
-		}
-	default:
-		for ; count > 0; count, to, from = count-1, to+dstStride, from+srcStride {
-			copy(dst[to:to+run], src[from:from+run])
+		switch len(dst) {
+		case 1:
+			dst[0] = src[0]
+		case 2:
+			*(*[2]byte)(dst) = [2]byte(src)
+		case 4:
+			*(*[4]byte)(dst) = [4]byte(src)
+		case 8:
+			*(*[8]byte)(dst) = [8]byte(src)
+		default:
+			copy(dst, src)
 		}
 	}
 }

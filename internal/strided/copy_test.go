@@ -1,72 +1,123 @@
 package strided
 
 import (
+	"bytes"
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/gozarr/gozarr/internal/testing/bytestest"
 )
 
-func TestDistantCopiesAgreeWithCopy(t *testing.T) {
-	rng := rand.New(rand.NewPCG(2, 2))
-	noise := make([]byte, 1<<17)
-	for i := range noise {
-		noise[i] = byte(rng.Uint32())
-	}
-	for range 5000 {
-		unit := []int{1, 4, 64}[rng.IntN(3)]
-		run, count := unit*(1+rng.IntN([]int{400, 5000}[rng.IntN(2)]/unit)), 1+rng.IntN(5)
-		l := loop{count: count, chunk: run + rng.IntN(9), result: run + unit*rng.IntN(3)}
-		base := pair{rng.IntN(70), unit * rng.IntN(70)}
-		chunk := slices.Clone(noise[:base.chunk+count*l.chunk+70])
-		result := slices.Clone(noise[1<<16:][:base.result+count*l.result+70])
-		if rng.IntN(4) == 0 {
-			base.result, l.result = base.result+(count-1)*l.result, -l.result
+// A bench holds the memory for tests of one copy after another.
+type bench struct {
+	*testing.T
+	rng                     *rand.Rand
+	noise                   []byte
+	chunkFence, resultFence *bytestest.Fence
+}
+
+func newBench(t *testing.T) *bench {
+	const most = 1 << 20
+	noise := make([]byte, most+256)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	return &bench{t, rand.New(rand.NewPCG(2, 2)), noise, bytestest.NewFence(t, most), bytestest.NewFence(t, most)}
+}
+
+func (b *bench) pick(choices ...int) int { return choices[b.rng.IntN(len(choices))] }
+
+// buffers returns noise that lies against pages that cannot be touched.
+func (b *bench) buffers(chunkLength, resultLength int) (chunk, result []byte) {
+	return b.chunkFence.Copy(b.noise[b.rng.IntN(128):][:chunkLength]), b.resultFence.Copy(b.noise[128+b.rng.IntN(128):][:resultLength])
+}
+
+// check compares all of both buffers with those that copying one run at a time gives.
+func (b *bench) check(plan Plan, resultLength int) {
+	b.Helper()
+	m := mover{distant: b.rng.IntN(2) == 0, gather: b.rng.IntN(2) == 0}
+	m.chunk, m.result = b.buffers(plan.End(), resultLength)
+	wantChunk, wantResult := bytes.Clone(m.chunk), bytes.Clone(m.result)
+	plan.each(func(at pair) {
+		if c, r := wantChunk[at.chunk:][:plan.run], wantResult[at.result:][:plan.run]; m.gather {
+			copy(c, r)
+		} else {
+			copy(r, c)
 		}
-		m := mover{result: result, chunk: chunk, distant: true, gather: rng.IntN(2) == 0}
-		wantChunk, wantResult := slices.Clone(chunk), slices.Clone(result)
-		for i := range count {
-			c, r := wantChunk[base.chunk+i*l.chunk:][:run], wantResult[base.result+i*l.result:][:run]
-			if m.gather {
-				copy(c, r)
-			} else {
-				copy(r, c)
-			}
-		}
-		(&Plan{chunk: base.chunk, result: base.result, run: run, loops: []loop{l}}).move(m)
-		if !slices.Equal(chunk, wantChunk) || !slices.Equal(result, wantResult) {
-			t.Fatalf("%d runs of %d from %v by %+v, gathering %t", count, run, base, l, m.gather)
-		}
+	})
+	if plan.move(m); !bytes.Equal(m.chunk, wantChunk) || !bytes.Equal(m.result, wantResult) {
+		b.Fatalf("%+v, gathering %t, distant %t", plan, m.gather, m.distant)
 	}
 }
 
-func TestTransposesAgreeWithCopy(t *testing.T) {
-	rng := rand.New(rand.NewPCG(3, 3))
-	noise := func(n int) []byte {
-		b := make([]byte, n)
-		_, _ = rand.NewChaCha8([32]byte{byte(rng.Uint32())}).Read(b)
-		return b
-	}
-	for range 600 {
-		size := []int{1, 2, 4, 8, 12, 300}[rng.IntN(6)]
-		width, depth, height := 4+rng.IntN(1200/size), 1+rng.IntN(2), 1+rng.IntN(40)
-		down := loop{count: height, chunk: size * (1 + rng.IntN(4)/3), result: depth * (width + 3) * size}
-		middle := loop{count: depth, chunk: (height + rng.IntN(2)) * down.chunk, result: (width + 1) * size}
-		across := loop{count: width, chunk: depth * middle.chunk, result: size}
-		plan := Plan{chunk: size, run: size, loops: []loop{across, middle, down}}
-		m := mover{result: noise(height * down.result), chunk: noise(plan.End()), distant: rng.IntN(2) == 0, gather: rng.IntN(2) == 0}
-		if rng.IntN(4) == 0 {
-			plan.result, plan.loops[2].result = (height-1)*down.result, -down.result
-		}
-		wantChunk, wantResult := slices.Clone(m.chunk), slices.Clone(m.result)
-		plan.each(func(at pair) {
-			if c, r := wantChunk[at.chunk:][:size], wantResult[at.result:][:size]; m.gather {
-				copy(c, r)
-			} else {
-				copy(r, c)
+func TestRunsAgreeWithCopy(t *testing.T) {
+	b := newBench(t)
+	for i := range 4000 {
+		unit := b.pick(1, 1, 4, 64)
+		run := unit * (1 + b.rng.IntN(max(b.pick(8, 70, 400, 5000)/unit, 1)))
+		l := loop{count: 1 + b.rng.IntN(min(40, 10000/run)), chunk: run + b.rng.IntN(9), result: run + unit*b.pick(0, 1, 2, 20)}
+		plan := Plan{chunk: b.rng.IntN(70), result: unit * b.rng.IntN(70), run: run}
+		resultLength := plan.result + (l.count-1)*l.result + run + b.pick(0, 70)
+		switch i % 8 {
+		case 0, 1: // backwards
+			plan.result, l.result = plan.result+(l.count-1)*l.result, -l.result
+		case 2: // listed, with each place in the chunk twice
+			for turn, place := range b.rng.Perm(l.count) {
+				l.listed = append(l.listed, pair{turn / 2 * l.chunk, place * l.result})
 			}
-		})
-		if plan.move(m); !slices.Equal(m.chunk, wantChunk) || !slices.Equal(m.result, wantResult) {
-			t.Fatalf("%+v, gathering %t", plan, m.gather)
+			l.result = 0
 		}
+		plan.loops = []loop{l}
+		b.check(plan, resultLength)
+	}
+}
+
+// The axes of a box lie in any order in the chunk. Some are padded on either side,
+// reversed in the result, or thinned in the chunk.
+func TestTransposesAgreeWithCopy(t *testing.T) {
+	b := newBench(t)
+	tiled := 0
+	for range 600 {
+		size := b.pick(1, 1, 2, 2, 4, 4, 8, 8, 3, 16, 256, 300)
+		plan, room := Plan{chunk: b.rng.IntN(9), result: b.rng.IntN(9), run: size}, min(b.pick(2000, 2000, 30000), 80000/size)
+		for rank := 2 + b.rng.IntN(3); rank > 0 && room >= 2; rank-- {
+			count := 2 + b.rng.IntN(min(room-1, b.pick(4, 20, 80, 300)))
+			plan.loops, room = append(plan.loops, loop{count: count}), room/count
+		}
+		stride := size
+		for _, i := range b.rng.Perm(len(plan.loops)) {
+			l := &plan.loops[i]
+			l.result = stride
+			if b.rng.IntN(8) == 0 {
+				plan.result, l.result = plan.result+(l.count-1)*stride, -stride
+			}
+			stride *= l.count + b.pick(0, 0, 1)
+		}
+		resultLength := 8 + stride
+		stride = size * b.pick(1, 1, 1, 1, 2)
+		for i := range slices.Backward(plan.loops) {
+			plan.loops[i].chunk = stride
+			stride *= plan.loops[i].count + b.pick(0, 0, 1)
+		}
+		if _, _, ok := findMatrix(plan.loops, size); ok {
+			tiled++
+		}
+		b.check(plan, resultLength)
+	}
+	if tiled < 150 {
+		t.Errorf("only %d plans went through a tile", tiled)
+	}
+}
+
+// Each side of the matrix is two loops, and a little longer than a whole number of tiles.
+func TestLastTilesStepBack(t *testing.T) {
+	b := newBench(t)
+	for _, size := range []int{1, 2, 4, 8} {
+		const depth, height, width, colours = 13, 5, 86, 3
+		b.check(Plan{run: size, loops: []loop{
+			{count: colours, chunk: width * depth * height * size, result: size},
+			{count: width, chunk: depth * height * size, result: colours * size},
+			{count: depth, chunk: height * size, result: (width*colours + 1) * size},
+			{count: height, chunk: size, result: depth * (width*colours + 1) * size},
+		}}, height*depth*(width*colours+1)*size)
 	}
 }

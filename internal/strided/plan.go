@@ -102,10 +102,13 @@ func (p *Plan) Contiguous() (from, to int, ok bool) {
 }
 
 // Len returns how many units the plan moves.
-func (p *Plan) Len() int {
-	n := p.run
-	for i := range p.loops {
-		n *= p.loops[i].count
+func (p *Plan) Len() int { return p.run * turns(p.loops) }
+
+// turns returns how many runs nested loops visit.
+func turns(loops []loop) int {
+	n := 1
+	for i := range loops {
+		n *= loops[i].count
 	}
 	return n
 }

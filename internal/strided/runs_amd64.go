@@ -3,23 +3,25 @@
 package strided
 
 import (
+	"math/bits"
+
 	"golang.org/x/sys/cpu"
 
 	"github.com/gozarr/gozarr/internal/unsafecast"
 )
 
 const (
-	cacheLine = 64
-	// lookAhead is how many bytes of runs are asked for before they are needed.
-	lookAhead = 1 << 10
+	// lookAhead is about how many bytes of runs are asked for before they are needed.
+	lookAhead = 2 << 10
 	// The processor's own prefetcher follows a run of a page or more.
 	longRun = 4 << 10
 )
 
-// copyAhead copies count runs of a cache line or more, and prefetches as many from hint.
+// copyAhead copies count runs and prefetches as many, hintStride apart. Those start at
+// hint, and for the last ahead runs at nextHint.
 //
 //go:noescape
-func copyAhead(dst *byte, dstStride int, src *byte, srcStride, run, count int, hint uintptr, hintStride int)
+func copyAhead(dst *byte, dstStride int, src *byte, srcStride, run, count int, hint, nextHint uintptr, hintStride, ahead int)
 
 // copyStreaming copies count runs of a cache line or more, storing whole lines past
 // the cache, so that they need not be read first. A fence must follow.
@@ -30,26 +32,33 @@ func copyStreaming(dst *byte, dstStride int, src *byte, srcStride, run, count in
 // fence orders streaming stores before whatever tells another goroutine of them.
 func fence()
 
-// copyDistant is copyRuns for a result that is not in the cache, and reports whether it applied.
-func (m mover) copyDistant(dst []byte, to, dstStride int, src []byte, from, srcStride, count int) bool {
-	if m.run < cacheLine || !cpu.X86.HasAVX2 {
+// rowVector is [mover.row] with prefetching or streaming, and reports whether it applied.
+func (m *mover) rowVector(base, stride pair, count, next int) bool {
+	run := m.run
+	if !cpu.X86.HasAVX2 {
 		return false
 	}
 	// The kernels check no bounds, so the first and last runs are checked here.
-	_, _ = dst[to:][m.run-1], dst[to+(count-1)*dstStride:][m.run-1]
-	_, _ = src[from:][m.run-1], src[from+(count-1)*srcStride:][m.run-1]
-	far, stride := unsafecast.Address(dst[to:]), dstStride
-	wholeLines := m.run >= 4*cacheLine || (int(far)|stride|m.run)%cacheLine == 0
-	if m.gather {
-		far, stride = unsafecast.Address(src[from:]), srcStride
+	result, chunk := m.result[base.result:], m.chunk[base.chunk:]
+	_, _ = result[run-1], m.result[base.result+(count-1)*stride.result:][run-1]
+	_, _ = chunk[run-1], m.chunk[base.chunk+(count-1)*stride.chunk:][run-1]
+
+	start := unsafecast.Address(result)
+	wholeLines := run >= 4*cacheLine || (int(start)|stride.result|run)%cacheLine == 0
+	if m.distant && wholeLines && !m.gather {
+		copyStreaming(&result[0], stride.result, &chunk[0], stride.chunk, run, count)
+		return true
 	}
-	switch {
-	case wholeLines && !m.gather:
-		copyStreaming(&dst[to], dstStride, &src[from], srcStride, m.run, count)
-	case m.run < longRun:
-		copyAhead(&dst[to], dstStride, &src[from], srcStride, m.run, count, far+uintptr(stride*(1+lookAhead/m.run)), stride)
-	default:
+	if run >= longRun {
 		return false
+	}
+	// The shift stands for a division by the run, of which even the shortest takes a line.
+	ahead := min(count, 1+lookAhead>>bits.Len(uint(run-1)|(cacheLine-1)))
+	hint, nextHint := start+uintptr(ahead*stride.result), start+uintptr(next-base.result)
+	if m.gather {
+		copyAhead(&chunk[0], stride.chunk, &result[0], stride.result, run, count, hint, nextHint, stride.result, ahead)
+	} else {
+		copyAhead(&result[0], stride.result, &chunk[0], stride.chunk, run, count, hint, nextHint, stride.result, ahead)
 	}
 	return true
 }

@@ -2,8 +2,63 @@
 
 #include "textflag.h"
 
-// func copyAhead(dst *byte, dstStride int, src *byte, srcStride, run, count int, hint uintptr, hintStride int)
-TEXT ·copyAhead(SB), NOSPLIT, $0-64
+// START_RUN moves the hint to the next row when only the last runs are left.
+#define START_RUN \
+	CMPQ    CX, R12; \
+	CMOVQEQ R11, BX
+
+// END_RUN goes back to the label, or returns after the last run.
+#define END_RUN(label) \
+	ADDQ R8, DI;  \
+	ADDQ R9, SI;  \
+	ADDQ R10, BX; \
+	DECQ CX;      \
+	JNZ  label;   \
+	VZEROUPPER;   \
+	RET
+
+#define TWO_SINGLES(load, store) \
+	load  (SI), AX;        \
+	load  (SI)(R9*1), DX;  \
+	store AX, (DI);        \
+	store DX, (DI)(R8*1);  \
+	LEAQ  (SI)(R9*2), SI;  \
+	LEAQ  (DI)(R8*2), DI
+
+// SINGLES is the loops for runs that one move copies. Runs that lie close together need
+// no hints, so they are copied four at a time until at most four are left.
+#define SINGLES(label, close, apart, load, store) \
+label:                        \
+	CMPQ R10, $16;            \
+	JHI  apart;               \
+close:                        \
+	CMPQ CX, $4;              \
+	JLE  apart;               \
+	TWO_SINGLES(load, store); \
+	TWO_SINGLES(load, store); \
+	SUBQ $4, CX;              \
+	JMP  close;               \
+apart:                        \
+	START_RUN;                \
+	PREFETCHT0 (BX);          \
+	load       (SI), AX;      \
+	store      AX, (DI);      \
+	END_RUN(apart)
+
+// PAIRS is the loop for runs from width to twice that: two moves that may overlap.
+#define PAIRS(label, move, width, r0, r1) \
+label:                               \
+	START_RUN;                       \
+	PREFETCHT0 (BX);                 \
+	PREFETCHT0 -1(BX)(DX*1);         \
+	move       (SI), r0;             \
+	move       -width(SI)(DX*1), r1; \
+	move       r0, (DI);             \
+	move       r1, -width(DI)(DX*1); \
+	END_RUN(label)
+
+// func copyAhead(dst *byte, dstStride int, src *byte, srcStride, run, count int, hint, nextHint uintptr, hintStride, ahead int)
+TEXT ·copyAhead(SB), NOSPLIT, $0-80
 	MOVQ dst+0(FP), DI
 	MOVQ dstStride+8(FP), R8
 	MOVQ src+16(FP), SI
@@ -11,12 +66,42 @@ TEXT ·copyAhead(SB), NOSPLIT, $0-64
 	MOVQ run+32(FP), DX
 	MOVQ count+40(FP), CX
 	MOVQ hint+48(FP), BX
-	MOVQ hintStride+56(FP), R10
+	MOVQ nextHint+56(FP), R11
+	MOVQ hintStride+64(FP), R10
+	MOVQ ahead+72(FP), R12
+
+	CMPQ DX, $64
+	JGT  over64
+	CMPQ DX, $32
+	JGT  over32
+	CMPQ DX, $16
+	JGT  over16
+	CMPQ DX, $8
+	JGT  over8
+	JEQ  eight
+	CMPQ DX, $4
+	JGT  over4
+	JEQ  four
+	CMPQ DX, $2
+	JGT  three
+	JEQ  two
+
+	SINGLES(one, oneClose, oneApart, MOVBLZX, MOVB)
+	SINGLES(two, twoClose, twoApart, MOVWLZX, MOVW)
+	SINGLES(four, fourClose, fourApart, MOVL, MOVL)
+	SINGLES(eight, eightClose, eightApart, MOVQ, MOVQ)
+	PAIRS(three, MOVW, 2, AX, R13)
+	PAIRS(over4, MOVL, 4, AX, R13)
+	PAIRS(over8, MOVQ, 8, AX, R13)
+	PAIRS(over16, VMOVDQU, 16, X0, X1)
+	PAIRS(over32, VMOVDQU, 32, Y0, Y1)
+
+over64:
 	SUBQ $64, DX
 
 run:
+	START_RUN
 	XORL AX, AX
-	JMP  check
 
 line:
 	PREFETCHT0 (BX)(AX*1)
@@ -25,10 +110,8 @@ line:
 	VMOVDQU    Y0, (DI)(AX*1)
 	VMOVDQU    Y1, 32(DI)(AX*1)
 	ADDQ       $64, AX
-
-check:
-	CMPQ AX, DX
-	JLT  line
+	CMPQ       AX, DX
+	JLT        line
 
 	// The last 64 bytes may overlap those before them.
 	PREFETCHT0 (BX)(DX*1)
@@ -37,13 +120,7 @@ check:
 	VMOVDQU    32(SI)(DX*1), Y1
 	VMOVDQU    Y0, (DI)(DX*1)
 	VMOVDQU    Y1, 32(DI)(DX*1)
-	ADDQ       R8, DI
-	ADDQ       R9, SI
-	ADDQ       R10, BX
-	DECQ       CX
-	JNZ        run
-	VZEROUPPER
-	RET
+	END_RUN(run)
 
 // PAIR copies BX bytes, from width to twice that, as two moves that may overlap.
 #define PAIR(move, width, r0, r1) \
