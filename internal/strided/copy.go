@@ -21,35 +21,6 @@ func (p *Plan) Gather(chunk, result dtype.Buffer) {
 	p.move(mover{result: result.Bytes, chunk: chunk.Bytes, distant: IsDistant(result), gather: true})
 }
 
-// Fill sets the planned elements of the result to one value.
-func (p *Plan) Fill(result dtype.Buffer, value dtype.Value) {
-	element := value.Bytes()
-	if result.Items != nil {
-		item := string(element)
-		p.each(func(at pair) {
-			for i := range p.run {
-				result.Items[at.result+i] = item
-			}
-		})
-		return
-	}
-	// A source that stays in the first-level cache.
-	const patternBytes = 16 << 10
-	var pattern []byte
-	p.each(func(at pair) {
-		run := result.Bytes[at.result:][:p.run]
-		if pattern == nil {
-			pattern = run[:min(len(run), max(patternBytes/len(element), 1)*len(element))]
-			for n := copy(pattern, element); n < len(pattern); {
-				n += copy(pattern[n:], pattern[:n])
-			}
-		}
-		for len(run) > 0 {
-			run = run[copy(run, pattern):]
-		}
-	})
-}
-
 // each visits the start of every run.
 func (p *Plan) each(visit func(pair)) { walk(p.loops, pair{p.chunk, p.result}, visit) }
 
@@ -70,6 +41,7 @@ type mover struct {
 	run           int
 	gather        bool
 	distant       bool
+	repeat        bool // whether every run is a copy of the chunk's first
 }
 
 // IsDistant reports whether a result is too large to stay in the processor's cache.
@@ -109,6 +81,9 @@ func (m *mover) move(loops []loop, base pair, next int) {
 
 // row copies count evenly spaced runs.
 func (m *mover) row(base, stride pair, count, next int) {
+	if m.repeat {
+		base.chunk, stride.chunk = 0, 0
+	}
 	switch {
 	case m.rowVector(base, stride, count, next):
 	case m.gather:
@@ -122,6 +97,9 @@ func (m *mover) row(base, stride pair, count, next int) {
 func (m *mover) listedRow(base pair, offsets []pair) {
 	for _, offset := range offsets {
 		at := base.plus(offset)
+		if m.repeat {
+			at.chunk = 0
+		}
 		dst, src := m.result[at.result:][:m.run], m.chunk[at.chunk:][:m.run]
 		if m.gather {
 			dst, src = src, dst

@@ -31,7 +31,8 @@ func (b *bench) buffers(chunkLength, resultLength int) (chunk, result []byte) {
 	return b.chunkFence.Copy(b.noise[b.rng.IntN(128):][:chunkLength]), b.resultFence.Copy(b.noise[128+b.rng.IntN(128):][:resultLength])
 }
 
-// check compares all of both buffers with those that copying one run at a time gives.
+// check compares all of both buffers with those that copying one run at a time gives,
+// and then does the same for filling.
 func (b *bench) check(plan Plan, resultLength int) {
 	b.Helper()
 	m := mover{distant: b.rng.IntN(2) == 0, gather: b.rng.IntN(2) == 0}
@@ -46,6 +47,12 @@ func (b *bench) check(plan Plan, resultLength int) {
 	})
 	if plan.move(m); !bytes.Equal(m.chunk, wantChunk) || !bytes.Equal(m.result, wantResult) {
 		b.Fatalf("%+v, gathering %t, distant %t", plan, m.gather, m.distant)
+	}
+
+	sevens := bytes.Repeat([]byte{7}, plan.run)
+	plan.each(func(at pair) { copy(wantResult[at.result:], sevens) })
+	if plan.fillBytes(m.result, []byte{7}, m.distant); !bytes.Equal(m.result, wantResult) {
+		b.Fatalf("filling %+v, distant %t", plan, m.distant)
 	}
 }
 
@@ -119,5 +126,22 @@ func TestLastTilesStepBack(t *testing.T) {
 			{count: depth, chunk: height * size, result: (width*colours + 1) * size},
 			{count: height, chunk: size, result: depth * (width*colours + 1) * size},
 		}}, height*depth*(width*colours+1)*size)
+	}
+}
+
+func TestFillRepeatsWholeElements(t *testing.T) {
+	for _, size := range []int{1, 3, 8, patternBytes + 1} {
+		for _, count := range []int{1, 5, patternBytes/size + 1, 2*patternBytes/size + 3} {
+			element := make([]byte, size)
+			for i := range element {
+				element[i] = byte(i + 1)
+			}
+			row := append(bytes.Repeat(element, count), 0)
+			plan := Plan{run: count * size, loops: []loop{{count: 3, chunk: count * size, result: len(row)}}}
+			got := make([]byte, 3*len(row))
+			if plan.fillBytes(got, element, false); !bytes.Equal(got, bytes.Repeat(row, 3)) {
+				t.Errorf("runs of %d elements of %d bytes", count, size)
+			}
+		}
 	}
 }

@@ -91,7 +91,8 @@ func (p *Plan) fuse() {
 		if outer.listed == nil && inner.listed == nil &&
 			outer.chunk == inner.chunk*inner.count && outer.result == inner.result*inner.count {
 			inner.count *= outer.count
-			p.loops = slices.Delete(p.loops, i-1, i)
+			copy(p.loops[i-1:], p.loops[i:])
+			p.loops = p.loops[:len(p.loops)-1]
 		}
 	}
 }

@@ -35,7 +35,8 @@ func fence()
 // rowVector is [mover.row] with prefetching or streaming, and reports whether it applied.
 func (m *mover) rowVector(base, stride pair, count, next int) bool {
 	run := m.run
-	if !cpu.X86.HasAVX2 {
+	// A few elements in the cache do not repay the call.
+	if !cpu.X86.HasAVX2 || !m.distant && count <= 8 && run <= 8 && run&(run-1) == 0 {
 		return false
 	}
 	// The kernels check no bounds, so the first and last runs are checked here.
