@@ -1,9 +1,9 @@
 package dtype
 
 import (
-	"math/bits"
 	"strings"
 
+	"github.com/gozarr/gozarr/internal/compress/shuffle"
 	"github.com/gozarr/gozarr/internal/unsafecast"
 )
 
@@ -103,12 +103,9 @@ func (t Type) normalizer(orders *orderCursor) func([]byte) {
 		}
 	case t.wordSize() == 1 || !orders.nextIsBig():
 		return nil
-	case t.wordSize() == 2:
-		return swap16
-	case t.wordSize() == 4:
-		return swap32
 	}
-	return swap64
+	size := t.wordSize()
+	return func(b []byte) { shuffle.Swap(b, size) }
 }
 
 // extend sets the unused bits of an element that is narrower than a byte.
@@ -154,30 +151,5 @@ func normalizeBools(b []byte) {
 	}
 	for i := len(words) * 8; i < len(b); i++ {
 		b[i] = min(b[i], 1)
-	}
-}
-
-func swap16(b []byte) {
-	const even = 0x00ff00ff00ff00ff
-	words := unsafecast.Slice[uint64](b)
-	for i, w := range words {
-		words[i] = w&even<<8 | w>>8&even
-	}
-	for i := len(words) * 8; i+1 < len(b); i += 2 {
-		b[i], b[i+1] = b[i+1], b[i]
-	}
-}
-
-func swap32(b []byte) {
-	words := unsafecast.Slice[uint32](b)
-	for i, w := range words {
-		words[i] = bits.ReverseBytes32(w)
-	}
-}
-
-func swap64(b []byte) {
-	words := unsafecast.Slice[uint64](b)
-	for i, w := range words {
-		words[i] = bits.ReverseBytes64(w)
 	}
 }

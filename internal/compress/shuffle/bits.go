@@ -31,32 +31,3 @@ func PlaneFromBits(dst, rows []byte, first int) {
 		gatherBitsPortable(dst, rows[first/8:], stride)
 	}
 }
-
-// transposeBits transposes the 8x8 bit matrix whose rows are the bytes of w.
-func transposeBits(w uint64) uint64 {
-	t := (w ^ w>>7) & 0x00AA00AA00AA00AA
-	w ^= t ^ t<<7
-	t = (w ^ w>>14) & 0x0000CCCC0000CCCC
-	w ^= t ^ t<<14
-	t = (w ^ w>>28) & 0x00000000F0F0F0F0
-	return w ^ t ^ t<<28
-}
-
-func gatherBitsPortable(plane, rows []byte, stride int) {
-	var eight [8][]byte
-	for k := range eight {
-		eight[k] = rows[k*stride:]
-	}
-	joinPortable(plane, eight[:], 0)
-	for ; len(plane) >= 8; plane = plane[8:] {
-		le.PutUint64(plane, transposeBits(le.Uint64(plane)))
-	}
-}
-
-// scatterBitsPortable overwrites plane.
-func scatterBitsPortable(rows []byte, stride int, plane []byte) {
-	for p := plane; len(p) >= 8; p = p[8:] {
-		le.PutUint64(p, transposeBits(le.Uint64(p)))
-	}
-	splitPortable(rows, stride, plane, 8)
-}

@@ -3,6 +3,7 @@ package shuffle
 import (
 	"bytes"
 	"math/rand/v2"
+	"slices"
 	"testing"
 )
 
@@ -78,6 +79,21 @@ func TestBitsAgreeWithModel(t *testing.T) {
 			check(t, "PlaneFromBits", size, plane[first:], func(dst []byte) { PlaneFromBits(dst, rows, first) })
 			check(t, "gatherBitsPortable", size, plane, func(dst []byte) { gatherBitsPortable(dst, rows, n/8) })
 			check(t, "scatterBitsPortable", size, rows, func(dst []byte) { scatterBitsPortable(dst, n/8, plane) })
+		}
+	}
+}
+
+func TestSwapAgreesWithModel(t *testing.T) {
+	rng := rand.New(rand.NewPCG(4, 4))
+	for _, size := range []int{2, 4, 8} {
+		for n := range 200 {
+			src := random(rng, n)
+			want := bytes.Clone(src)
+			for element := range slices.Chunk(want[:n-n%size], size) {
+				slices.Reverse(element)
+			}
+			check(t, "Swap", size, want, func(dst []byte) { Swap(dst[:copy(dst, src)], size) })
+			check(t, "swapPortable", size, want, func(dst []byte) { swapPortable(dst[:copy(dst, src)], size) })
 		}
 	}
 }

@@ -6,7 +6,7 @@ package shuffle
 // many, and end with a step that overlaps the one before.
 //
 // The functions below check every bound that the kernels rely on, and report
-// false, having done nothing, for input that no kernel takes.
+// false or zero, having done nothing, for input that no kernel takes.
 
 func joinVector(dst []byte, planes [][]byte, first int) bool {
 	size := len(planes)
@@ -72,6 +72,25 @@ func scatterBitsVector(rows []byte, stride int, plane []byte) bool {
 	scatterBits(&rows[0], &plane[0], stride, n)
 	return true
 }
+
+// swapVector is [Swap] for the whole steps at the start of b, and returns their length.
+func swapVector(b []byte, size int) int {
+	n := len(b) &^ (step - 1)
+	if !hasKernels() || n == 0 {
+		return 0
+	}
+	// Byte i comes from byte i^(size-1).
+	flip := uint64(size-1) * 0x0101010101010101
+	order := [2]uint64{0x0706050403020100 ^ flip, 0x0F0E0D0C0B0A0908 ^ flip}
+	permute(&b[0], &order, n)
+	return n
+}
+
+// permute reorders each 16 of n bytes in place, with byte i of order saying where
+// byte i comes from. n is a whole number of steps.
+//
+//go:noescape
+func permute(b *byte, order *[2]uint64, n int)
 
 //go:noescape
 func join2(dst *byte, planes *[]byte, first, n int)

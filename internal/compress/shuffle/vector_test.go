@@ -48,6 +48,12 @@ func TestKernelsAgreeWithTwins(t *testing.T) {
 		plane := fence.Copy(random(rng, 8*n))
 		compare("scatterBitsVector", 1, 7*stride+n,
 			func(dst []byte) bool { return scatterBitsVector(dst, stride, plane) },
-			func(dst []byte) { scatterBitsPortable(dst, stride, bytes.Clone(plane)) })
+			func(dst []byte) { scatterBitsPortable(dst, stride, plane) })
+	}
+	for _, size := range []int{2, 4, 8} {
+		src := random(rng, 3*step)
+		compare("swapVector", size, len(src),
+			func(dst []byte) bool { return swapVector(dst[:copy(dst, src)], size) == len(src) },
+			func(dst []byte) { swapPortable(dst[:copy(dst, src)], size) })
 	}
 }
