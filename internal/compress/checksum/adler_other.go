@@ -2,7 +2,5 @@
 
 package checksum
 
-import "hash/adler32"
-
 // Adler32 returns the sum of RFC 1950.
-func Adler32(b []byte) uint32 { return adler32.Checksum(b) }
+func Adler32(b []byte) uint32 { return adler(b, adlerSumsPortable) }

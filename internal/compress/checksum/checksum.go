@@ -6,7 +6,12 @@ import (
 	"hash/crc32"
 	"math/bits"
 	"sync"
+
+	"github.com/gozarr/gozarr/internal/unsafecast"
 )
+
+// low16 selects the low half of each 32 bits.
+const low16 = 0x0000FFFF0000FFFF
 
 var castagnoli = sync.OnceValue(func() *crc32.Table { return crc32.MakeTable(crc32.Castagnoli) })
 
@@ -23,21 +28,40 @@ func Fletcher32(b []byte) uint32 {
 		}
 		return (sum-1)%0xFFFF + 1
 	}
+	// The words are read as little-endian. Swapping a word's bytes multiplies it by 256
+	// modulo 65535, so it is enough to do that to the two sums at the end.
 	var low, high uint64
-	for len(b) > 0 {
-		run := b[:min(len(b), 1<<20)] // high stays below 2^55
-		b = b[len(run):]
-		for ; len(run) >= 2; run = run[2:] {
-			low += uint64(binary.BigEndian.Uint16(run))
-			high += low
+	for len(b) >= 32 {
+		n := min(len(b)&^31, 2048) // keeps each half of earlier below 2^32
+		// Each of these holds two 32-bit sums, one for each pair of words in eight bytes.
+		// earlier adds up what pairs was before each eight, and odd takes the second words.
+		var pairs, earlier, odd uint64
+		add := func(w uint64) {
+			second := w >> 16 & low16
+			earlier += pairs
+			pairs += w&low16 + second
+			odd += second
 		}
-		if len(run) == 1 {
-			low += uint64(run[0]) << 8
-			high += low
+		blocks := unsafecast.Slice[[4]uint64](b[:n])
+		for i := range blocks {
+			add(blocks[i][0])
+			add(blocks[i][1])
+			add(blocks[i][2])
+			add(blocks[i][3])
 		}
-		low, high = reduce(low), reduce(high)
+		total := func(w uint64) uint64 { return w&0xFFFFFFFF + w>>32 }
+		within := 4*total(pairs) - 2*(pairs>>32) - total(odd) // by the weights 4, 3, 2 and 1
+		low, high, b = reduce(low+total(pairs)), reduce(high+low*uint64(n/2)+4*total(earlier)+within), b[n:]
 	}
-	return uint32(high<<16 | low)
+	for ; len(b) >= 2; b = b[2:] {
+		low += uint64(binary.LittleEndian.Uint16(b))
+		high += low
+	}
+	if len(b) == 1 {
+		low += uint64(b[0])
+		high += low
+	}
+	return uint32(reduce(high<<8)<<16 | reduce(low<<8))
 }
 
 // Lookup3 returns Bob Jenkins's hashlittle.
@@ -53,9 +77,12 @@ func Lookup3(data []byte, seed uint32) uint32 {
 	}
 	for ; len(data) > 12; data = data[12:] {
 		a, b, c = a+le.Uint32(data), b+le.Uint32(data[4:]), c+le.Uint32(data[8:])
-		for _, turn := range [...]int{4, 6, 8, 16, 19, 4} {
-			a, b, c = mix(a, b, c, turn)
-		}
+		a, b, c = mix(a, b, c, 4)
+		a, b, c = mix(a, b, c, 6)
+		a, b, c = mix(a, b, c, 8)
+		a, b, c = mix(a, b, c, 16)
+		a, b, c = mix(a, b, c, 19)
+		a, b, c = mix(a, b, c, 4)
 	}
 	var last [12]byte
 	copy(last[:], data)

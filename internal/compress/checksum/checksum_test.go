@@ -24,6 +24,9 @@ func TestAdler32AgreesWithStandardLibrary(t *testing.T) {
 		if got, want := Adler32(fence.Copy(b)), adler32.Checksum(b); got != want {
 			t.Fatalf("%d bytes: got %08x, want %08x", len(b), got, want)
 		}
+		if got, want := adler(b, adlerSumsPortable), adler32.Checksum(b); got != want {
+			t.Fatalf("%d bytes in plain Go: got %08x, want %08x", len(b), got, want)
+		}
 	}
 }
 
