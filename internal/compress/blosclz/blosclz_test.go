@@ -35,6 +35,76 @@ func TestDecode(t *testing.T) {
 	}
 }
 
+// modelDecode follows the package's description a byte at a time. It returns nil for a bad stream.
+func modelDecode(src []byte) (out []byte) {
+	in := 0
+	next := func() int {
+		if in++; in > len(src) {
+			return 0
+		}
+		return int(src[in-1])
+	}
+	for in < len(src) {
+		lead := next()
+		if in == 1 || lead < 32 {
+			for range lead%32 + 1 {
+				out = append(out, byte(next()))
+			}
+			continue
+		}
+		length := lead>>5 + 2
+		for more := length == 9; more; {
+			n := next()
+			length, more = length+n, n == 255
+		}
+		distance := lead%32*256 + next() + 1
+		if distance == 8192 {
+			distance += next()*256 + next()
+		}
+		if distance > len(out) {
+			return nil
+		}
+		for range length {
+			out = append(out, out[len(out)-distance])
+		}
+	}
+	if in > len(src) {
+		return nil
+	}
+	return out
+}
+
+// The streams have matches of every small distance and length, and half are damaged.
+func TestDecodeAgreesWithModel(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 3))
+	noise := make([]byte, 300)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	for i := range 300 {
+		stream, size := appendLiterals(nil, noise[:1]), 1
+		for range bytestest.Scaled(rng, 10) {
+			literals, length := noise[rng.IntN(200):][:bytestest.Scaled(rng, 6)-1], 2+bytestest.Scaled(rng, 9)
+			size += len(literals)
+			stream = appendMatch(appendLiterals(stream, literals), min(bytestest.Scaled(rng, 16), size), length)
+			size += length
+		}
+		if i%2 == 1 {
+			stream = bytestest.Damage(rng, stream)
+		}
+		want := modelDecode(stream)
+		if want != nil {
+			size = len(want)
+		}
+		buffer := bytes.Repeat([]byte{0xA5}, size+64)
+		err := Decode(buffer[:size], stream)
+		if (err == nil) != (want != nil) || err == nil && !bytes.Equal(buffer[:size], want) {
+			t.Fatalf("stream %d disagrees with the model: %v", i, err)
+		}
+		if bytes.Count(buffer[size:], []byte{0xA5}) != 64 {
+			t.Fatalf("stream %d is written past the destination", i)
+		}
+	}
+}
+
 func roundTrip(t *testing.T, plain []byte, level int) {
 	t.Helper()
 	stream, got := Append(nil, plain, level), make([]byte, len(plain))
