@@ -9,153 +9,70 @@
 package main
 
 import (
-	"cmp"
-	"encoding/json"
 	"flag"
-	"fmt"
-	"io/fs"
 	"log"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
-
-	"github.com/gozarr/gozarr/bench/internal/workload"
 )
 
-// The programs that are run. The limit is the bare decompressor plus one copy.
-const (
-	ours        = "gozarr"
-	pureGo      = "no cgo"
-	limit       = "limit"
-	tensorStore = "tensorstore"
-	zarrPython  = "zarr"
-	zarrFused   = "zarr-fused"
-)
+// suites are those of bench/workloads.py, in the order of the report.
+var suites = []string{"real", "further", "held-out", "s3", "synthetic", "extra"}
 
 type bench struct {
 	dir, data         string
 	repeats           int
-	brief             bool
+	scaling           bool
 	cores             []string // the two on which the gain of a second core is measured
+	builds            []string // other builds of the worker, to time beside this one
 	zarr, tensorstore string   // interpreters
-}
-
-// A row is one workload's results, by program.
-type row struct {
-	workload.Workload
-	results  map[string]workload.Result
-	coreGain map[string]float64 // of two cores over one
-	stored   map[string]int64   // bytes written
-	requests map[string]int64   // for one pass
 }
 
 func main() {
 	log.SetFlags(0)
 	var b bench
-	flag.StringVar(&b.dir, "dir", ".cache/bench", "folder for the peers, the data (2 GiB) and scratch files")
+	flag.StringVar(&b.dir, "dir", ".cache/bench", "folder for the peers, the data (3 GiB) and scratch files")
+	flag.StringVar(&b.data, "data", "", "folder for the data, if not under -dir")
 	flag.IntVar(&b.repeats, "repeats", 5, "passes, of which the best counts")
-	flag.BoolVar(&b.brief, "brief", false, "leave out the limit, the build without cgo and the gain of a second core")
-	cores := flag.String("cores", "0,1", "two processors that share no core, for the gain of two over one")
-	only := flag.String("run", "", "only the workloads that match this regular expression; the scaling probes are named scaling")
+	flag.BoolVar(&b.scaling, "scaling", false, "also measure the gain of a second core, and ten times the data (20 minutes more)")
+	flag.Func("beside", "also time this other `build` of ./bench/worker; repeatable", func(path string) error {
+		b.builds = append(b.builds, path)
+		return nil
+	})
+	quick := flag.Bool("quick", false, "the real suite alone, with three passes (about five minutes)")
+	chosen := flag.String("suites", strings.Join(suites, ","), "the suites to run")
+	cores := flag.String("cores", "0,1", "two processors that share no core, for -scaling")
+	only := flag.String("run", "", "only the workloads that match this regular expression")
 	flag.Parse()
 	wanted, err := regexp.Compile(*only)
 	check(err)
 	if b.cores = strings.Split(*cores, ","); len(b.cores) != 2 {
 		log.Fatalf("-cores is %q, want two numbers such as 0,1", *cores)
 	}
+	if *quick {
+		*chosen, b.repeats = "real", min(b.repeats, 3)
+	}
+	names := strings.Split(*chosen, ",")
+	for _, suite := range names {
+		if !slices.Contains(suites, suite) {
+			log.Fatalf("-suites names %q, want some of %s", suite, strings.Join(suites, ","))
+		}
+	}
 
 	b.setUp()
-	var rows []row
-	for _, w := range workload.All {
-		if wanted.MatchString(w.Name) {
-			log.Print(w.Name)
-			rows = append(rows, b.measure(w))
+	for _, suite := range names {
+		var rows []row
+		for _, w := range b.workloads(suite) {
+			if wanted.MatchString(w.Name()) {
+				log.Print(w.Name())
+				rows = append(rows, b.measure(suite, w))
+			}
 		}
+		b.report(suite, rows)
 	}
-	report(rows)
-	if wanted.MatchString("scaling") {
+	if b.scaling {
 		b.reportScaling()
 	}
-}
-
-func (b *bench) setUp() {
-	var err error
-	b.dir, err = filepath.Abs(b.dir)
-	check(err)
-	b.data = filepath.Join(b.dir, "data")
-	check(os.MkdirAll(b.data, 0o777))
-
-	b.zarr, b.tensorstore = os.Getenv("GOZARR_ZARR_PYTHON"), os.Getenv("GOZARR_TENSORSTORE_PYTHON")
-	if b.zarr == "" || b.tensorstore == "" {
-		log.Print("installing the peers")
-		output(nil, "bench/install-peers", b.dir)
-		b.zarr = cmp.Or(b.zarr, filepath.Join(b.dir, "zarr/bin/python"))
-		b.tensorstore = cmp.Or(b.tensorstore, filepath.Join(b.dir, "tensorstore/bin/python"))
-	}
-	log.Print("building")
-	output([]string{"CGO_ENABLED=1"}, "go", "build", "-o", b.worker(), "./bench/worker")
-	if !b.brief {
-		output([]string{"CGO_ENABLED=0"}, "go", "build", "-o", b.worker()+"-nocgo", "./bench/worker")
-	}
-	if _, err := os.Stat(filepath.Join(b.data, "picks.json")); err != nil {
-		log.Print("making the data")
-		output(nil, b.zarr, "bench/peers.py", "make", b.data)
-	}
-	output(nil, b.worker(), "default-layout", filepath.Join(b.data, "field-blosc"), filepath.Join(b.data, "field-default"))
-}
-
-func (b *bench) worker() string { return filepath.Join(b.dir, "worker") }
-
-// programs returns who can run a workload. Of the peers only TensorStore syncs, and it has no strings.
-func (b *bench) programs(w workload.Workload) []string {
-	kind, array, remote := w.Split()
-	if remote || kind == "sync" {
-		return []string{ours, tensorStore}
-	}
-	programs := []string{ours, zarrPython, zarrFused}
-	if array != "strings" {
-		programs = append(programs, tensorStore)
-	}
-	if !b.brief {
-		programs = append(programs, pureGo, limit)
-	}
-	return programs
-}
-
-func run(env []string, command ...string) (result workload.Result) {
-	check(json.Unmarshal(output(env, command...), &result))
-	return result
-}
-
-func output(env []string, command ...string) []byte {
-	cmd := exec.Command(command[0], command[1:]...)
-	cmd.Env, cmd.Stderr = append(os.Environ(), env...), os.Stderr
-	out, err := cmd.Output()
-	if err != nil {
-		check(fmt.Errorf("%v: %w", command, err))
-	}
-	return out
-}
-
-// eachFile visits the files under a folder, by their path relative to it.
-func eachFile(dir string, visit func(path string, size int64)) {
-	check(fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		info, err := entry.Info()
-		if err == nil {
-			visit(path, info.Size())
-		}
-		return err
-	}))
-}
-
-func folderSize(dir string) (total int64) {
-	eachFile(dir, func(_ string, size int64) { total += size })
-	return total
 }
 
 func check(err error) {

@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"math"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/gozarr/gozarr/bench/internal/workload"
@@ -27,8 +29,6 @@ func cell(format string, value float64) string {
 	return fmt.Sprintf(format, value)
 }
 
-func seconds(r workload.Result) string { return cell("%.3f", r.Seconds) }
-
 func mebibytes(n int64) string { return cell("%.0f", float64(n)/(1<<20)) }
 
 // fastest returns the best result of some programs, or zero if none ran.
@@ -41,45 +41,89 @@ func (r row) fastest(programs ...string) (best workload.Result) {
 	return best
 }
 
-func report(rows []row) {
-	var times, detail, sizes, requests [][]string
-	var logs, pureLogs, counted float64
-	for _, r := range rows {
-		own, zarr, peer := r.results[ours], r.fastest(zarrPython, zarrFused), r.fastest(tensorStore, zarrPython, zarrFused)
-		ratio, pureRatio := peer.Seconds/own.Seconds, peer.Seconds/r.results[pureGo].Seconds
-		floor := cell("%.1f", r.Floor)
-		if ratio < r.Floor {
-			floor += " MISSED"
+// ratio is the fastest peer's time divided by a program's.
+func (r row) ratio(program string) float64 {
+	return r.fastest(peers...).Seconds / r.results[program].Seconds
+}
+
+// size is the bytes that a program stored, divided by the least that a peer did.
+func (r row) size(program string) float64 {
+	least := math.Inf(1)
+	for _, peer := range peers {
+		if stored, ok := r.stored[peer]; ok {
+			least = min(least, float64(stored))
 		}
-		if r.Floor > 0 {
-			logs, pureLogs, counted = logs+math.Log(ratio), pureLogs+math.Log(pureRatio), counted+1
-		}
-		gain := cell("%.2f", r.coreGain[ours])
-		if gain != "" && r.coreGain[ours] < leastCoreGain {
-			gain += " LOW"
-		}
-		times = append(times, []string{r.Name, seconds(own), seconds(r.results[tensorStore]), seconds(zarr), cell("%.2f", ratio), floor})
-		detail = append(detail, []string{
-			r.Name, seconds(r.results[limit]), cell("%.2f", pureRatio), gain, cell("%.2f", r.coreGain[limit]),
-			mebibytes(own.PeakBytes), mebibytes(r.results[tensorStore].PeakBytes), mebibytes(zarr.PeakBytes),
-		})
-		if len(r.stored) > 0 {
-			line := []string{r.Name}
-			for _, program := range []string{ours, pureGo, tensorStore, zarrPython} {
-				line = append(line, cell("%.2f", float64(r.stored[program])/(1<<20)))
+	}
+	return float64(r.stored[program]) / least
+}
+
+// A column is one figure of each workload. Zero or NaN stands for none.
+type column struct {
+	name, format string
+	figure       func(row) float64
+}
+
+func (b *bench) columns() []column {
+	zarr := func(r row) workload.Result { return r.fastest(zarrPython, zarrFused) }
+	columns := []column{
+		{"gozarr, s", "%.3f", func(r row) float64 { return r.results[ours].Seconds }},
+		{"TensorStore", "%.3f", func(r row) float64 { return r.results[tensorStore].Seconds }},
+		{"zarr-python", "%.3f", func(r row) float64 { return zarr(r).Seconds }},
+		{"Ratio", "%.2f", func(r row) float64 { return r.ratio(ours) }},
+		{"Size", "%.3f", func(r row) float64 { return r.size(ours) }},
+		{"Peak MiB", "%.0f", func(r row) float64 { return float64(r.results[ours].PeakBytes) / (1 << 20) }},
+		{"The fastest peer's", "%.0f", func(r row) float64 { return float64(r.fastest(peers...).PeakBytes) / (1 << 20) }},
+		{"Ratio of mean passes", "%.2f", func(r row) float64 {
+			if len(r.requests) == 0 { // Only the S3 server is slow by chance, which a best pass may escape.
+				return 0
 			}
-			sizes = append(sizes, line)
-		}
-		if len(r.requests) > 0 {
-			requests = append(requests, []string{r.Name, fmt.Sprint(r.requests[ours]), fmt.Sprint(r.requests[tensorStore])})
+			return mean(r.results[tensorStore].Passes) / mean(r.results[ours].Passes)
+		}},
+		{"Requests", "%.0f", func(r row) float64 { return float64(r.requests[ours]) }},
+		{"TensorStore's", "%.0f", func(r row) float64 { return float64(r.requests[tensorStore]) }},
+		{"Two cores over one", "%.2f", func(r row) float64 { return r.coreGain[ours] }},
+		{"The bare codec's", "%.2f", func(r row) float64 { return r.coreGain[limit] }},
+	}
+	for _, build := range b.builds {
+		columns = append(columns,
+			column{"Ratio of " + filepath.Base(build), "%.2f", func(r row) float64 { return r.ratio(build) }},
+			column{"Its size", "%.3f", func(r row) float64 { return r.size(build) }})
+	}
+	return columns
+}
+
+// report prints a suite's table, with the columns that have a figure, and its geometric means.
+func (b *bench) report(suite string, rows []row) {
+	if len(rows) == 0 {
+		return
+	}
+	header, lines := []string{suite}, make([][]string, len(rows))
+	for i, r := range rows {
+		lines[i] = []string{r.Name()}
+	}
+	for _, c := range b.columns() {
+		if slices.ContainsFunc(rows, func(r row) bool { return cell(c.format, c.figure(r)) != "" }) {
+			header = append(header, c.name)
+			for i, r := range rows {
+				lines[i] = append(lines[i], cell(c.format, c.figure(r)))
+			}
 		}
 	}
-	table(times, "Seconds", "gozarr", "TensorStore", "zarr-python", "Ratio", "Floor")
-	if counted > 0 {
-		fmt.Printf("\nGeometric mean of the %.0f ratios that have a floor: %.2f%s\n",
-			counted, math.Exp(logs/counted), cell(" (%.2f without cgo)", math.Exp(pureLogs/counted)))
+	table(lines, header...)
+
+	reads := slices.DeleteFunc(slices.Clone(rows), row.Writes)
+	writes := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return !r.Writes() })
+	lines = nil
+	for _, program := range append([]string{ours}, b.builds...) {
+		line := []string{filepath.Base(program)}
+		for _, some := range [][]row{reads, writes, rows} {
+			var logs float64
+			for _, r := range some {
+				logs += math.Log(r.ratio(program))
+			}
+			line = append(line, cell("%.2f", math.Exp(logs/float64(len(some)))))
+		}
+		lines = append(lines, line)
 	}
-	table(detail, "Workload", "Limit, s", "Ratio without cgo", "Two cores over one", "The limit's", "Peak MiB", "TensorStore's", "zarr-python's")
-	table(sizes, "MiB stored", "gozarr", "Without cgo", "TensorStore", "zarr-python")
-	table(requests, "Requests", "gozarr", "TensorStore")
+	table(lines, "Geometric mean, "+suite, "Reads", "Writes", "All")
 }

@@ -55,3 +55,19 @@ func (r *runner) check(err error) {
 		log.Fatalf("%s: %v", r.program, err)
 	}
 }
+
+// run runs a program that makes its passes unasked.
+func run(env []string, command ...string) (result workload.Result) {
+	check(json.Unmarshal(output(env, command...), &result))
+	return result
+}
+
+func output(env []string, command ...string) []byte {
+	cmd := exec.Command(command[0], command[1:]...)
+	cmd.Env, cmd.Stderr = append(os.Environ(), env...), os.Stderr
+	out, err := cmd.Output()
+	if err != nil {
+		log.Fatalf("%v: %v", command, err)
+	}
+	return out
+}

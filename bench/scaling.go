@@ -9,11 +9,8 @@ import (
 	"time"
 )
 
-const (
-	leastCoreGain = 1.7
-	// mostGrowth is what ten times the data may cost.
-	mostGrowth = 11
-)
+// mostGrowth is what ten times the data may cost.
+const mostGrowth = 11
 
 // typical is the mean of the faster half of some times. Disturbances only add time, and
 // the best alone would favour whichever side more easily slips between two of them.

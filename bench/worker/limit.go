@@ -9,8 +9,6 @@ import (
 	"github.com/gozarr/gozarr/bench/internal/workload"
 	"github.com/gozarr/gozarr/chunkgrid"
 	"github.com/gozarr/gozarr/codec"
-	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/metadata"
 )
 
 // A unit is one chunk that a selection touches, and how many of its bytes it wants.
@@ -43,10 +41,6 @@ func (j job) limit(a *array.Array) workload.Result {
 				objects[key] = must(a.Store().Get(ctx, key, 1<<40))
 			}
 			add := func(stored []byte, part chunkgrid.Part) {
-				if m.Type().Variable() {
-					units = append(units, textUnit(m.Codecs(), outer, stored))
-					return
-				}
 				u := unit{flat, stored, m.Type().Size()}
 				for _, span := range part.Selection {
 					u.wanted *= span.Len()
@@ -67,20 +61,6 @@ func (j job) limit(a *array.Array) workload.Result {
 	return j.timeUnits(calls)
 }
 
-// textUnit takes a whole chunk of texts for the plain bytes that its compressor is given:
-// a count, then each text after its length.
-func textUnit(codecs []metadata.Codec, texts *codec.Pipeline, stored []byte) unit {
-	chunk := dtype.NewBuffer(texts.Decoded().Type, texts.Decoded().Shape)
-	check(texts.Decode(chunk, stored))
-	size := 4
-	for _, text := range chunk.Items {
-		size += 4 + len(text)
-	}
-	codecs = append(must(metadata.ParseCodecs([]byte(`[{"name":"bytes"}]`))), codecs[1:]...)
-	plain := must(codec.NewPipeline(codecs, codec.Spec{Shape: []int{size}, Type: dtype.Uint8, Format: texts.Decoded().Format}))
-	return unit{plain.Flat(), stored, size}
-}
-
 func (j job) timeUnits(calls [][]unit) workload.Result {
 	most, size, workers := 0, 0, runtime.GOMAXPROCS(0)
 	for _, units := range calls {
@@ -96,7 +76,7 @@ func (j job) timeUnits(calls [][]unit) workload.Result {
 	handle := func(worker, i int, u unit) {
 		chunk, encoded, place := scratch[worker*3*size:][:u.flat.Size()], scratch[(worker*3+1)*size:][:0:2*size], result[i*size:][:u.wanted]
 		switch {
-		case workload.Writes(j.kind):
+		case j.Writes():
 			copy(chunk, place)
 			must(u.flat.Encode(encoded, chunk))
 		case u.flat.Uncompressed():

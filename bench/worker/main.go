@@ -28,12 +28,10 @@ func main() {
 	log.SetFlags(0)
 	var result workload.Result
 	switch args := os.Args[1:]; {
-	case len(args) == 3 && args[0] == "default-layout":
-		copyToDefaultLayout(args[1], args[2])
 	case len(args) == 3 && args[0] == "scaling":
 		result = scaling(args[1], args[2])
-	case len(args) == 6 && args[0] == "run":
-		result = job{args[2], args[3], args[4], selections(args[2], args[5])}.run(args[1])
+	case len(args) == 5 && args[0] == "run":
+		result = newJob(args[2], args[3], args[4]).run(args[1])
 	default:
 		log.Fatal("the benchmark starts this program: go run ./bench")
 	}
@@ -41,22 +39,44 @@ func main() {
 }
 
 type job struct {
-	kind, source, target string
-	selections           [][]array.Selector
+	workload.Workload
+	source, target string
+	selections     [][]array.Selector
+}
+
+func newJob(workloadFile, source, target string) job {
+	j := job{source: source, target: target}
+	check(json.Unmarshal(must(os.ReadFile(workloadFile)), &j.Workload))
+	for _, text := range j.Selections {
+		j.selections = append(j.selections, must(array.ParseSelection(text)))
+	}
+	if j.Writes() {
+		j.selections = [][]array.Selector{nil}
+	}
+	return j
+}
+
+var measures = map[dtype.Type]func(job) workload.Result{
+	dtype.Uint8:   measure[uint8],
+	dtype.Int16:   measure[int16],
+	dtype.Uint16:  measure[uint16],
+	dtype.Int32:   measure[int32],
+	dtype.Float32: measure[float32],
+	dtype.Float64: measure[float64],
+	dtype.String:  measure[string],
 }
 
 func (j job) run(mode string) workload.Result {
 	st, a := open(j.source, false)
 	defer st.Close()
-	switch {
-	case mode == "limit":
+	if mode == "limit" {
 		return j.limit(a)
-	case a.Type() == dtype.Uint16:
-		return measure[uint16](j)
-	case a.Type() == dtype.String:
-		return measure[string](j)
 	}
-	return measure[float32](j)
+	measure, ok := measures[a.Type()]
+	if !ok {
+		log.Fatalf("the benchmark has no workload of type %v", a.Type())
+	}
+	return measure(j)
 }
 
 func open(location string, sync bool) (*blobstore.Store, *array.Array) {

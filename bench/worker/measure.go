@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"hash/crc32"
 	"os"
 
@@ -11,35 +10,6 @@ import (
 	"github.com/gozarr/gozarr/internal/unsafecast"
 )
 
-func selections(kind, picksFile string) (all [][]array.Selector) {
-	var picks struct {
-		Windows, Series, Batches [][]int
-		Row                      []int
-	}
-	check(json.Unmarshal(must(os.ReadFile(picksFile)), &picks))
-	switch kind {
-	case "windows":
-		for _, corner := range picks.Windows {
-			all = append(all, array.Region{Start: corner, Shape: []int{64, 64, 64}}.Selectors())
-		}
-	case "series":
-		for _, point := range picks.Series {
-			all = append(all, []array.Selector{array.All(), array.At(point[0]), array.At(point[1])})
-		}
-	case "batches":
-		for _, rows := range picks.Batches {
-			all = append(all, []array.Selector{array.Indices(rows...)})
-		}
-	case "row":
-		for _, row := range picks.Row {
-			all = append(all, []array.Selector{array.At(row)})
-		}
-	default:
-		all = append(all, nil)
-	}
-	return all
-}
-
 func measure[T any](j job) workload.Result {
 	readAll := func(use func([]T)) {
 		st, a := open(j.source, false)
@@ -48,7 +18,7 @@ func measure[T any](j job) workload.Result {
 			use(must(array.Read[T](ctx, a, sel...)).Data)
 		}
 	}
-	if !workload.Writes(j.kind) {
+	if !j.Writes() {
 		result := best(turns, func() {}, func() { readAll(func([]T) {}) })
 		readAll(func(values []T) { result.Checksum = checksum(result.Checksum, values) })
 		return result
@@ -63,7 +33,7 @@ func measure[T any](j job) workload.Result {
 		defer st.Close()
 		must(array.CreateFromMetadata(ctx, st, "", a.Metadata()))
 	}, func() {
-		st, target := open(j.target, j.kind == "sync")
+		st, target := open(j.target, j.Kind == "sync")
 		defer st.Close()
 		check(array.Write(ctx, target, values))
 	})
@@ -80,14 +50,4 @@ func checksum[T any](crc uint32, values []T) uint32 {
 		crc = crc32.Update(crc, crc32.IEEETable, []byte(text+"\n"))
 	}
 	return crc
-}
-
-// copyToDefaultLayout stores an array again as Create lays it out when told nothing.
-func copyToDefaultLayout(source, target string) {
-	from, a := open(source, false)
-	defer from.Close()
-	to := must(blobstore.Open(ctx, target))
-	defer to.Close()
-	b := must(array.Create(ctx, to, "", array.Spec{Shape: a.Shape(), Type: a.Type()}, array.WithOverwrite()))
-	check(b.WriteBuffer(ctx, must(a.ReadBuffer(ctx))))
 }
