@@ -121,4 +121,3 @@ func gatherBytes(rows []byte, width int, first, second, third, fourth []byte) {
 		at += 4 * width
 	}
 }
-
