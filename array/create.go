@@ -45,7 +45,8 @@ type Spec struct {
 	//
 	// Chunks carry a checksum: gzip's own, zstd's own in v2, and otherwise crc32c. Only
 	// "none", and blosc in v2, have none. A codec that is registered with a
-	// [codec.Traits.Shorthand] can be named here too.
+	// [codec.Traits.Shorthand] can be named here too. [ChooseCompression] picks one that
+	// suits the values.
 	Compression string
 	// NoChecksum leaves out the crc32c after zstd or blosc in v3.
 	NoChecksum bool

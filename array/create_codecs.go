@@ -2,6 +2,7 @@ package array
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -74,7 +75,13 @@ func (s Spec) compressed(serializer metadata.Codec) ([]metadata.Codec, error) {
 	}
 	known := codectraits.Shorthands()
 	traits, ok := known[cmp.Or(name, "zstd")]
-	if !ok {
+	switch {
+	case ok:
+	case s.Compression == AutoCompression:
+		return nil, errors.New("there are no values to try it on; choose the compression from the values first")
+	case strings.Contains(s.Compression, AutoCompression):
+		return nil, errors.New("auto chooses the whole chain, and takes no settings or other codecs")
+	default:
 		return nil, fmt.Errorf("%q is not one of %s and none", name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
 	}
 	config, err := traits.Shorthand(settings, s.Type)

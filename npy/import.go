@@ -20,13 +20,21 @@ import (
 
 // Import makes a new array from a file, at the root of a store. Use [blobstore.Store.Sub] for a
 // place further down; groups above it are neither created nor consolidated again. The spec's
-// Shape and Type are replaced by the file's.
+// Shape and Type are replaced by the file's. With [array.AutoCompression], the compression is
+// that of [File.ChooseCompression].
 //
 // The array appears only when it is whole, and a failure leaves nothing behind. If the store
 // holds anything, or another import or copy is writing there, the error is [gozarr.ErrExists].
 func Import(ctx context.Context, f *File, st *blobstore.Store, spec array.Spec, opts ...Option) (*array.Array, error) {
 	o := applyOptions(opts)
 	spec.Shape, spec.Type = f.Shape(), f.typ
+	if spec.Compression == array.AutoCompression {
+		chosen, err := f.ChooseCompression(ctx, spec)
+		if err != nil {
+			return nil, err
+		}
+		spec.Compression = chosen
+	}
 	m, err := spec.Metadata()
 	if err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/internal/shapes"
 	"github.com/gozarr/gozarr/metadata"
@@ -22,6 +23,7 @@ type Plan struct {
 	memory memory
 	nodes  []*plannedNode // sorted by path, so the root is first
 	stages [][]*pass
+	chosen map[string]string // by path; only a report, since the nodes have the codecs
 }
 
 var errEmptyPlan = fmt.Errorf("%w: the plan is empty; make one with NewPlan", gozarr.ErrInvalid)
@@ -57,7 +59,8 @@ func (n *plannedNode) wrap(err error) error {
 // NewPlan plans a copy of the array or the group at the root of src. It refuses a layout
 // that is invalid or that the format cannot express, and a memory budget that is too small,
 // naming the least that works. It reads the metadata, and a few chunks of an array of a
-// variable-length type, to learn how large its elements are.
+// variable-length type, to learn how large its elements are. With [array.AutoCompression] it
+// also reads a sample of every array.
 func NewPlan(ctx context.Context, src *blobstore.Store, spec Spec) (*Plan, error) {
 	nodes, err := readSource(ctx, src)
 	if err != nil {
@@ -66,12 +69,19 @@ func NewPlan(ctx context.Context, src *blobstore.Store, spec Spec) (*Plan, error
 	if err := spec.check(nodes); err != nil {
 		return nil, err
 	}
+	p := &Plan{nodes: nodes}
+	if spec.Compression == array.AutoCompression {
+		if err := p.chooseCompression(ctx, src, spec); err != nil {
+			return nil, err
+		}
+	}
 	for _, n := range nodes {
-		if err := n.planCopy(ctx, src, spec); err != nil {
+		own := spec
+		own.Compression = cmp.Or(p.chosen[n.Path], spec.Compression)
+		if err := n.planCopy(ctx, src, own); err != nil {
 			return nil, n.wrap(err)
 		}
 	}
-	p := &Plan{nodes: nodes}
 	if p.memory, err = divideMemory(ctx, src, nodes, spec.MaxMemory); err != nil {
 		return nil, err
 	}

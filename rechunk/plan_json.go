@@ -16,9 +16,10 @@ import (
 const planVersion = 1
 
 type planJSON struct {
-	Version int        `json:"version"`
-	Memory  memory     `json:"memory"`
-	Nodes   []nodeJSON `json:"nodes"`
+	Version int               `json:"version"`
+	Memory  memory            `json:"memory"`
+	Nodes   []nodeJSON        `json:"nodes"`
+	Chosen  map[string]string `json:"chosen,omitempty"`
 }
 
 type nodeJSON struct {
@@ -30,7 +31,7 @@ type nodeJSON struct {
 // MarshalJSON encodes the plan for [Plan.UnmarshalJSON]. The encoding is not for other
 // programs to read, and another release may refuse it.
 func (p *Plan) MarshalJSON() ([]byte, error) {
-	doc := planJSON{Version: planVersion, Memory: p.memory}
+	doc := planJSON{Version: planVersion, Memory: p.memory, Chosen: p.chosen}
 	for _, n := range p.nodes {
 		source, sourceErr := staging.DocumentsOf(n.source)
 		copy, copyErr := staging.DocumentsOf(n.copy)
@@ -54,7 +55,7 @@ func (p *Plan) UnmarshalJSON(data []byte) error {
 	if len(doc.Nodes) == 0 || doc.Nodes[0].Path != "" || min(doc.Memory.Blocks, doc.Memory.InFlight) <= 0 {
 		return fmt.Errorf("%w: the plan has no root or no memory", gozarr.ErrInvalid)
 	}
-	decoded := Plan{memory: doc.Memory}
+	decoded := Plan{memory: doc.Memory, chosen: doc.Chosen}
 	for _, encoded := range doc.Nodes {
 		n := &encoded.plannedNode
 		var sourceErr, copyErr error

@@ -32,6 +32,7 @@ type Spec struct {
 	// NoShards drops the source's shards.
 	NoShards bool
 	// Compression replaces all of the source's codecs. It is written as in [array.Spec].
+	// [array.AutoCompression] gives each array what [array.Array.ChooseCompression] picks for it.
 	Compression string
 	// Format is the Zarr version, 2 or 3.
 	Format int
@@ -53,10 +54,11 @@ type Option func(*options)
 type options struct {
 	overwrite bool
 	progress  func(Progress)
+	chosen    func(path, compression string)
 }
 
 func applyOptions(opts []Option) options {
-	o := options{progress: func(Progress) {}}
+	o := options{progress: func(Progress) {}, chosen: func(_, _ string) {}}
 	for _, opt := range opts {
 		opt(&o)
 	}

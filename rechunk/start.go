@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -53,10 +54,14 @@ func (p *Plan) Start(ctx context.Context, src, dst *blobstore.Store, opts ...Opt
 		state.Claim = &claim
 	}
 	job, err := p.Join(src, dst, state.Claim.Run, opts...)
-	if err == nil {
-		job.verified = true
+	if err != nil {
+		return nil, err
 	}
-	return job, err
+	job.verified = true
+	for _, path := range slices.Sorted(maps.Keys(p.chosen)) {
+		o.chosen(path, p.chosen[path])
+	}
+	return job, nil
 }
 
 // verify makes sure, once, that a job was joined with the plan and the source that it was
@@ -161,7 +166,10 @@ func sameCopy(dst *blobstore.Store, have, want staging.Claim) error {
 }
 
 func (p *Plan) claim(ctx context.Context, src *blobstore.Store) (staging.Claim, error) {
-	encoded, err := p.MarshalJSON()
+	// It is the same copy whether its codecs were chosen or named.
+	named := *p
+	named.chosen = nil
+	encoded, err := named.MarshalJSON()
 	if err != nil {
 		return staging.Claim{}, err
 	}
