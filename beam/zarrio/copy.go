@@ -23,7 +23,8 @@ func init() {
 // PCollection<string> that holds the destination's URL once the copy is there.
 //
 // The plan is made and started when Copy is called, so that is when [rechunk.WithOverwrite]
-// deletes. A job that failed is resumed by launching it again.
+// deletes. A job that failed is resumed by launching it again. An automatic compression is
+// chosen then too, and the workers take it from the plan.
 func Copy(ctx context.Context, s beam.Scope, srcURL, dstURL string, spec rechunk.Spec, opts ...rechunk.Option) (beam.PCollection, error) {
 	src, srcURL, err := openOnLauncher(ctx, srcURL)
 	if err != nil {

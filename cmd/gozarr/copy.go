@@ -26,9 +26,13 @@ What is not given is taken from the source. Lengths by position (64,64) apply to
 every array with as many dimensions; lengths by name (time=100,lat=16) apply to
 every dimension with that name; -1 is a whole dimension.
 
+--codec auto tries a few lossless codecs on a sample of each array, and prints the
+one that it picks: a fast one among the smallest.
+
 The copy opens only once it is complete. If it is interrupted, run the same command
 again, without --overwrite, to resume it.`,
 		Example: `  gozarr copy era5.zarr s3://bucket/era5.zarr
+  gozarr copy era5.zarr smaller.zarr --codec auto
   gozarr copy maps.zarr series.zarr --chunks time=-1,lat=16,lon=16 --max-memory 256MiB
   gozarr copy v2.zarr v3.zip --zarr-format 3 --chunks 64,64 --shards 512,512 --dry-run
   gozarr copy maps.zarr series.zarr --chunks -1,16,16 --stage 0 --share 2/8`,
@@ -68,6 +72,9 @@ func (c *copying) run(ctx context.Context, srcURL, dstURL string) error {
 	var opts []rechunk.Option
 	if c.overwrite {
 		opts = append(opts, rechunk.WithOverwrite())
+	}
+	if !*c.json {
+		opts = append(opts, rechunk.WithChosenCompression(func(path, compression string) { c.notef("%s", describeChoice(path, compression)) }))
 	}
 	if c.dryRun {
 		err = errors.Join(plan.Check(ctx, src, dst, opts...), dst.Discard())

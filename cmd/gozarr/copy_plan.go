@@ -3,6 +3,8 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
@@ -14,6 +16,8 @@ import (
 type planReport struct {
 	MaxMemory int           `json:"max_memory"`
 	Stages    []stageReport `json:"stages"`
+	// Codecs has what --codec auto came to, by the path of the array.
+	Codecs map[string]string `json:"codecs,omitempty"`
 }
 
 type stageReport struct {
@@ -35,7 +39,7 @@ type passReport struct {
 }
 
 func describePlan(plan *rechunk.Plan) planReport {
-	report := planReport{MaxMemory: plan.MaxMemory()}
+	report := planReport{MaxMemory: plan.MaxMemory(), Codecs: plan.ChosenCompression()}
 	for _, stage := range plan.Stages() {
 		passes := []passReport{}
 		for _, p := range stage.Passes {
@@ -52,6 +56,9 @@ func describePlan(plan *rechunk.Plan) planReport {
 
 func (a *app) printPlan(report planReport) {
 	a.printf("%s within %s of memory\n", wording.Count(len(report.Stages), "stage"), wording.Size(int64(report.MaxMemory)))
+	for _, path := range slices.Sorted(maps.Keys(report.Codecs)) {
+		a.printf("%s\n", render.Escape(describeChoice(path, report.Codecs[path])))
+	}
 	for i, stage := range report.Stages {
 		a.printf("\nstage %d: %s\n", i, wording.Count(stage.Tasks, "task"))
 		for _, p := range stage.Arrays {

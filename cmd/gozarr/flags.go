@@ -41,11 +41,11 @@ func (l *layoutFlags) register(cmd *cobra.Command, example string) {
 	l.shards.allowNone = true
 	flags.Var(&l.chunks, "chunks", "chunk shape, as in "+example+"; the inner chunk under --shards")
 	flags.Var(&l.shards, "shards", "shard shape, written like --chunks and a multiple of it, or none")
-	flags.Var((*codecChoice)(&l.codec), "codec", "none, crc32c, zstd[:LEVEL], gzip[:LEVEL] or blosc[:lz4,5,shuffle]")
+	flags.Var((*codecChoice)(&l.codec), "codec", "auto, none, crc32c, zstd[:LEVEL], gzip[:LEVEL] or blosc[:lz4,5,shuffle]")
 	flags.Var((*zarrFormat)(&l.format), "zarr-format", "Zarr format version: 2 or 3")
 	completeWith(cmd, "chunks")
 	completeWith(cmd, "shards", "none")
-	completeWith(cmd, "codec", append(slices.Sorted(maps.Keys(codectraits.Shorthands())), "none")...)
+	completeWith(cmd, "codec", append(slices.Sorted(maps.Keys(codectraits.Shorthands())), "none", array.AutoCompression)...)
 	completeWith(cmd, "zarr-format", "2", "3")
 }
 
@@ -71,7 +71,7 @@ func (l *lengths) Set(text string) (err error) {
 	return nil
 }
 
-// codecChoice is a flag value that array.Spec.Compression takes.
+// codecChoice is a flag value that array.Spec.Compression takes, or auto.
 type codecChoice string
 
 func (c *codecChoice) Type() string   { return "codec" }
@@ -79,8 +79,19 @@ func (c *codecChoice) String() string { return string(*c) }
 
 func (c *codecChoice) Set(text string) error {
 	*c = codecChoice(text)
+	if text == array.AutoCompression {
+		return nil
+	}
 	_, err := array.Spec{Shape: []int{1}, Type: dtype.Float32, Compression: text}.Metadata()
 	return err
+}
+
+// describeChoice says what --codec auto came to for the array at a path.
+func describeChoice(path, compression string) string {
+	if path == "" {
+		return "chose --codec " + compression
+	}
+	return path + ": chose --codec " + compression
 }
 
 type zarrFormat int

@@ -33,6 +33,7 @@ func newImportCommand(a *app) *cobra.Command {
 		Short: "Make an array from a .npy file, or write one into an array",
 		Long: `Make an array from a .npy file, in bounded memory. The array appears only when it
 is whole. A URL that ends in .zip is a new archive. The file - is stdin.
+--codec auto tries a few lossless codecs on a sample, and prints the one it picks.
 
 --append and --select write into an existing array, whose data type must be the
 file's. Any number of appenders may run at once.`,
@@ -105,6 +106,12 @@ func (a *app) importNew(ctx context.Context, address string, file *npy.File, f *
 	if err != nil {
 		return err
 	}
+	auto := f.layout.codec == array.AutoCompression
+	if auto {
+		if spec.Compression, err = file.ChooseCompression(ctx, spec); err != nil {
+			return err
+		}
+	}
 	st, finish, err := openDestination(ctx, address, f.overwrite)
 	if errors.Is(err, gozarr.ErrExists) && !f.overwrite { // It is an archive.
 		return advise(err, "--overwrite replaces it")
@@ -117,6 +124,9 @@ func (a *app) importNew(ctx context.Context, address string, file *npy.File, f *
 	arr, err := npy.Import(ctx, file, st, spec, opts...)
 	if err = finish(err); err != nil {
 		return err
+	}
+	if auto {
+		a.notef("%s", describeChoice("", spec.Compression))
 	}
 	a.reportf("imported %s %s, %s", arr.Type(), wording.Shape(arr.Shape()), layoutSummary(arr.Chunks(), arr.Shards()))
 	return nil

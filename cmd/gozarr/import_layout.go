@@ -22,7 +22,7 @@ func (f *importFlags) spec(file *npy.File) (array.Spec, error) {
 		return spec, nil
 	}
 	// A large array gets shards unless its chunks are given, so give it those that it would get.
-	m, err := spec.Metadata()
+	m, err := array.Spec{Shape: spec.Shape, Type: spec.Type, Format: spec.Format}.Metadata()
 	if err != nil {
 		return spec, err
 	}

@@ -80,7 +80,7 @@ func main() {
 		fmt.Fprintf(os.Stderr, "gozarr-beam: unknown runner %q: want one of %s\n", *runners.Runner, strings.Join(knownRunners, ", "))
 		os.Exit(2)
 	}
-	var opts []rechunk.Option
+	opts := []rechunk.Option{rechunk.WithChosenCompression(printChoice)}
 	if *overwrite {
 		opts = append(opts, rechunk.WithOverwrite())
 	}
@@ -88,6 +88,14 @@ func main() {
 		fmt.Fprintln(os.Stderr, "gozarr-beam:", flagsForGoNames.Replace(err.Error()))
 		os.Exit(1)
 	}
+}
+
+// printChoice says what --codec auto came to for the array at a path.
+func printChoice(path, compression string) {
+	if path != "" {
+		fmt.Fprintf(os.Stderr, "%q: ", path)
+	}
+	fmt.Fprintln(os.Stderr, "chose --codec", compression)
 }
 
 // parseArguments parses the flags, wherever they stand, and returns the rest.
@@ -111,7 +119,7 @@ func specFlags(spec *rechunk.Spec) {
 		}
 		return err
 	})
-	flag.StringVar(&spec.Compression, "codec", "", "none, zstd[:LEVEL], gzip[:LEVEL] or blosc[:lz4,5,shuffle]")
+	flag.StringVar(&spec.Compression, "codec", "", "auto, none, zstd[:LEVEL], gzip[:LEVEL] or blosc[:lz4,5,shuffle]")
 	flag.IntVar(&spec.Format, "zarr-format", 0, "Zarr format `version`: 2 or 3")
 	flag.Func("max-memory", "`size` of the copy's data in each worker process, as in 256MiB (default 1GiB)", func(text string) error {
 		size, err := humanize.ParseBytes(text)
