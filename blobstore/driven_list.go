@@ -68,7 +68,7 @@ func (d *driven) list(ctx context.Context, dir string, shallow bool, visit func(
 
 func (d *driven) deleteAll(ctx context.Context, dir string) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(max(cap(d.slots), 1))
+	group.SetLimit(d.slots.limit())
 	listErr := d.eachPage(ctx, dir, false, func(page []Entry) error {
 		// A server or proxy that tidies paths would take such a key to be outside dir.
 		page = slices.DeleteFunc(page, func(e Entry) bool { return strings.Contains("/"+e.Key+"/", "/../") })

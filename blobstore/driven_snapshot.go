@@ -11,11 +11,15 @@ import (
 )
 
 func (d *driven) snapshot(_ context.Context, key string, known Info) (objectVersion, error) {
+	return d.newVersion(key, known), nil
+}
+
+func (d *driven) newVersion(key string, known Info) *drivenVersion {
 	v := &drivenVersion{driven: d, key: key, expected: Object{Info: Info{Size: -1}}}
 	if known.Version != "" {
 		v.expected.Info, v.state = known, assumed
 	}
-	return v, nil
+	return v
 }
 
 // A drivenVersion compares every response with the first. It sends no If-Match, which
@@ -119,7 +123,18 @@ func (v *drivenVersion) readAfter(ctx context.Context, learn func(context.Contex
 	return v.readRange(ctx, p, start)
 }
 
+// readRange reads a long range in parts, unless the object is known to have no version.
 func (v *drivenVersion) readRange(ctx context.Context, p []byte, off int64) error {
+	info, state := v.current()
+	if n := v.countParts(v.key, int64(len(p))); n > 1 && off >= 0 && (state == unseen || info.Version != "") {
+		if err := v.readParts(ctx, p, off, n); !oneRequestMayDo(ctx, err) || errors.Is(err, errReplaced) {
+			return err
+		}
+	}
+	return v.readUndivided(ctx, p, off)
+}
+
+func (v *drivenVersion) readUndivided(ctx context.Context, p []byte, off int64) error {
 	err := v.read(ctx, v.key, Range{Offset: off, Length: int64(len(p))}, func(object Object, b *body) (err error) {
 		if err := v.check(object, nil); err != nil {
 			return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net/url"
+	"sync/atomic"
 	"time"
 )
 
@@ -13,6 +14,8 @@ import (
 // A call is one attempt: the Store validates keys, limits concurrency, retries, times out
 // and counts. Calls run concurrently. An error wraps [gozarr.ErrNotFound] only for a
 // definite "no such key", and is a [*TransientError] if another attempt may succeed.
+// A remote driver may be asked the same Read or Stat twice at once, and may have a body
+// closed unread. Its calls and bodies should end when their context does.
 type Driver interface {
 	Traits() Traits
 	// Read returns a body that covers as much of the range as exists, and may cover more.
@@ -115,7 +118,10 @@ func newDriven(d Driver, c config) *Store {
 	b := &driven{driver: d, traits: d.Traits(), config: c, counters: new(counters)}
 	b.writer, _ = d.(Writer)
 	if b.traits.Remote {
-		b.slots = make(chan struct{}, c.maxRequests)
+		b.slots = newSlots(c.maxRequests)
+		if !c.noHedging {
+			b.hedging = newHedgePolicy()
+		}
 	}
 	c.readOnly = c.readOnly || b.writer == nil
 	s := &shared{config: c, remote: b.traits.Remote, counters: b.counters}
@@ -131,8 +137,13 @@ type driven struct {
 	writer Writer // nil if read-only
 	traits Traits
 	config config
-	slots  chan struct{} // one for each request in flight; nil unless remote
 	*counters
+
+	slots   *slots       // nil unless remote
+	hedging *hedgePolicy // nil unless remote, and if hedging is off
+
+	lastWasLarge atomic.Bool // the last object that might have been read in parts was
+	indivisible  atomic.Bool // the server has shown that it cannot send parts
 }
 
 func (d *driven) checkKey(string) error          { return nil }

@@ -26,8 +26,8 @@ import (
 //	era5.zip/group/array               a zip archive in any of these places, read-only
 //
 // The address of a node's zarr.json, .zarray or .zgroup opens the folder that holds it.
-// File and cloud URLs take read_only, single_writer and forbidden_as_missing as parameters,
-// in place of the options.
+// File and cloud URLs take read_only, single_writer, forbidden_as_missing and hedging as
+// parameters, in place of the options.
 func Open(ctx context.Context, url string, opts ...Option) (*Store, error) {
 	s, err := open(ctx, url, newConfig(opts))
 	if err != nil {
@@ -97,7 +97,10 @@ func parseAddress(address string, c *config) (path string, u *url.URL, err error
 func (c *config) takeParameters(query url.Values) error {
 	// A URL, which may come from outside, does not lift the program's own WithReadOnly.
 	defer func(readOnly bool) { c.readOnly = c.readOnly || readOnly }(c.readOnly)
+	hedging := !c.noHedging
+	defer func() { c.noHedging = !hedging }()
 	return errors.Join(
+		wire.TakeFlag(query, "hedging", &hedging),
 		wire.TakeFlag(query, "read_only", &c.readOnly),
 		wire.TakeFlag(query, "single_writer", &c.singleWriter),
 		wire.TakeFlag(query, "forbidden_as_missing", &c.forbiddenAsMissing),

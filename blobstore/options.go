@@ -15,6 +15,7 @@ type config struct {
 	readOnly           bool
 	singleWriter       bool
 	noSync             bool
+	noHedging          bool
 	forbiddenAsMissing bool
 	overwrite          bool
 	httpClient         *http.Client
@@ -37,6 +38,10 @@ func newConfig(opts []Option) config {
 // WithMaxRequests sets how many requests a remote store runs at once, and sizes its
 // connection pool to match. The default is 128.
 func WithMaxRequests(n int) Option { return func(c *config) { c.maxRequests = n } }
+
+// WithoutHedging stops a remote store from sending a read again when it is far slower than
+// the store's other reads. Such hedges otherwise add up to one request in twenty.
+func WithoutHedging() Option { return func(c *config) { c.noHedging = true } }
 
 // WithReadOnly makes every write fail with [gozarr.ErrReadOnly].
 func WithReadOnly() Option { return func(c *config) { c.readOnly = true } }

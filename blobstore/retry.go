@@ -21,7 +21,10 @@ const (
 	maxRetryAfter = 2 * time.Minute
 )
 
-var errStalled = fmt.Errorf("the request stalled: %w", os.ErrDeadlineExceeded)
+var (
+	errStalled = fmt.Errorf("the request stalled: %w", os.ErrDeadlineExceeded)
+	errGaveUp  = errors.New("gave up")
+)
 
 // A request is one attempt. It calls progress whenever bytes arrive.
 type request func(ctx context.Context, progress func()) error
@@ -45,12 +48,10 @@ func (d *driven) attempt(ctx context.Context, kind *atomic.Int64, upload int, r 
 		kind.Add(1)
 		return fromWire(r(ctx, func() {}))
 	}
-	select {
-	case d.slots <- struct{}{}:
-		defer func() { <-d.slots }()
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := d.slots.take(ctx); err != nil {
+		return err
 	}
+	defer d.slots.release()
 	kind.Add(1)
 	watched, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -97,10 +98,10 @@ func (b *backoff) pause(ctx context.Context, err error) error {
 		b.stalls++
 	}
 	if b.failures >= b.config.retries.Attempts || b.stalls >= maxStalls {
-		return fmt.Errorf("gave up after attempt %d: %w", b.failures, transient.Err)
+		return fmt.Errorf("%w after attempt %d: %w", errGaveUp, b.failures, transient.Err)
 	}
 	if transient.RetryAfter > maxRetryAfter {
-		return fmt.Errorf("the server asks for a pause of %v: %w", transient.RetryAfter, transient.Err)
+		return fmt.Errorf("%w, since the server asks for a pause of %v: %w", errGaveUp, transient.RetryAfter, transient.Err)
 	}
 	longest := b.config.retries.Delay << min(b.failures-1, 7)
 	if stop := sleep(ctx, transient.RetryAfter+jitter(longest)); stop != nil {

@@ -16,12 +16,13 @@ type Stats struct {
 	BytesWritten int64
 
 	Retries   int64 // requests sent again after a failure
+	Hedges    int64 // reads and lookups sent again because they were slow; they count as those too
 	Conflicts int64 // updates run again because another writer came first
 }
 
 type counters struct {
-	reads, bytesRead, writes, bytesWritten      atomic.Int64
-	lookups, deletes, lists, retries, conflicts atomic.Int64
+	reads, bytesRead, writes, bytesWritten, hedges atomic.Int64
+	lookups, deletes, lists, retries, conflicts    atomic.Int64
 }
 
 // Stats returns the counts so far. A zip archive counts the reads of its file.
@@ -31,7 +32,7 @@ func (s *Store) Stats() Stats {
 		Reads: c.reads.Load(), Lookups: c.lookups.Load(), Writes: c.writes.Load(),
 		Deletes: c.deletes.Load(), Lists: c.lists.Load(),
 		BytesRead: c.bytesRead.Load(), BytesWritten: c.bytesWritten.Load(),
-		Retries: c.retries.Load(), Conflicts: c.conflicts.Load(),
+		Retries: c.retries.Load(), Hedges: c.hedges.Load(), Conflicts: c.conflicts.Load(),
 	}
 	stats.Requests = stats.Reads + stats.Lookups + stats.Writes + stats.Deletes + stats.Lists
 	return stats

@@ -170,7 +170,7 @@ func (s *Store) Writable() bool { return !s.readOnly }
 func (s *Store) MaxRequests() int { return s.maxRequests }
 
 // Get returns a whole object. One longer than limit gives [gozarr.ErrTooLarge], before
-// anything is allocated for it.
+// anything is allocated for it. A large remote object comes as parallel ranges of one version.
 func (s *Store) Get(ctx context.Context, key string, limit int64) ([]byte, error) {
 	return s.GetInto(ctx, key, limit, func(n int) []byte { return make([]byte, n) })
 }

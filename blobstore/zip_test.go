@@ -40,7 +40,7 @@ func makeZip(t testing.TB, method uint16, members ...string) []byte {
 }
 
 func openZip(t testing.TB, archive []byte) (*blobstore.Store, error) {
-	holder := faultstore.New(true).Open(nil)
+	holder := faultstore.New(true).Open(nil, blobstore.WithMaxRequests(1)) // so that no range is read in parts
 	must(t, holder.Put(t.Context(), "a.zip", archive))
 	return blobstore.OpenZip(t.Context(), holder, "a.zip")
 }

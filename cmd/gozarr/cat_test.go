@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -44,8 +45,9 @@ func TestCatFailures(t *testing.T) {
 func TestCatOnATerminalReadsOnlyTheCorners(t *testing.T) {
 	dir := putArray(t, t.TempDir(), "", array.Spec{Shape: []int{100, 100}, Chunks: []int{10, 10}}, oneToN(10000)...)
 	var chunks atomic.Int64
+	var seen sync.Map // A slow request may be sent twice.
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if strings.HasPrefix(r.URL.Path, "/c/") {
+		if _, again := seen.LoadOrStore(r.URL.Path, true); !again && strings.HasPrefix(r.URL.Path, "/c/") {
 			chunks.Add(1)
 		}
 		http.FileServer(http.Dir(dir)).ServeHTTP(w, r)

@@ -14,7 +14,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -212,13 +211,12 @@ func TestCopyInFourProcesses(t *testing.T) {
 func TestCopyKilledHalfWayResumes(t *testing.T) {
 	src, dst := writeMaps(t), filepath.Join(t.TempDir(), "series")
 	// The source is served over HTTP, to hold the first run back at the middle map and to see what the second reads.
-	var holding atomic.Bool
+	// The query tells the runs apart, since a hedge of the first may be served after it is killed.
 	var reread sync.Map
-	holding.Store(true)
 	files := http.FileServer(http.Dir(src))
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if parts := strings.Split(r.URL.Path, "/"); parts[1] == "c" && r.Method == http.MethodGet && r.Header.Get("Range") == "" {
-			if step, _ := strconv.Atoi(parts[2]); !holding.Load() {
+			if step, _ := strconv.Atoi(parts[2]); r.URL.RawQuery != "first" {
 				reread.Store(step, true)
 			} else if step >= 32 {
 				<-r.Context().Done()
@@ -229,7 +227,7 @@ func TestCopyKilledHalfWayResumes(t *testing.T) {
 	}))
 	defer server.Close()
 
-	p := copyProcess(t, copyArgs(server.URL, dst))
+	p := copyProcess(t, copyArgs(server.URL+"?first", dst))
 	if err := p.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -249,7 +247,6 @@ func TestCopyKilledHalfWayResumes(t *testing.T) {
 	}
 	mustFail(t, 1, "no Zarr array", "cat", dst)
 
-	holding.Store(false)
 	if r := run(t, copyArgs(server.URL, dst)...); r.code != 0 || !strings.Contains(r.stderr, "resuming stage 0: 32 KiB of 64 KiB") {
 		t.Fatalf("exit %d: %s", r.code, r.stderr)
 	}

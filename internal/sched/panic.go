@@ -24,6 +24,12 @@ func Catch(work func() error) (err error) {
 	return work()
 }
 
+// Panicked reports whether err is a panic that [Catch] returned.
+func Panicked(err error) bool {
+	_, ok := err.(*relayedPanic)
+	return ok
+}
+
 // Rethrow panics if err is a panic that [Catch] returned, and otherwise returns it.
 func Rethrow(err error) error {
 	if p, ok := err.(*relayedPanic); ok {

@@ -154,6 +154,26 @@ func TestStalledRequestsTimeOut(t *testing.T) {
 	})
 }
 
+// The stalled request never ends by itself, so only a hedge can finish the read.
+func TestAStalledReadIsHedged(t *testing.T) {
+	each(t, servers, func(t *testing.T, start server) {
+		var stall atomic.Bool
+		b := start(t, flaky.Wrap(func(r *http.Request) flaky.Fault {
+			if strings.HasSuffix(r.URL.Path, "/k") && stall.Swap(false) {
+				return flaky.Stall
+			}
+			return nil
+		}))
+		s := open(t, b.URL("")+"&hedging=true", b.Options()...)
+		must(t, s.Put(t.Context(), "k", []byte("v")))
+		wantError(t, get(t, s, "absent"), gozarr.ErrNotFound, "")
+		stall.Store(true)
+		if wantObject(t, s, "k", "v"); s.Stats().Hedges == 0 {
+			t.Errorf("%+v", s.Stats())
+		}
+	})
+}
+
 // The rival writes the very same bytes, before or after the write whose reply is lost.
 func TestLostReplyIsRecognisedByItsTag(t *testing.T) {
 	each(t, servers, func(t *testing.T, start server) {

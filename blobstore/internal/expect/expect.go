@@ -28,10 +28,11 @@ func Error(t testing.TB, err, kind error, text string) {
 	}
 }
 
-// Open returns a store that is closed with the test.
+// Open returns a store that is closed with the test. It does not hedge, so its requests can be
+// counted on a machine that stalls.
 func Open(t testing.TB, url string, opts ...blobstore.Option) *blobstore.Store {
 	t.Helper()
-	s, err := blobstore.Open(t.Context(), url, opts...)
+	s, err := blobstore.Open(t.Context(), url, append([]blobstore.Option{blobstore.WithoutHedging()}, opts...)...)
 	NoError(t, err)
 	t.Cleanup(func() { _ = s.Close() })
 	return s

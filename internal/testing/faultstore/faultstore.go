@@ -36,12 +36,13 @@ func New(remote bool) *Faults {
 }
 
 // Open returns a view of the objects. The hook may be nil, and may block. Its errors are
-// not retried, unless they are a [*blobstore.TransientError].
+// not retried, unless they are a [*blobstore.TransientError]. No read is hedged, so what the hook
+// sees does not depend on how long anything takes.
 func (f *Faults) Open(hook func(Op) error, opts ...blobstore.Option) *blobstore.Store {
 	if hook == nil {
 		hook = func(Op) error { return nil }
 	}
-	return blobstore.New(&view{Faults: f, hook: hook}, opts...)
+	return blobstore.New(&view{Faults: f, hook: hook}, append([]blobstore.Option{blobstore.WithoutHedging()}, opts...)...)
 }
 
 type view struct {

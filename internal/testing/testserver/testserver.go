@@ -65,10 +65,11 @@ func (b Bucket) Options(opts ...blobstore.Option) []blobstore.Option {
 	return append(append([]blobstore.Option{}, b.credentials...), opts...)
 }
 
-// Open returns a store with a client of its own, which is closed with the test.
+// Open returns a store with a client of its own, which is closed with the test. It does not
+// hedge, so its requests can be counted on a machine that stalls.
 func (b Bucket) Open(t testing.TB, opts ...blobstore.Option) *blobstore.Store {
 	t.Helper()
-	s, err := blobstore.Open(t.Context(), b.URL(""), b.Options(opts...)...)
+	s, err := blobstore.Open(t.Context(), b.URL(""), append(b.Options(opts...), blobstore.WithoutHedging())...)
 	if err != nil {
 		t.Fatal(err)
 	}
