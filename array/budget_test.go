@@ -100,6 +100,37 @@ func TestBytesBoundAllCallersTogether(t *testing.T) {
 	}
 }
 
+func TestRemoteChunksShareTheMemoryForDecoding(t *testing.T) {
+	const chunk, chunks = 1 << 10, 40
+	synctest.Test(t, func(t *testing.T) {
+		faults, arrived, leave := faultstore.New(true), make(chan struct{}, chunks), make(chan struct{})
+		must(t, array.Write(t.Context(), create(t, faults.Open(nil), array.Spec{Shape: []int{chunks * chunk}, Chunks: []int{chunk}}), sequence(1, chunks*chunk)))
+		a := open(t, faults.Open(func(op faultstore.Op) error {
+			if op.Key != "zarr.json" && !op.After {
+				arrived <- struct{}{}
+				<-leave
+			}
+			return nil
+		}), array.WithBudget(array.NewBudget(array.Limits{Workers: 2, Bytes: 16 * 4 * chunk})))
+		// The second read shows that the first gave back what it took.
+		for range 2 {
+			var reader sync.WaitGroup
+			reader.Go(func() { equal(t, "values", readAll(t, a), sequence(1, chunks*chunk)) })
+			synctest.Wait()
+			// Large work has room for 14 chunks, and two are for decoding. A call that finds
+			// the sharing not yet begun waits for room to decode as well.
+			if n := len(arrived); n != 11 && n != 12 {
+				t.Errorf("%d requests at once", n)
+			}
+			for range chunks {
+				<-arrived
+				leave <- struct{}{}
+			}
+			reader.Wait()
+		}
+	})
+}
+
 func TestSmallReadsPassHugeWritesThatWait(t *testing.T) {
 	// The bubble fails at once if the read waits, since nothing else could run.
 	synctest.Test(t, func(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"github.com/gozarr/gozarr/chunkgrid"
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/chunkio"
+	"github.com/gozarr/gozarr/internal/shapes"
 )
 
 // read fills dst, which has the selection's type and length. The codec chain reads each stored
@@ -23,8 +24,19 @@ func (a *Array) read(ctx context.Context, v *view, dst dtype.Buffer, p picks) er
 		if a.opts.cache != nil {
 			return a.readCached(ctx, o, t)
 		}
+		t.AllInside = o.chain.Shard() != nil && t.Covers(v.countInside(t.Coords))
 		return v.objects.Read(ctx, o.key, o.chain, t)
 	})
+}
+
+// countInside returns how many of a stored object's elements lie inside the array.
+func (v *view) countInside(coords []int) int {
+	inside := 1
+	for axis, coord := range coords {
+		start, length := v.grid.Extent(axis, coord)
+		inside = shapes.Mul(inside, min(length, v.shape[axis]-start))
+	}
+	return inside
 }
 
 func (a *Array) newReadTask(transfer chunkio.Transfer) *chunkio.Task {

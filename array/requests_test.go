@@ -62,6 +62,25 @@ func TestRequestCounts(t *testing.T) {
 	c.expect(t, "growing", 1, 0, 1, func() { must(t, a.Resize(ctx, []int{1 << 50, 4})) })
 }
 
+func TestAWantedShardTakesOneRequest(t *testing.T) {
+	const chunk, shard = 1 << 16, 3 << 20 // A shard is 12 MiB.
+	var c counter
+	st := faultstore.New(true).Open(c.hook)
+	must(t, array.Fill[int32](t.Context(), create(t, st, array.Spec{Shape: []int{shard + 2*chunk}, Chunks: []int{chunk}, Shards: []int{shard}}), 7))
+	for what, read := range map[string]struct {
+		selector     array.Selector
+		bytes, reads int
+	}{
+		"nearly all of a large shard":   {array.Range(chunk, shard).Step(chunk), 64 << 20, 1},
+		"the same, with no room for it": {array.Range(chunk, shard).Step(chunk), 8 << 20, 2},
+		"three quarters of it":          {array.To(shard / 4 * 3).Step(chunk), 64 << 20, 2},
+		"all of a shard at the edge":    {array.From(shard), 64 << 20, 1},
+	} {
+		a := open(t, st, array.WithBudget(array.NewBudget(array.Limits{Bytes: read.bytes})))
+		c.expect(t, what, read.reads, 0, 0, func() { equal(t, what, slices.Compact(readAll(t, a, read.selector)), []int32{7}) })
+	}
+}
+
 func TestUncompressedChunksAreReadByRange(t *testing.T) {
 	st := faultstore.New(true).Open(nil)
 	a := create(t, st, array.Spec{Shape: []int{1024, 256}, Chunks: []int{1024, 256}, Compression: "none"})

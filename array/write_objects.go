@@ -93,12 +93,7 @@ func (w *writing) covers(t *chunkio.Task) bool {
 	if !w.a.opts.soleWriter || w.clearing {
 		return t.Covers(shapes.Count(t.Shape))
 	}
-	inside := 1
-	for axis, coord := range t.Coords {
-		start, length := w.v.grid.Extent(axis, coord)
-		inside = shapes.Mul(inside, min(length, w.v.shape[axis]-start))
-	}
-	return t.Covers(inside)
+	return t.Covers(w.v.countInside(t.Coords))
 }
 
 // swap replaces an object by compare-and-swap.

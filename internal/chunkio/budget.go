@@ -3,6 +3,7 @@ package chunkio
 import (
 	"context"
 	"math"
+	"sync"
 
 	"golang.org/x/sync/semaphore"
 
@@ -21,6 +22,9 @@ type Budget struct {
 	// large is the share of memory that large holds may take. They queue for it first, so that
 	// the slow upload of a huge shard never keeps small reads waiting.
 	large *semaphore.Weighted
+
+	mu      sync.Mutex
+	sharing map[int]int // the calls under way in holdForOneChunk, by the size of their chunk
 }
 
 // NewBudget takes positive limits.
@@ -28,7 +32,7 @@ func NewBudget(workers, requests, bytes int) *Budget {
 	return &Budget{
 		workers: sched.NewCrew(workers), requests: sched.NewCrew(requests),
 		bytes: bytes, memory: semaphore.NewWeighted(int64(bytes)), large: semaphore.NewWeighted(int64(bytes - bytes/8)),
-		cores: semaphore.NewWeighted(int64(workers)),
+		cores: semaphore.NewWeighted(int64(workers)), sharing: map[int]int{},
 	}
 }
 
@@ -52,17 +56,94 @@ func (s *Scheduler) hold(ctx context.Context, stored, chunkSize, chunks int, wor
 	defer func(parallelism int) { s.parallelism = parallelism }(s.parallelism)
 	s.parallelism = max(min(s.parallelism, chunks, s.bytes/2/max(chunkSize, 1)), 1)
 	held := int64(min(shapes.Add(stored, s.parallelism*chunkSize), s.bytes-s.bytes/8))
-	if held > int64(s.bytes/64) {
-		if err := s.large.Acquire(ctx, held); err != nil {
+	if s.isLarge(int(held)) {
+		if err := s.takeLarge(ctx, int(held)); err != nil {
 			return err
 		}
-		defer s.large.Release(held)
+		defer s.releaseLarge(int(held))
+		return work()
 	}
 	if err := s.memory.Acquire(ctx, held); err != nil {
 		return err
 	}
 	defer s.memory.Release(held)
 	return work()
+}
+
+// holdForOneChunk is hold for work that waits for one chunk's stored bytes, and decodes them in
+// compute. Only as many such chunks are decoded at once as there are cores, so large ones of one
+// size share that many reserves for decoding, and the rest of the budget goes to requests.
+func (s *Scheduler) holdForOneChunk(ctx context.Context, stored, chunkSize int, work func() error) error {
+	if !s.waits || !s.isLarge(chunkSize) || shapes.Add(stored, chunkSize) > s.bytes-s.bytes/8 {
+		return s.hold(ctx, stored, chunkSize, 1, work)
+	}
+	cores := s.workers.Size()
+	s.mu.Lock()
+	if s.sharing[chunkSize] < cores || !s.tryLarge(stored) {
+		// A call that waits must not keep the others' reserves from being released, so it waits for one of its own.
+		s.mu.Unlock()
+		if err := s.takeLarge(ctx, stored+chunkSize); err != nil {
+			return err
+		}
+		s.mu.Lock()
+		if s.sharing[chunkSize] >= cores {
+			s.releaseLarge(chunkSize)
+		}
+	}
+	s.sharing[chunkSize]++
+	s.mu.Unlock()
+
+	defer func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.sharing[chunkSize]--; s.sharing[chunkSize] < cores {
+			stored += chunkSize
+		}
+		if s.sharing[chunkSize] == 0 {
+			delete(s.sharing, chunkSize)
+		}
+		s.releaseLarge(stored)
+	}()
+	return work()
+}
+
+func (b *Budget) isLarge(n int) bool { return n > b.bytes/64 }
+
+func (b *Budget) takeLarge(ctx context.Context, n int) error {
+	if err := b.large.Acquire(ctx, int64(n)); err != nil {
+		return err
+	}
+	err := b.memory.Acquire(ctx, int64(n))
+	if err != nil {
+		b.large.Release(int64(n))
+	}
+	return err
+}
+
+// tryLarge is takeLarge if that need not wait.
+func (b *Budget) tryLarge(n int) bool {
+	if !b.large.TryAcquire(int64(n)) {
+		return false
+	}
+	taken := b.memory.TryAcquire(int64(n))
+	if !taken {
+		b.large.Release(int64(n))
+	}
+	return taken
+}
+
+func (b *Budget) releaseLarge(n int) {
+	b.memory.Release(int64(n))
+	b.large.Release(int64(n))
+}
+
+// hasRoom reports whether n bytes could be held at this moment without waiting.
+func (b *Budget) hasRoom(n int) bool {
+	taken := b.tryLarge(n)
+	if taken {
+		b.releaseLarge(n)
+	}
+	return taken
 }
 
 // holdBytes is hold for work that decodes no chunk.

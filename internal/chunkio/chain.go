@@ -120,12 +120,16 @@ func (c *Chain) Read(ctx context.Context, src Source, t *Task) error {
 	case c.Shard() != nil:
 		return c.readWholeShard(ctx, src, t)
 	}
-	return c.WithFetched(ctx, src, t, func(src Source) error {
+	decode := func(src Source) error {
 		return t.compute(ctx, func() error { return c.Stage.Read(ctx, src, t) })
-	})
+	}
+	if src.inMemory() {
+		return decode(src)
+	}
+	return t.holdForOneChunk(ctx, cmp.Or(src.length, c.Size), c.Size, func() error { return c.fetch(ctx, src, decode) })
 }
 
-// readWholeShard takes a shard in one request. If the store refuses it as too long, it is read
+// readWholeShard takes a shard without asking for its index. If the store refuses it as too long, it is read
 // by ranges, which works if the extra length is only unused space.
 func (c *Chain) readWholeShard(ctx context.Context, src Source, t *Task) error {
 	fetched := false
@@ -154,19 +158,22 @@ func (c *Chain) ReadWhole(ctx context.Context, src Source, t *Task, allocate fun
 	return elements, err
 }
 
-// WithFetched passes use a stored source in memory. One that is not there yet is fetched with one request.
+// WithFetched passes use a stored source in memory. One that is not there yet is fetched whole.
 func (c *Chain) WithFetched(ctx context.Context, src Source, t *Task, use func(Source) error) error {
 	if src.inMemory() {
 		return use(src)
 	}
-	return c.Hold(ctx, t, cmp.Or(src.length, c.Size), func() error {
-		data, err := src.get(ctx, c.MaxInMemory)
-		if err != nil {
-			return c.ExplainTooLong(err)
-		}
-		defer pool.Put(data)
-		return use(Memory(data))
-	})
+	return c.Hold(ctx, t, cmp.Or(src.length, c.Size), func() error { return c.fetch(ctx, src, use) })
+}
+
+// fetch passes use all the bytes of a source that is not in memory. The caller holds the memory for them.
+func (c *Chain) fetch(ctx context.Context, src Source, use func(Source) error) error {
+	data, err := src.get(ctx, c.MaxInMemory)
+	if err != nil {
+		return c.ExplainTooLong(err)
+	}
+	defer pool.Put(data)
+	return use(Memory(data))
 }
 
 // Hold runs work with memory set aside for some stored bytes, and for decoding or encoding the

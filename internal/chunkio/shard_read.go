@@ -20,10 +20,21 @@ type InnerChunk struct {
 	part int32 // its number among the parts of the selection
 }
 
-// prefersRanges is false if most of a small shard is wanted, which then takes one request in place
-// of two. A large shard arrives sooner in parallel ranges, whose true sizes the budget can count.
+// prefersRanges is false if the shard is better asked for whole, which saves the request for its index.
 func (s *Shard) prefersRanges(cost Cost, t *Task) bool {
-	return shapes.Mul(s.Slots, s.Inner.Size) > cost.Ranges().Max || 2*s.Grid.Split(t.Selection).Len() <= s.Slots
+	size, wanted := shapes.Mul(s.Slots, s.Inner.Size), s.Grid.Split(t.Selection).Len()
+	small, allWanted := cost.Ranges().Max, cost.Waits && t.AllInside
+	if size <= small {
+		return !allWanted && 2*wanted <= s.Slots
+	}
+	// Ranges are decoded while others arrive, and the budget counts their true sizes. That is worth
+	// more than a round trip for a very large shard, and for one that would have to wait for memory.
+	if !cost.Waits || size > 8*small || s.Inner.Type.Variable() || !t.hasRoom(size) {
+		return true
+	}
+	// An inner chunk that can itself be read in parts may be touched and yet hardly wanted.
+	_, divisible := s.Inner.Stage.(rangeReader)
+	return !allWanted && (divisible || 8*wanted < 7*s.Slots)
 }
 
 // A shardRead is the read of one task from a shard.

@@ -40,6 +40,8 @@ type Task struct {
 	chunkgrid.Part
 	// Room, if not nil, is empty space of the caller's that the outermost bytes codec may encode into.
 	Room []byte
+	// AllInside is set if a read selects every element of a stored object that lies inside its array.
+	AllInside bool
 
 	plan strided.Plan
 }
@@ -54,7 +56,7 @@ func (t *Task) fork() *Task {
 }
 
 func (t *Task) release() {
-	t.Transfer, t.Room = Transfer{}, nil
+	t.Transfer, t.Room, t.AllInside = Transfer{}, nil, false
 	tasks.Put(t)
 }
 

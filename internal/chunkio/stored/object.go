@@ -29,7 +29,7 @@ func New(st *blobstore.Store, keys *node.ChunkKeys) *Objects {
 }
 
 // maxRereads is how often a read by range starts again because its object was replaced.
-// After that it takes the object in one request, which no writer can disturb.
+// After that it takes the object whole, which no writer can disturb.
 const maxRereads = 3
 
 var (
