@@ -122,6 +122,7 @@ func (r *objectRead) run(ctx context.Context) error {
 		if ranged, err := r.inParts(ctx); !ranged || !oneRequestMayDo(ctx, err) {
 			return err
 		}
+		r.lastWasLarge.Store(false) // It may have been the range that failed.
 	}
 	// No writer can disturb this request, and no server refuses it.
 	return r.read(ctx, r.key, Range{}, func(object Object, b *body) error {

@@ -142,7 +142,7 @@ type driven struct {
 	slots   *slots       // nil unless remote
 	hedging *hedgePolicy // nil unless remote, and if hedging is off
 
-	lastWasLarge atomic.Bool // the last object that might have been read in parts was
+	lastWasLarge atomic.Bool // the latest object was worth reading in parts
 	indivisible  atomic.Bool // the server has shown that it cannot send parts
 }
 

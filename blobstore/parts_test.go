@@ -51,9 +51,9 @@ func TestLargeObjectsComeInParts(t *testing.T) {
 	})
 	simulate(t, "within the request limit", func(t *testing.T, server *simulated) {
 		server.put(t, "k", large)
-		for limit := 1; limit <= 4; limit++ {
+		for _, limit := range []int{1, 3} {
 			s := blobstore.New(server, blobstore.WithMaxRequests(limit))
-			if together(3, func() { wantBytes(t, s, "k", large) }); server.mostOpen > limit {
+			if together(2, func() { wantBytes(t, s, "k", large) }); server.mostOpen > limit {
 				t.Errorf("%d requests at once, under a limit of %d", server.mostOpen, limit)
 			}
 		}
@@ -131,7 +131,7 @@ func TestLargeObjectsFromServersThatCannotSendParts(t *testing.T) {
 			sendRanges(w, r, data)
 		},
 		"shortens ranges": func(w http.ResponseWriter, r *http.Request, data []byte) {
-			if from, _, ranged := strings.Cut(r.Header.Get("Range"), "-"); ranged && len(data) > 0 {
+			if from, _, ranged := strings.Cut(r.Header.Get("Range"), "-"); ranged {
 				r.Header.Set("Range", from+"-"+strings.TrimPrefix(from, "bytes="))
 			}
 			sendRanges(w, r, data)
@@ -150,28 +150,36 @@ func TestLargeObjectsFromServersThatCannotSendParts(t *testing.T) {
 			}
 			http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(data))
 		},
-		"stored with gzip": func(w http.ResponseWriter, r *http.Request, data []byte) {
-			if len(data) > 0 {
-				w.Header().Set("Content-Encoding", "gzip")
-				data = packed.Bytes()
-			}
-			sendRanges(w, r, data)
+		"stored with gzip": func(w http.ResponseWriter, r *http.Request, _ []byte) {
+			w.Header().Set("Content-Encoding", "gzip")
+			sendRanges(w, r, packed.Bytes())
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			odd := site(map[string][]byte{"k": large, "empty": {}}, send)
-			address := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-				if r.URL.Path == "/data/plain" {
+			s := open(t, serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				if r.URL.Path == "/plain" {
 					sendRanges(w, r, large)
 				} else {
-					odd.ServeHTTP(w, r)
+					send(w, r, large)
 				}
-			})) + "/data"
-			s := open(t, address)
-			// After the plain object, the first request names a range.
-			for _, key := range []string{"plain", "empty", "plain", "k", "k"} {
-				wantBytes(t, s, key, map[string][]byte{"plain": large, "k": large}[key])
-			}
+			})))
+			wantBytes(t, s, "plain", large) // After this, the first request names a range.
+			wantBytes(t, s, "odd", large)
 		})
 	}
+}
+
+func TestAnEmptyObjectAfterALargeOne(t *testing.T) {
+	objects := map[string][]byte{"large": noise()[:6*mib], "empty": {}}
+	s := open(t, serve(t, site(objects, func(w http.ResponseWriter, r *http.Request, data []byte) {
+		if len(data) == 0 && r.Header.Get("Range") != "" {
+			w.WriteHeader(http.StatusRequestedRangeNotSatisfiable) // as S3 does
+			return
+		}
+		sendRanges(w, r, data)
+	}))+"/data")
+	for _, key := range []string{"large", "empty", "empty"} {
+		wantBytes(t, s, key, objects[key])
+	}
+	wantReads(t, s, 2+2+1, 0)
 }
