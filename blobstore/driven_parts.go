@@ -148,7 +148,10 @@ func (r *objectRead) inParts(ctx context.Context) (ranged bool, err error) {
 			r.lastWasLarge.Store(large)
 			switch complete := first.Length == 0 || object.Size >= 0 && object.Size <= first.Length; {
 			case complete && !large:
-				return r.takeWhole(object, b)
+				if err := r.takeWhole(object, b); err != io.EOF || first.Length == 0 {
+					return err
+				}
+				return errIndivisible // The server has shortened the range.
 			case !divisible(object):
 				return errIndivisible
 			}

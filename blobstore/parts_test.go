@@ -169,17 +169,20 @@ func TestLargeObjectsFromServersThatCannotSendParts(t *testing.T) {
 	}
 }
 
-func TestAnEmptyObjectAfterALargeOne(t *testing.T) {
-	objects := map[string][]byte{"large": noise()[:6*mib], "empty": {}}
+func TestSmallObjectsAfterALargeOne(t *testing.T) {
+	objects := map[string][]byte{"large": noise()[:6*mib], "empty": {}, "shortened": noise()[:10]}
 	s := open(t, serve(t, site(objects, func(w http.ResponseWriter, r *http.Request, data []byte) {
 		if len(data) == 0 && r.Header.Get("Range") != "" {
 			w.WriteHeader(http.StatusRequestedRangeNotSatisfiable) // as S3 does
 			return
 		}
+		if len(data) == 10 && r.Header.Get("Range") != "" {
+			r.Header.Set("Range", "bytes=0-4")
+		}
 		sendRanges(w, r, data)
 	}))+"/data")
-	for _, key := range []string{"large", "empty", "empty"} {
+	for _, key := range []string{"large", "empty", "empty", "large", "shortened"} {
 		wantBytes(t, s, key, objects[key])
 	}
-	wantReads(t, s, 2+2+1, 0)
+	wantReads(t, s, 2+2+1+2+2, 0)
 }
