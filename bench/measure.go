@@ -21,8 +21,6 @@ const (
 	zarrFused   = "zarr-fused"
 )
 
-var peers = []string{tensorStore, zarrPython, zarrFused}
-
 // A program that has had two passes and this much time gets no more.
 const patience = 6 * time.Second
 
@@ -33,18 +31,6 @@ type row struct {
 	coreGain map[string]float64 // of two cores over one
 	stored   map[string]int64   // bytes written
 	requests map[string]int64   // for one pass
-}
-
-// programs returns who can run a workload. Of the peers only TensorStore syncs, and it has no strings.
-func (b *bench) programs(suite string, w workload.Workload) []string {
-	programs := append([]string{ours}, b.builds...)
-	switch {
-	case suite == "s3" || w.Kind == "sync":
-		return append(programs, tensorStore)
-	case w.Store == "strings":
-		return append(programs, zarrPython, zarrFused)
-	}
-	return append(programs, peers...)
 }
 
 func (b *bench) start(program string, env []string, args ...string) *runner {
@@ -78,13 +64,13 @@ func (b *bench) measure(suite string, w workload.Workload) row {
 	// Each starts alone, so that its loading falls in nobody's pass.
 	var runners []*runner
 	readBack := map[string]uint32{}
-	for _, program := range b.programs(suite, w) {
+	for _, program := range slices.Concat([]string{ours}, b.builds, w.Peers) {
 		runner := b.start(program, env, args...)
 		runners = append(runners, runner)
 		runner.pass()
 		if w.Writes() {
 			r.stored[program] = folderSize(target)
-			if !slices.Contains(peers, program) {
+			if !slices.Contains(w.Peers, program) {
 				readBack[program] = run(nil, b.zarr, "bench/peers.py", "checksum", target).Checksum
 			}
 		}

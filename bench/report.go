@@ -43,13 +43,13 @@ func (r row) fastest(programs ...string) (best workload.Result) {
 
 // ratio is the fastest peer's time divided by a program's.
 func (r row) ratio(program string) float64 {
-	return r.fastest(peers...).Seconds / r.results[program].Seconds
+	return r.fastest(r.Peers...).Seconds / r.results[program].Seconds
 }
 
 // size is the bytes that a program stored, divided by the least that a peer did.
 func (r row) size(program string) float64 {
 	least := math.Inf(1)
-	for _, peer := range peers {
+	for _, peer := range r.Peers {
 		if stored, ok := r.stored[peer]; ok {
 			least = min(least, float64(stored))
 		}
@@ -72,7 +72,7 @@ func (b *bench) columns() []column {
 		{"Ratio", "%.2f", func(r row) float64 { return r.ratio(ours) }},
 		{"Size", "%.3f", func(r row) float64 { return r.size(ours) }},
 		{"Peak MiB", "%.0f", func(r row) float64 { return float64(r.results[ours].PeakBytes) / (1 << 20) }},
-		{"The fastest peer's", "%.0f", func(r row) float64 { return float64(r.fastest(peers...).PeakBytes) / (1 << 20) }},
+		{"The fastest peer's", "%.0f", func(r row) float64 { return float64(r.fastest(r.Peers...).PeakBytes) / (1 << 20) }},
 		{"Ratio of mean passes", "%.2f", func(r row) float64 {
 			if len(r.requests) == 0 { // Only the S3 server is slow by chance, which a best pass may escape.
 				return 0

@@ -174,6 +174,16 @@ SUITES: dict[str, Callable[[Sources], Iterator[Case]]] = {
 }
 
 
+def peers(case: Case, kind: str) -> list[str]:
+    """Names the peers that can run a workload. Only TensorStore syncs, and only it is set up for S3."""
+    if kind == "sync" or case.store.startswith("s3/"):
+        return ["tensorstore"]
+    only_numcodecs = case.layout.get("zarr_format") == 2 and (
+        case.layout["filters"] or isinstance(case.layout["compressors"], numcodecs.LZ4)
+    )
+    return ["zarr", "zarr-fused"] + ([] if only_numcodecs or case.data.dtype.kind == "T" else ["tensorstore"])
+
+
 def make(suite: str, folder: Path, root: Path) -> None:
     workloads = []
     for case in SUITES[suite](Sources(root)):
@@ -183,7 +193,7 @@ def make(suite: str, folder: Path, root: Path) -> None:
             store.parent.mkdir(exist_ok=True)
             (folder / "partial").rename(store)
         for kind, selections in case.kinds.items():
-            workloads.append({"Kind": kind, "Store": case.store, "Selections": selections})
+            workloads.append({"Kind": kind, "Store": case.store, "Selections": selections, "Peers": peers(case, kind)})
     (folder / f"{suite}.json").write_text(json.dumps(workloads))
 
 

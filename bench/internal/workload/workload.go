@@ -6,6 +6,7 @@ type Workload struct {
 	Kind       string   // such as "all" or "series"; "sync" is "write" with syncing on
 	Store      string   // a folder under the data's
 	Selections []string // read one call each; none for a write
+	Peers      []string // those that can run it
 }
 
 // Name is how reports and the -run flag call the workload.
