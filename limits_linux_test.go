@@ -35,10 +35,8 @@ func capped(t *testing.T) bool {
 	return true
 }
 
+// Each case has a process of its own, since what one has mapped counts against the cap ever after.
 func TestLimitsHoldUnderACap(t *testing.T) {
-	if !capped(t) {
-		return
-	}
 	const plain = `[{"name":"bytes","configuration":{"endian":"little"}}]`
 	document := func(shape, chunks, codecs, attribute string) string {
 		return `{"zarr_format":3,"node_type":"array","data_type":"int32","fill_value":3,"shape":[` + shape +
@@ -90,6 +88,9 @@ func TestLimitsHoldUnderACap(t *testing.T) {
 		"a result past 2^63":    {document: document("4611686018427387904,4", "1,1", plain, "0"), refusal: []string{}},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if !capped(t) {
+				return
+			}
 			dir := t.TempDir()
 			succeed(t, os.Mkdir(filepath.Join(dir, "c"), 0o777))
 			succeed(t, os.WriteFile(filepath.Join(dir, "zarr.json"), []byte(c.document), 0o666))

@@ -6,6 +6,8 @@ import (
 	"context"
 	"os"
 	"os/exec"
+	"regexp"
+	"strings"
 	"testing"
 	"time"
 )
@@ -22,7 +24,7 @@ func SkipIfEmulated(t *testing.T) {
 	}
 }
 
-// Alone reports whether a top-level test has the process to itself. If not, it runs the
+// Alone reports whether a test or subtest has the process to itself. If not, it runs the
 // test in a new one, with more variables and a cap on time, and the caller must return.
 func Alone(t *testing.T, env ...string) bool {
 	t.Helper()
@@ -32,7 +34,7 @@ func Alone(t *testing.T, env ...string) bool {
 	SkipIfEmulated(t)
 	ctx, cancel := context.WithTimeout(t.Context(), timeCap)
 	defer cancel()
-	child := exec.CommandContext(ctx, os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
+	child := exec.CommandContext(ctx, os.Args[0], "-test.v", "-test.run=^"+strings.ReplaceAll(regexp.QuoteMeta(t.Name()), "/", "$/^")+"$")
 	child.Env = append(append(os.Environ(), aloneVariable+"=1"), env...)
 	if output, err := child.CombinedOutput(); err != nil || !bytes.Contains(output, []byte("--- PASS: "+t.Name())) {
 		t.Errorf("%v\n%s", err, output)
