@@ -12,6 +12,8 @@ import (
 	"github.com/gozarr/gozarr/internal/pool"
 )
 
+const hasLibzstd = true
+
 var contexts = sync.Pool{New: func() any { return libzstd.NewCtx() }}
 
 func decodeLibrary(dst, src []byte) (int, error) {
@@ -28,11 +30,6 @@ func decodeLibrary(dst, src []byte) (int, error) {
 		return 0, io.ErrShortBuffer
 	}
 	return 0, err
-}
-
-// appendRuns leaves the default level to libzstd, whose sizes are the ones to match.
-func appendRuns(dst, src []byte, checksum bool) ([]byte, error) {
-	return appendLibrary(dst, src, DefaultLevel, checksum)
 }
 
 func appendLibrary(dst, src []byte, level int, checksum bool) ([]byte, error) {

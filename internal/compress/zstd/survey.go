@@ -21,10 +21,8 @@ func probes(src []byte) iter.Seq[*[32]byte] {
 // changes has a zero byte for each of eight that recurs after a lag.
 func changes(b *[32]byte, lag int) uint64 { return le.Uint64(b[:]) ^ le.Uint64(b[lag:]) }
 
-// hasRuns reports whether many elements of src equal the next, as in labels and masks.
-// All strings of a run hash alike, so the size then depends on which of them an encoder
-// happens to keep, and ours may be twice libzstd's.
-func hasRuns(src []byte) bool {
+// runShare returns about what share of the elements of src equal the next, as in labels and masks.
+func runShare(src []byte) float64 {
 	found, all := 0, 0
 	for b := range probes(src) {
 		if all++; uint16(changes(b, 1)) == 0 || uint16(changes(b, 2)) == 0 || changes(b, 3)<<40 == 0 ||
@@ -32,5 +30,5 @@ func hasRuns(src []byte) bool {
 			found++
 		}
 	}
-	return found > all/4
+	return float64(found) / float64(all)
 }

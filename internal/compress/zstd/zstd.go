@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/gozarr/gozarr/internal/pool"
 )
 
 // The range of levels. Level 0 stands for DefaultLevel.
@@ -40,13 +42,29 @@ func Append(dst, src []byte, level int, checksum bool) ([]byte, error) {
 	if level == 0 {
 		level = DefaultLevel
 	}
-	switch {
-	case !hasEncoder(level, len(src)):
+	if !hasEncoder(level, len(src)) {
 		return appendLibrary(dst, src, level, checksum)
-	case hasRuns(src):
-		return appendRuns(dst, src, checksum)
 	}
-	return appendOwn(dst, src, checksum)
+	// All strings of a run hash alike, so the size of runs depends on which of them an encoder
+	// happens to keep, and ours may be twice libzstd's. That shows only where runs make up most
+	// of the frame: if they are most of the input, or if the rest compresses well too.
+	const someRuns, mostlyRuns, highRatio = 0.25, 0.75, 5
+	runs := runShare(src)
+	if runs > mostlyRuns && hasLibzstd {
+		return appendLibrary(dst, src, level, checksum)
+	}
+	out, err := appendOwn(dst, src, checksum)
+	size := len(out) - len(dst)
+	if err != nil || runs <= someRuns || runs <= mostlyRuns && highRatio*size > len(src) {
+		return out, err
+	}
+	room := pool.Get(pool.CompressedRoom(len(src)))
+	defer pool.Put(room)
+	other, err := appendLibrary(room[:0], src, level, checksum)
+	if err == nil && len(other) < size {
+		out = append(out[:len(dst)], other...)
+	}
+	return out, err
 }
 
 // Each pooled decoder has one state, so that callers never wait for each other.

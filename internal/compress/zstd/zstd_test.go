@@ -128,8 +128,8 @@ func TestNumbersCompressAsWithLibrary(t *testing.T) {
 
 func TestLabelsCompressAsWithLibrary(t *testing.T) {
 	for _, size := range []int{1, 2, 3, 4, 8} {
-		for _, side := range []int{4, 16, 100} {
-			plain := bytestest.Labels(size, side, 1000, 1<<20)
+		for _, side := range []int{2, 3, 4, 6, 16, 100} {
+			plain := bytestest.Labels(size, side, 1000, min(side<<16, 1<<20))
 			frame, err := Append(nil, plain, DefaultLevel, true)
 			reference, _ := appendLibrary(nil, plain, DefaultLevel, true)
 			if err != nil || len(frame) > len(reference)*11/10 {
