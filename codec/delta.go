@@ -36,6 +36,9 @@ func newDelta(s *settings, in Spec) (Codec, error) {
 	if deltaInexact(from) && deltaInexact(to) {
 		f.keeps = keepsRange
 	}
+	if kind := from.Kind(); from == to && from.Bits() == 8*from.Size() && (kind == dtype.KindInt || kind == dtype.KindUint) {
+		f.keeps = keepsUnchecked // Differences and sums wrap around alike.
+	}
 	return f.bind(s, in)
 }
 
@@ -61,20 +64,26 @@ func deltaEncodeIntegers(dst, src dtype.Buffer) error {
 }
 
 func deltaDecodeIntegers(dst, src dtype.Buffer) error {
-	if err := numeric.Cast(dst, src); err != nil {
-		return err
+	steps := src.Bytes
+	if dst.Type != src.Type {
+		if err := numeric.Cast(dst, src); err != nil {
+			return err
+		}
+		steps = dst.Bytes
 	}
 	switch {
 	case numeric.IsTime(dst.Type):
-		firstNaT := deltaFirstNaT(dst.Bytes)
-		deltaSums[uint64](dst.Bytes)
+		firstNaT := deltaFirstNaT(steps)
+		deltaSums[uint64](dst.Bytes, steps)
 		deltaSpreadNaT(dst.Bytes, firstNaT)
 	case dst.Type == dtype.Bool: // NumPy's sum of bools is their "or".
-		for i := 1; i < len(dst.Bytes); i++ {
-			dst.Bytes[i] |= dst.Bytes[i-1]
+		var sum byte
+		for i, step := range steps {
+			sum |= step
+			dst.Bytes[i] = sum
 		}
 	default:
-		deltaKernels[dst.Type.Size()].sums(dst.Bytes)
+		deltaKernels[dst.Type.Size()].sums(dst.Bytes, steps)
 	}
 	deltaNormalize(dst)
 	return nil
@@ -82,8 +91,7 @@ func deltaDecodeIntegers(dst, src dtype.Buffer) error {
 
 // deltaKernels has the loops for integers of each size, which wrap around.
 var deltaKernels = map[int]struct {
-	differences func(dst, src []byte)
-	sums        func([]byte)
+	differences, sums func(dst, src []byte)
 }{
 	1: {deltaDifferences[uint8], deltaSums[uint8]},
 	2: {deltaDifferences[uint16], deltaSums[uint16]},
@@ -91,20 +99,36 @@ var deltaKernels = map[int]struct {
 	8: {deltaDifferences[uint64], deltaSums[uint64]},
 }
 
+// deltaDifferences and deltaSums take four elements a turn, since the loop costs more than they do.
 func deltaDifferences[T uint8 | uint16 | uint32 | uint64](dst, src []byte) {
-	out := unsafecast.Slice[T](dst)
+	in := unsafecast.Slice[T](src)
+	out := unsafecast.Slice[T](dst)[:len(in)]
 	var last T
-	for i, x := range unsafecast.Slice[T](src) {
-		out[i], last = x-last, x
+	i := 0
+	for ; i < len(in)-3; i += 4 {
+		a, b, c, d := in[i], in[i+1], in[i+2], in[i+3]
+		out[i], out[i+1], out[i+2], out[i+3], last = a-last, b-a, c-b, d-c, d
+	}
+	for ; i < len(in); i++ {
+		out[i], last = in[i]-last, in[i]
 	}
 }
 
-func deltaSums[T uint8 | uint16 | uint32 | uint64](b []byte) {
-	values := unsafecast.Slice[T](b)
+func deltaSums[T uint8 | uint16 | uint32 | uint64](dst, src []byte) {
+	in := unsafecast.Slice[T](src)
+	out := unsafecast.Slice[T](dst)[:len(in)]
 	var sum T
-	for i, step := range values {
-		sum += step
-		values[i] = sum
+	i := 0
+	for ; i < len(in)-3; i += 4 {
+		a := sum + in[i]
+		b := a + in[i+1]
+		c := b + in[i+2]
+		sum = c + in[i+3]
+		out[i], out[i+1], out[i+2], out[i+3] = a, b, c, sum
+	}
+	for ; i < len(in); i++ {
+		sum += in[i]
+		out[i] = sum
 	}
 }
 

@@ -27,7 +27,7 @@ type filter struct {
 type fidelity int
 
 const (
-	keepsUnchecked fidelity = iota // encode does its own checking
+	keepsUnchecked fidelity = iota // encode loses nothing, or does its own checking
 	keepsDecodable                 // any values will do
 	keepsRange                     // floats may round, but finite ones stay finite
 	keepsBits

@@ -54,8 +54,7 @@ func (b *Block) Read(ctx context.Context, src Source, t *Task) error {
 		return nil
 	}
 	return b.DecodeAndScatter(t.Plan(b.Chunk), t, func(chunk dtype.Buffer) error {
-		copy(chunk.Bytes, src.data)
-		b.Normalizer.Apply(chunk.Bytes)
+		b.copyNormalized(chunk.Bytes, src.data)
 		return nil
 	})
 }
@@ -106,10 +105,21 @@ func (b *Block) Write(ctx context.Context, old []byte, t *Task) (Encoded, error)
 		if b.Normalizer == nil {
 			return Encoded{Bytes: Memory(chunk.Bytes).data, Borrowed: true}, nil
 		}
-		stored := append(pool.Get(b.Size)[:0], chunk.Bytes...)
-		b.Normalizer.Apply(stored)
+		stored := pool.Get(b.Size)
+		b.copyNormalized(stored, chunk.Bytes)
 		return Encoded{Bytes: stored}, nil
 	})
+}
+
+// copyNormalized works a piece at a time, so that each is normalized while it is in the processor's cache.
+func (b *Block) copyNormalized(dst, src []byte) {
+	element := max(b.Type.Size(), 1)
+	piece := max(16<<10/element, 1) * element
+	for at := 0; at < len(src); at += piece {
+		end := min(at+piece, len(src))
+		copy(dst[at:end], src[at:end])
+		b.Normalizer(dst[at:end])
+	}
 }
 
 // CheckLength reports a chunk of the wrong length as damaged.
