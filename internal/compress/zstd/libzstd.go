@@ -9,20 +9,24 @@ import (
 	libzstd "github.com/DataDog/zstd"
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/gozarr/gozarr/internal/compress/zstd/cctx"
 	"github.com/gozarr/gozarr/internal/pool"
 )
 
 const hasLibzstd = true
 
-var contexts = sync.Pool{New: func() any { return libzstd.NewCtx() }}
+var (
+	decompressors = sync.Pool{New: func() any { return libzstd.NewCtx() }}
+	compressors   = sync.Pool{New: func() any { return cctx.New() }}
+)
 
 func decodeLibrary(dst, src []byte) (int, error) {
 	if len(dst) == 0 { // The binding takes no empty slice.
 		return decodeGo(dst, src)
 	}
-	c := contexts.Get().(libzstd.Ctx)
+	c := decompressors.Get().(libzstd.Ctx)
 	n, err := c.DecompressInto(dst, src)
-	contexts.Put(c)
+	decompressors.Put(c)
 	switch {
 	case err == nil:
 		return n, nil
@@ -40,9 +44,9 @@ func appendLibrary(dst, src []byte, level int, checksum bool) ([]byte, error) {
 		room = pool.Get(bound)
 		defer pool.Put(room)
 	}
-	c := contexts.Get().(libzstd.Ctx)
+	c := compressors.Get().(*cctx.Context)
 	frame, err := c.CompressLevel(room, src, level)
-	contexts.Put(c)
+	compressors.Put(c)
 	if err != nil {
 		return nil, err
 	}
