@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/internal/compress/checksum"
 	"github.com/gozarr/gozarr/internal/sched"
 )
 
@@ -22,7 +23,10 @@ const (
 	mostParts = 32
 )
 
-var errIndivisible = errors.New("the server does not send exact ranges of a named version")
+var (
+	errIndivisible = errors.New("the server does not send exact ranges of a named version")
+	errUnverified  = errors.New("the ranges came without the object's checksum, or do not match it")
+)
 
 // countParts returns how many requests should share n bytes. Beyond the caller's own, it counts
 // only on free slots: when all are busy, more requests would move the bytes no sooner.
@@ -126,11 +130,11 @@ func divisible(object Object) bool { return object.Version != "" && object.Size 
 // as soon as the headers have shown its size and version. It reports whether it used any range.
 //
 // The first request names a range only if the store's last object was large. So a small object
-// is asked for plainly, which every server answers at once, and GCS with a checksum. The price is
-// that the first large objects each close a connection, by leaving a response unread.
+// is asked for plainly, which every server answers at once. The price is that the first large
+// objects each close a connection, by leaving a response unread.
 func (r *objectRead) inParts(ctx context.Context) (ranged bool, err error) {
 	var first Range
-	if r.lastWasLarge.Load() {
+	if r.lastWasLarge.Load() && !r.rangesUnverified.Load() {
 		first.Length = leadPart
 	}
 	var v *drivenVersion // nil until the object is divided
@@ -143,6 +147,11 @@ func (r *objectRead) inParts(ctx context.Context) (ranged bool, err error) {
 			}
 			if err := r.admit(object); err != nil {
 				return err
+			}
+			if object.CRC32C != 0 {
+				r.hasChecksums.Store(true)
+			} else if first.Length > 0 && object.Size > 0 && r.hasChecksums.Load() {
+				return errUnverified
 			}
 			large := divisible(object) && r.worthDividing(r.key, object.Size)
 			r.lastWasLarge.Store(large)
@@ -169,7 +178,14 @@ func (r *objectRead) inParts(ctx context.Context) (ranged bool, err error) {
 	if err = g.wait(); err == nil && v != nil && r.found.Size > trustedSize {
 		err = r.growFrom(ctx, v, lead)
 	}
-	return first.Length > 0 || v != nil, err
+	ranged = first.Length > 0 || v != nil
+	if err == nil && ranged && r.found.CRC32C != 0 && checksum.CRC32C(r.data) != r.found.CRC32C {
+		err = errUnverified
+	}
+	if errors.Is(err, errUnverified) {
+		r.rangesUnverified.Store(true)
+	}
+	return ranged, err
 }
 
 // growFrom reads the rest of an object that is too large to allocate on the server's word. Each

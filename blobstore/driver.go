@@ -51,6 +51,9 @@ type Object struct {
 	Modified time.Time
 	// Tag is the one given to the Write that made this version, if the driver keeps tags.
 	Tag string
+	// CRC32C is the checksum of the whole object, or zero if unknown. The Store verifies it for
+	// an object that it has read by ranges. The body of a whole object is the driver's to verify.
+	CRC32C uint32
 	// Offset is the place of Body's first byte in the object.
 	Offset int64
 	Body   io.ReadCloser
@@ -144,6 +147,9 @@ type driven struct {
 
 	lastWasLarge atomic.Bool // the latest object was worth reading in parts
 	indivisible  atomic.Bool // the server has shown that it cannot send parts
+	hasChecksums atomic.Bool // a response has had its object's checksum
+	// The answer to a first range may lack the right checksum, so no first request names one.
+	rangesUnverified atomic.Bool
 }
 
 func (d *driven) checkKey(string) error          { return nil }

@@ -77,6 +77,9 @@ func (d *driver) Read(ctx context.Context, key string, r blobstore.Range) (blobs
 		Info:     blobstore.Info{Size: reader.Attrs.Size, Version: version(reader.Attrs.Generation)},
 		Modified: reader.Attrs.LastModified, Offset: reader.Attrs.StartOffset, Body: reader,
 	}
+	if !reader.Attrs.Decompressed {
+		object.CRC32C = reader.Attrs.CRC32C
+	}
 	for name, value := range reader.Metadata() {
 		if strings.EqualFold(name, wire.TagName) {
 			object.Tag = value

@@ -1,12 +1,15 @@
 package cloudtest
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -219,4 +222,44 @@ func TestServerWithoutConditionalWrites(t *testing.T) {
 	wantError(t, s.Create(ctx, "k", nil), gozarr.ErrExists, "")
 	must(t, s.Update(ctx, "k", noLimit, appending("b")))
 	wantObject(t, s, "k", "ab")
+}
+
+// GCS keeps a checksum of each whole object, which its client does not verify for a range.
+func TestDamageOnTheWayFromGCSIsNoticed(t *testing.T) {
+	t.Parallel()
+	objects := map[string][]byte{"large": bytes.Repeat([]byte("abc"), 2<<20), "small": []byte("abc")}
+	var damage, bareRanges atomic.Bool
+	b := testserver.GCSBucket(t, func(server http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			answer := httptest.NewRecorder()
+			server.ServeHTTP(answer, r)
+			maps.Copy(w.Header(), answer.Header())
+			if bareRanges.Load() && answer.Code == http.StatusPartialContent {
+				w.Header().Del("X-Goog-Hash")
+			}
+			if body := answer.Body.Bytes(); objects[path.Base(r.URL.Path)] != nil && damage.Swap(false) {
+				body[0]++
+			}
+			w.WriteHeader(answer.Code)
+			_, _ = w.Write(answer.Body.Bytes())
+		})
+	})
+	for key, data := range objects {
+		must(t, b.Open(t).Put(t.Context(), key, data))
+	}
+	for _, bare := range []bool{false, true} {
+		bareRanges.Store(bare)
+		for key := range objects {
+			s := b.Open(t)
+			read := func(key string, damaged bool) {
+				damage.Store(damaged)
+				if got, err := s.Get(t.Context(), key, noLimit); err != nil || !bytes.Equal(got, objects[key]) {
+					t.Errorf("%s, with ranges that have no checksum %t: got %.3q and error %v", key, bare, got, err)
+				}
+			}
+			read("large", true)
+			read("large", false) // After this, the first request names a range.
+			read(key, true)
+		}
+	}
 }
