@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -45,16 +44,26 @@ func TestCatFailures(t *testing.T) {
 func TestCatOnATerminalReadsOnlyTheCorners(t *testing.T) {
 	dir := putArray(t, t.TempDir(), "", array.Spec{Shape: []int{100, 100}, Chunks: []int{10, 10}}, oneToN(10000)...)
 	var chunks atomic.Int64
-	var seen sync.Map // A slow request may be sent twice.
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if _, again := seen.LoadOrStore(r.URL.Path, true); !again && strings.HasPrefix(r.URL.Path, "/c/") {
+		key := strings.TrimPrefix(r.URL.Path, "/bucket/")
+		if strings.HasPrefix(key, "c/") {
 			chunks.Add(1)
+		} else if key != "zarr.json" {
+			http.Error(w, "<Error><Code>NoSuchKey</Code></Error>", http.StatusNotFound)
+			return
 		}
-		http.FileServer(http.Dir(dir)).ServeHTTP(w, r)
+		http.ServeFile(w, r, filepath.Join(dir, key))
 	}))
 	defer server.Close()
+	// The server plays S3, since an HTTP URL cannot turn off hedges, which would add to the count.
+	for name, value := range map[string]string{
+		"AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "secret", "AWS_PROFILE": "", "AWS_EC2_METADATA_DISABLED": "true",
+		"AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
+	} {
+		t.Setenv(name, value)
+	}
 
-	r := runWith(t, onTerminal, "cat", server.URL, "--select", "::-1, 2:")
+	r := runWith(t, onTerminal, "cat", "s3://bucket?region=us-east-1&hedging=false&endpoint="+server.URL, "--select", "::-1, 2:")
 	want := `[[ 9903  9904  9905 ...  9998  9999 10000]
  [ 9803  9804  9805 ...  9898  9899  9900]
  [ 9703  9704  9705 ...  9798  9799  9800]
