@@ -156,7 +156,7 @@ func sameCopy(dst *blobstore.Store, have, want staging.Claim) error {
 	case have.Source != want.Source:
 		difference = "of " + have.Source
 	case have.Plan != want.Plan:
-		difference = "with another layout or memory budget, or of a source whose metadata has changed"
+		difference = "with another layout or memory budget, with other codecs, or of a source whose metadata has changed"
 	case have.Sample != want.Sample:
 		difference = "of a source whose chunks have changed"
 	default:

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -48,4 +49,27 @@ func TestCodecAutoPrintsWhatCanBePastedBack(t *testing.T) {
 		mustFail(t, 2, "takes no settings or other codecs", "copy", url("src"), url("other"), "--codec", codec)
 	}
 	mustFail(t, 2, "--codec is for a new array", "import", "-", url("imported"), "--append", "--codec", "auto")
+}
+
+func TestCodecAutoSaysWhenItGivesUpTheChecksum(t *testing.T) {
+	dir := t.TempDir()
+	url := func(name string) string { return folderStore(t, filepath.Join(dir, name)).URL() + "?sync=false" }
+	putArray(t, filepath.Join(dir, "src"), "n", array.Spec{Format: 2}, oneToN(4096)...)
+	putArray[int32](t, filepath.Join(dir, "src"), "blank", array.Spec{Format: 2, Shape: []int{4}})
+	piped := func(app *app) { app.stdin = strings.NewReader(mustRun(t, "cat", url("src/n"), "--format", "npy")) }
+	for command, output := range map[string]string{
+		"copy":    run(t, "copy", url("src"), url("dst"), "--codec", "auto").stderr,
+		"dry run": mustRun(t, "copy", url("src"), url("none"), "--codec", "auto", "--dry-run"),
+		"import":  runWith(t, piped, "import", "-", url("imported"), "--codec", "auto", "--zarr-format", "2").stderr,
+	} {
+		if strings.Count(output, "no checksum") != 1 || !strings.Contains(output, "shuffle (no checksum in Zarr v2; zstd has one)\n") {
+			t.Errorf("%s printed %s", command, output)
+		}
+	}
+	for format, want := range map[string][]string{"2": {"n"}, "3": nil} {
+		report := mustRun(t, "copy", url("src"), url("v"+format), "--codec", "auto", "--zarr-format", format, "--json")
+		if got := decodeJSON[planReport](t, report).NoChecksum; !slices.Equal(got, want) {
+			t.Errorf("v%s: %q have no checksum", format, got)
+		}
+	}
 }

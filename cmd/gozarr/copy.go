@@ -73,8 +73,9 @@ func (c *copying) run(ctx context.Context, srcURL, dstURL string) error {
 	if c.overwrite {
 		opts = append(opts, rechunk.WithOverwrite())
 	}
+	report := describePlan(plan)
 	if !*c.json {
-		opts = append(opts, rechunk.WithChosenCompression(func(path, compression string) { c.notef("%s", describeChoice(path, compression)) }))
+		opts = append(opts, rechunk.WithChosenCompression(func(path, _ string) { c.notef("%s", report.describeChoice(path)) }))
 	}
 	if c.dryRun {
 		err = errors.Join(plan.Check(ctx, src, dst, opts...), dst.Discard())
@@ -87,10 +88,10 @@ func (c *copying) run(ctx context.Context, srcURL, dstURL string) error {
 	}
 	c.bar.Close()
 	if *c.json {
-		return c.printJSON(describePlan(plan))
+		return c.printJSON(report)
 	}
 	if c.dryRun {
-		c.printPlan(describePlan(plan))
+		c.printPlan(report)
 	}
 	return nil
 }

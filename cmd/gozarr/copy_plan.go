@@ -18,6 +18,13 @@ type planReport struct {
 	Stages    []stageReport `json:"stages"`
 	// Codecs has what --codec auto came to, by the path of the array.
 	Codecs map[string]string `json:"codecs,omitempty"`
+	// NoChecksum has the paths, in order, for which that choice has no checksum.
+	NoChecksum []string `json:"no_checksum,omitempty"`
+}
+
+func (r planReport) describeChoice(path string) string {
+	_, noChecksum := slices.BinarySearch(r.NoChecksum, path)
+	return describeChoice(path, r.Codecs[path], noChecksum)
 }
 
 type stageReport struct {
@@ -43,6 +50,9 @@ func describePlan(plan *rechunk.Plan) planReport {
 	for _, stage := range plan.Stages() {
 		passes := []passReport{}
 		for _, p := range stage.Passes {
+			if !p.Intermediate && lacksChecksum(report.Codecs[p.Path], p.To.Format()) {
+				report.NoChecksum = append(report.NoChecksum, p.Path)
+			}
 			passes = append(passes, passReport{
 				Path: p.Path, Shape: p.From.Shape(), From: summarizeLayout(p.From), To: summarizeLayout(p.To),
 				Intermediate: p.Intermediate, Undecoded: p.Undecoded,
@@ -51,13 +61,14 @@ func describePlan(plan *rechunk.Plan) planReport {
 		}
 		report.Stages = append(report.Stages, stageReport{stage.Tasks, passes})
 	}
+	slices.Sort(report.NoChecksum)
 	return report
 }
 
 func (a *app) printPlan(report planReport) {
 	a.printf("%s within %s of memory\n", wording.Count(len(report.Stages), "stage"), wording.Size(int64(report.MaxMemory)))
 	for _, path := range slices.Sorted(maps.Keys(report.Codecs)) {
-		a.printf("%s\n", render.Escape(describeChoice(path, report.Codecs[path])))
+		a.printf("%s\n", render.Escape(report.describeChoice(path)))
 	}
 	for i, stage := range report.Stages {
 		a.printf("\nstage %d: %s\n", i, wording.Count(stage.Tasks, "task"))

@@ -87,11 +87,20 @@ func (c *codecChoice) Set(text string) error {
 }
 
 // describeChoice says what --codec auto came to for the array at a path.
-func describeChoice(path, compression string) string {
-	if path == "" {
-		return "chose --codec " + compression
+func describeChoice(path, compression string, noChecksum bool) string {
+	line := "chose --codec " + compression
+	if noChecksum {
+		line += " (no checksum in Zarr v2; zstd has one)"
 	}
-	return path + ": chose --codec " + compression
+	if path == "" {
+		return line
+	}
+	return path + ": " + line
+}
+
+// lacksChecksum reports whether a choice of --codec auto has no checksum in a Zarr format.
+func lacksChecksum(compression string, format int) bool {
+	return format == 2 && strings.HasPrefix(compression, "blosc")
 }
 
 type zarrFormat int

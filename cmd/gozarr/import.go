@@ -126,7 +126,7 @@ func (a *app) importNew(ctx context.Context, address string, file *npy.File, f *
 		return err
 	}
 	if auto {
-		a.notef("%s", describeChoice("", spec.Compression))
+		a.notef("%s", describeChoice("", spec.Compression, lacksChecksum(spec.Compression, spec.Format)))
 	}
 	a.reportf("imported %s %s, %s", arr.Type(), wording.Shape(arr.Shape()), layoutSummary(arr.Chunks(), arr.Shards()))
 	return nil
