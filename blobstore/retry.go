@@ -114,6 +114,9 @@ func (b *backoff) pause(ctx context.Context, err error) error {
 func jitter(longest time.Duration) time.Duration { return rand.N(max(longest, 1)) }
 
 func sleep(ctx context.Context, d time.Duration) error {
+	if d <= 0 { // Timers that are due at once can crash the race detector in a synctest bubble.
+		return ctx.Err()
+	}
 	timer := time.NewTimer(d)
 	defer timer.Stop()
 	select {

@@ -1,6 +1,7 @@
 package blobstore_test
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"math/rand/v2"
@@ -92,6 +93,11 @@ func (s *simulated) Read(ctx context.Context, key string, r blobstore.Range) (ob
 }
 
 func (r *simulatedRead) wait(d time.Duration, outcome error) error {
+	// A timer that is already due runs on the goroutine that waits for it. In a bubble all timers
+	// share one state in the race detector, which crashes if two of them run at once.
+	if d <= 0 {
+		return cmp.Or(r.ctx.Err(), outcome)
+	}
 	select {
 	case <-time.After(d):
 		return outcome
