@@ -20,8 +20,6 @@ type decoder struct {
 	huffman  huffmanTable
 	recent   [3]int // distances, newest first
 	window   int    // the longest distance allowed
-	at       int    // of the next block
-	finished bool
 	progress
 
 	literals [maxBlockSize + overrun]byte
@@ -29,61 +27,53 @@ type decoder struct {
 
 var decoders = sync.Pool{New: func() any { return new(decoder) }}
 
-// begin readies d for a frame that [Bound] has passed. Here and below, whatever is unusual
-// or wrong is reported as false, so that a library decides on it and words the error.
-func (d *decoder) begin(src []byte) bool {
-	if !lz77.HasKernels() || le.Uint32(src) != frameMagic || src[descriptorAt]&(dictionaryFlags|reservedFlag) != 0 {
-		return false
+// decodeOwn decodes a frame that [Bound] has passed, and stops after the block that brings
+// it to enough bytes. Here and below, whatever is unusual or wrong is reported as false,
+// so that a library decides on it and words the error.
+func decodeOwn(dst, src []byte, enough int) (n int, ok bool) {
+	flags := src[descriptorAt]
+	if !lz77.HasKernels() || le.Uint32(src) != frameMagic || flags&(dictionaryFlags|reservedFlag) != 0 {
+		return 0, false
 	}
 	window := windowSize(src)
-	d.hasTable, d.huffman.log, d.recent, d.out = [3]bool{}, 0, [3]int{1, 4, 8}, 0
-	d.at, _ = headerSize(src[descriptorAt])
-	d.window, d.finished = int(window), false
-	return window <= 1<<31
-}
-
-// next decodes one block to dst[d.out:].
-func (d *decoder) next(dst, src []byte) bool {
-	b, start, largest := blockAt(src, d.at), d.out, min(d.window, maxBlockSize)
-	d.at, d.finished = b.end, b.last
-	return b.size <= largest && d.block(dst, src, b) && d.out-start <= largest
-}
-
-// decodeOwn decodes a frame, and stops after the block that brings it to enough bytes.
-func decodeOwn(dst, src []byte, enough int) (n int, ok bool) {
+	declared, sized := contentSize(src)
+	if window > 1<<31 || declared > uint64(len(dst)) {
+		return 0, false
+	}
 	d := decoders.Get().(*decoder)
 	defer decoders.Put(d)
-	if !d.begin(src) {
-		return 0, false
-	}
-	declared, sized := contentSize(src)
-	if declared > uint64(len(dst)) {
-		return 0, false
-	}
-	summed := src[descriptorAt]&checksumFlag != 0
+	d.hasTable, d.huffman.log = [3]bool{}, 0
+	d.recent, d.window, d.out = [3]int{1, 4, 8}, int(window), 0
+
+	summed := flags&checksumFlag != 0
 	var hash xxhash.Digest
 	hash.Reset()
-	for !d.finished {
+	largest := min(d.window, maxBlockSize)
+	at, _ := headerSize(flags)
+	for last := false; !last; {
 		start := d.out
 		if start >= enough {
 			return start, true
 		}
-		if !d.next(dst, src) {
+		b := blockAt(src, at)
+		if b.size > largest || !d.block(dst, src, b) || d.out-start > largest {
 			return 0, false
 		}
 		if summed {
 			_, _ = hash.Write(dst[start:d.out])
 		}
+		at, last = b.end, b.last
 	}
 	if summed {
-		if le.Uint32(src[d.at:]) != uint32(hash.Sum64()) {
+		if le.Uint32(src[at:]) != uint32(hash.Sum64()) {
 			return 0, false
 		}
-		d.at += 4
+		at += 4
 	}
-	return d.out, d.at == len(src) && (!sized || uint64(d.out) == declared)
+	return d.out, at == len(src) && (!sized || uint64(d.out) == declared)
 }
 
+// block decodes one block to dst[d.out:].
 func (d *decoder) block(dst, src []byte, b block) bool {
 	switch {
 	case b.kind == compressedBlock:
