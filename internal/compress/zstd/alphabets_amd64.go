@@ -69,20 +69,29 @@ var alphabets = [3]struct {
 	}},
 }
 
-// spread gives each of 1<<log states its symbol. The shares add up to that many, and a
-// share of -1 is one state at the end of the table.
-func spread(owners *[1 << maxTableLog]uint8, shares []int16, log uint) {
+// A symbolLine has each symbol as many times as its share, in order, and room for an overrun.
+type symbolLine [1<<maxTableLog + 8]uint8
+
+// fill leaves out symbols whose share is -1, and returns the length of the line.
+func (line *symbolLine) fill(shares []int16) (dealt int) {
 	const everyByte = 0x0101010101010101
-	var line [len(owners) + 8]uint8
-	dealt := 0
 	for symbol, share := range shares {
 		for n, word := 0, uint64(symbol)*everyByte; n < int(share); n += 8 {
 			le.PutUint64(line[dealt+n:], word)
 		}
 		dealt += max(int(share), 0)
 	}
-	size := 1 << log
-	at, next, step := 0, 0, size/2+size/8+3
+	return dealt
+}
+
+func spreadStep(size int) int { return size/2 + size/8 + 3 }
+
+// spread gives each of 1<<log states its symbol. The shares add up to that many, and a
+// share of -1 is one state at the end of the table.
+func spread(owners *[1 << maxTableLog]uint8, shares []int16, log uint) {
+	var line symbolLine
+	dealt, size := line.fill(shares), 1<<log
+	at, next, step := 0, 0, spreadStep(size)
 	for range size {
 		owners[at&(len(owners)-1)] = line[next&(len(owners)-1)]
 		next -= (at - dealt) >> 63 // States at the end are passed over.

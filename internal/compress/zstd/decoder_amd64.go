@@ -77,7 +77,7 @@ func decodeOwn(dst, src []byte, enough int) (n int, ok bool) {
 func (d *decoder) block(dst, src []byte, b block) bool {
 	switch {
 	case b.kind == compressedBlock:
-		literals, at := d.readLiterals(src[:b.end:len(src)], b.start)
+		literals, at := d.readLiterals(dst[d.out:], src[:b.end:len(src)], b.start)
 		return at > 0 && d.runSequences(dst, src[:b.end], at, literals)
 	case b.size > len(dst)-d.out:
 		return false

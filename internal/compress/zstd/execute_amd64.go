@@ -20,7 +20,7 @@ var sequenceSymbols = func() (symbols [3][maxSymbols]state) {
 	literals, length := 0, minLength
 	for code := range alphabets[lengthAlphabet].symbols {
 		symbols[literalsAlphabet][code] = newSymbol(literals, literalsScale.widths[code])
-		symbols[offsetAlphabet][code] = newSymbol(1<<code, uint8(code))
+		symbols[offsetAlphabet][code] = newSymbol(0, uint8(code)) // [execute] adds 1<<code.
 		symbols[lengthAlphabet][code] = newSymbol(length, lengthScale.widths[code])
 		literals, length = literals+1<<literalsScale.widths[code], length+1<<lengthScale.widths[code]
 	}
@@ -67,7 +67,7 @@ func (d *decoder) runSequences(dst, src []byte, at int, literals []byte) bool {
 	if d.stream != backStream(8*at) || len(literals)-d.used > len(dst)-d.out {
 		return false
 	}
-	d.out += copy(dst[d.out:], literals[d.used:])
+	d.out += copy(dst[d.out:], literals[d.used:]) // This costs nothing if they are in place.
 	return true
 }
 
@@ -111,9 +111,9 @@ func (d *decoder) openStream(src []byte, at int) (ok bool) {
 }
 
 // execute carries out sequences, whose stream begins at src[start], until none is left or
-// one is pending: that is one that comes within an overrun of the end of dst, or takes
-// what is not there. It reports false if the stream is damaged, a distance is outside the
-// window, or the three values of a sequence have more bits than one load holds.
+// one is pending: that is one that ends within an overrun of the end of dst, or past it, and
+// is left to the caller to check. It reports false if the stream is damaged, a sequence takes
+// what is not there, or the three values of a sequence have more bits than one load holds.
 //
 //go:noescape
 func execute(d *decoder, dst, src, literals []byte, start int, patterns *[16]lz77.Pattern) bool

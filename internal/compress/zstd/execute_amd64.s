@@ -38,21 +38,25 @@
 	CMPQ  STREAM, first-8(SP); \
 	JCS   damaged
 
-// VALUE adds the low bits of U to the least value of a state, and leaves their number in V.
+// VALUE takes the low bits of U, and adds the least value of a state.
 #define VALUE(state, to) \
-	RORXQ $8, state, V; \
-	BZHIQ V, U, to;     \
-	SHRXQ V, U, U;      \
-	SHRQ  $24, V;       \
+	RORXQ $const_widthShift, state, V; \
+	BZHIQ V, U, to;                    \
+	SHRXQ V, U, U;                     \
+	SHRL  $8, V;                       \
 	ADDL  V, to
 
-// MOVE goes to the state that the low bits of T choose.
+// MOVE goes to the state that the bits in V choose.
 #define MOVE(state, alphabet) \
-	BZHIL state, T, V; \
-	SHRXL state, T, T; \
-	SHRL  $16, state;  \
-	ADDL  V, state;    \
-	MOVQ  (decoder_tables+stateTable__size*alphabet)(D)(state*8), state
+	SHRL $16, state; \
+	ADDL V, state;   \
+	MOVQ (decoder_tables+stateTable__size*alphabet)(D)(state*8), state
+
+// STAY takes the bits of its move out of a state.
+#define STAY(state) \
+	MOVBLZX state, T;   \
+	IMULL   $0x0101, T; \
+	SUBQ    T, state
 
 #define COPY(offset) \
 	VMOVDQU offset(U), Y0; \
@@ -88,38 +92,45 @@ TEXT ·execute(SB), NOSPLIT, $40-97
 	MOVQ PROGRESS(progress_current+8*const_literalsAlphabet), LITERALS_STATE
 	MOVQ PROGRESS(progress_current+8*const_lengthAlphabet), LENGTH_STATE
 	MOVQ PROGRESS(progress_current+8*const_offsetAlphabet), OFFSET_STATE
+	JMP  sequence
 	PCALIGN $64
 
+short:
+	COPY(0)
+
 sequence:
-	DECQ left-40(SP)
+	SUBQ $1, left-40(SP)
 	JLE  last
 
 decode:
-	// The sum of the states has the bits of all three moves in AL, and of the values in AH.
+	// The sum of the states has the bits of all three moves in AL, and with the values in AH.
 	WORD_BITS
 	LEAQ    (LITERALS_STATE)(LENGTH_STATE*1), AX
 	ADDQ    OFFSET_STATE, AX
 	MOVBLZX AH, U
-	MOVBLZX AL, V
-	ADDL    U, V
-	CMPL    V, $56
+	CMPL    U, $56
 	JHI     twoLoads
-	TAKE(V, T)
+	TAKE(U, T)
 	SHRXQ   AX, T, U
 
 split:
 	VALUE(LITERALS_STATE, LITERALS)
 	VALUE(LENGTH_STATE, LENGTH)
-	RORXQ $8, OFFSET_STATE, V
-	BZHIQ V, U, U
-	SHRQ  $24, V
-	ADDL  V, U
+	RORXQ $const_widthShift, OFFSET_STATE, V
+	BZHIL V, U, U
+	BTSL  V, U
+	BZHIL OFFSET_STATE, T, V
+	SHRXL OFFSET_STATE, T, T
 	MOVE(OFFSET_STATE, const_offsetAlphabet)
+	BZHIL LENGTH_STATE, T, V
+	SHRXL LENGTH_STATE, T, T
 	MOVE(LENGTH_STATE, const_lengthAlphabet)
+	BZHIL LITERALS_STATE, T, V
 	MOVE(LITERALS_STATE, const_literalsAlphabet)
 
 	// Offsets 1 to 3 are the recent distances, counted from the second if no literals
-	// come first. The one that is then left over gives 0 here.
+	// come first. The one that is then left over stands for one less than the newest.
+	// It is rare, so it gives 0 here, and is put right where that leads: at near or pending.
 	LEAQ    -3(U), T
 	CMPL    LITERALS, $1
 	ADCQ    $0, U
@@ -128,11 +139,8 @@ split:
 	CMOVQCC OLDER, OLDEST
 	CMPQ    U, $2
 	CMOVQEQ OLDER, T
-	CMOVQCS DISTANCE, T
 	CMOVQCC DISTANCE, OLDER
-	MOVQ    T, DISTANCE
-	TESTQ   T, T
-	JZ      oneLess
+	CMOVQCC T, DISTANCE
 
 check:
 	// T and U are where the match goes to and comes from.
@@ -140,29 +148,46 @@ check:
 	LEAQ    (T)(LENGTH*1), V
 	CMPQ    V, limit-16(SP)
 	JGT     pending
-	LEAQ    (LITERAL)(LITERALS*1), U
-	CMPQ    U, literalsEnd-32(SP)
-	JHI     pending
 	CMPQ    DISTANCE, decoder_window(D)
 	JHI     damaged
 	MOVQ    T, U
 	SUBQ    DISTANCE, U
 	CMPQ    U, dst_base+8(FP)
-	JLT     pending
+	JLT     damaged
 	VMOVDQU (LITERAL), Y0
 	VMOVDQU Y0, (OUT)
+	ADDQ    LITERALS, LITERAL
+	CMPQ    LITERAL, literalsEnd-32(SP)
+	JHI     damaged
 	CMPL    LITERALS, $32
 	JHI     manyLiterals
 
 match:
-	ADDQ LITERALS, LITERAL
 	MOVQ V, OUT
 	CMPL LENGTH, $32
 	JHI  long
 	CMPQ LENGTH, DISTANCE
-	JHI  near
-	COPY(0)
-	JMP  sequence
+	JLS  short
+
+near:
+	// One register holds the pattern, so no load waits for a store.
+	VMOVDQU     (U), Y0
+	MOVQ        DISTANCE, V
+	CMPL        V, $16
+	JCC         repeat
+	SHLL        $6, V
+	JZ          backToMatch
+	ADDQ        patterns+88(FP), V
+	VINSERTI128 $1, X0, Y0, Y0
+	VPSHUFB     (V), Y0, Y0
+	MOVQ        32(V), V
+
+repeat:
+	VMOVDQU Y0, (T)
+	ADDQ    V, T
+	CMPQ    T, OUT
+	JCS     repeat
+	JMP     sequence
 
 long:
 	CMPQ DISTANCE, $32
@@ -190,26 +215,8 @@ narrow:
 	JCS  narrow
 	JMP  sequence
 
-near:
-	// One register holds the pattern, so no load waits for a store.
-	VMOVDQU     (U), Y0
-	MOVQ        DISTANCE, V
-	CMPL        V, $16
-	JCC         repeat
-	SHLL        $6, V
-	ADDQ        patterns+88(FP), V
-	VINSERTI128 $1, X0, Y0, Y0
-	VPSHUFB     (V), Y0, Y0
-	MOVQ        32(V), V
-
-repeat:
-	VMOVDQU Y0, (T)
-	ADDQ    V, T
-	CMPQ    T, OUT
-	JCS     repeat
-	JMP     sequence
-
 manyLiterals:
+	SUBQ LITERALS, LITERAL
 	MOVL $32, V
 
 copyLiterals:
@@ -218,8 +225,13 @@ copyLiterals:
 	ADDL    $32, V
 	CMPL    V, LITERALS
 	JCS     copyLiterals
+	ADDQ    LITERALS, LITERAL
 	LEAQ    (T)(LENGTH*1), V
 	JMP     match
+
+backToMatch:
+	// The sequence has no literals, so it began at T.
+	MOVQ T, OUT
 
 oneLess:
 	MOVQ OLDER, DISTANCE
@@ -232,6 +244,8 @@ damaged:
 	RET
 
 twoLoads:
+	MOVBLZX AL, V
+	SUBL    V, U
 	CMPL    U, $56
 	JHI     damaged
 	MOVL    U, V
@@ -245,15 +259,20 @@ last:
 	JLT finished
 
 	// No moves follow the last sequence.
-	ANDQ $-256, LITERALS_STATE
-	ANDQ $-256, LENGTH_STATE
-	ANDQ $-256, OFFSET_STATE
-	JMP  decode
+	STAY(LITERALS_STATE)
+	STAY(LENGTH_STATE)
+	STAY(OFFSET_STATE)
+	JMP decode
+
+pending:
+	TESTQ DISTANCE, DISTANCE
+	JZ    oneLess
+	JMP   stop
 
 finished:
 	XORL LENGTH, LENGTH
 
-pending:
+stop:
 	MOVQ LITERALS, PROGRESS(progress_pending)
 	MOVQ LENGTH, PROGRESS(progress_pending+8)
 	MOVQ DISTANCE, PROGRESS(progress_pending+16)

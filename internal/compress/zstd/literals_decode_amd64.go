@@ -8,14 +8,17 @@ import "math/bits"
 const (
 	maxCodeLength = 11
 	maxWeightsLog = 6
-	// roundSymbols is how many codes fit in one load of a stream.
-	roundSymbols = 56 / maxCodeLength
+	// A round takes as many codes from a stream as are sure to fit in the 55 bits of one
+	// load. That is one more if no code is longer than shortCodeLength.
+	roundSymbols    = 55 / maxCodeLength
+	shortCodeLength = 55 / (roundSymbols + 1)
 )
 
 // readLiterals reads the section at a position of a frame that is cut after the block
-// (RFC 8878, section 3.1.1.3.1). The literals have capacity for an overrun. The position
-// after the section is 0 if it is damaged.
-func (d *decoder) readLiterals(src []byte, at int) (literals []byte, end int) {
+// (RFC 8878, section 3.1.1.3.1). The literals have capacity for an overrun, unless they are
+// the whole block: those may be decoded at the start of out, which saves copying them.
+// The position after the section is 0 if it is damaged.
+func (d *decoder) readLiterals(out, src []byte, at int) (literals []byte, end int) {
 	header := int(wordAt(src, at) & (1<<40 - 1))
 	kind, format := header&3, header>>2&3
 	var n, stored int
@@ -40,6 +43,9 @@ func (d *decoder) readLiterals(src []byte, at int) (literals []byte, end int) {
 		return nil, 0
 	}
 	literals = d.literals[:n]
+	if noSequences := end < len(src) && src[end] == 0; noSequences && n <= len(out) {
+		literals = out[:n]
+	}
 	switch {
 	case kind == rawLiterals && end+overrun <= cap(src):
 		return src[at:end], end
@@ -61,7 +67,7 @@ func (d *decoder) readLiterals(src []byte, at int) (literals []byte, end int) {
 type huffmanTable struct {
 	// entries has, for each string of log bits, the length of its first code and that
 	// code's symbol, a byte each.
-	entries [2<<maxCodeLength + 16]byte
+	entries [2<<maxCodeLength + overrun]byte
 	log     uint // 0 until the frame has a table
 	weights stateTable
 }
@@ -111,19 +117,14 @@ func (t *huffmanTable) readWeights(weights *[256]uint8, src []byte, at int) int 
 	}
 	both := stream.peek(src, 2*table.log)
 	stream -= backStream(2 * table.log)
-	// Two states take turns, until one would read past the start.
-	current, other := table.states[both>>table.log], table.states[both&(1<<table.log-1)]
-	for n := range len(weights) - 2 {
-		weights[n] = uint8(current.least())
-		next := current.firstNext() + stream.peek(src, current.moveBits())
-		if stream -= backStream(current.moveBits()); stream < start {
-			weights[n+1] = uint8(other.least())
-			return n + 2
-		}
-		current, other = other, table.states[next&(1<<maxWeightsLog-1)]
-	}
-	return 0
+	return decodeWeights(weights, table, src, at, stream, both>>table.log, both&(1<<table.log-1))
 }
+
+// decodeWeights lets two states take turns, until one would read past src[start]. It
+// returns how many weights they gave, or 0 if that is more than 255.
+//
+//go:noescape
+func decodeWeights(weights *[256]uint8, t *stateTable, src []byte, start int, stream backStream, first, second int) int
 
 // A symbolSet has a bit for each of 256 symbols.
 type symbolSet [4]uint64
@@ -167,24 +168,15 @@ func (t *huffmanTable) build(weights *[256]uint8, n int) bool {
 	sets[bits.Len(rest)][n/64] |= 1 << (n % 64)
 
 	t.log = log
-	at := 0
-	for weight := uint(1); weight <= log; weight++ {
-		size := 1 << weight
-		for part, symbols := range &sets[weight] {
-			for ; symbols != 0; symbols &= symbols - 1 {
-				symbol := 64*part + bits.TrailingZeros64(symbols)
-				word := (uint64(symbol)<<8 | uint64(log+1-weight)) * 0x0001000100010001
-				for i := at; i < at+size; i += 16 { // What is too much is overwritten next.
-					room := (*[16]byte)(t.entries[i:])
-					le.PutUint64(room[:], word)
-					le.PutUint64(room[8:], word)
-				}
-				at += size
-			}
-		}
-	}
+	fillEntries(t, &sets)
 	return true
 }
+
+// fillEntries gives each symbol of weight w its 1<<(w-1) entries, lightest symbols first.
+// The weights must make a code of t.log bits.
+//
+//go:noescape
+func fillEntries(t *huffmanTable, sets *[16]symbolSet)
 
 // decode fills dst from the one or four streams in the rest of src.
 func (t *huffmanTable) decode(dst, src []byte, at int, four bool) bool {
@@ -208,7 +200,11 @@ func (t *huffmanTable) decode(dst, src []byte, at int, four bool) bool {
 	}
 	const fewest = 6 // literals that the format allows in four streams
 	quarter := (len(dst) + 3) / 4
-	done := (len(dst) - 3*quarter) / roundSymbols * roundSymbols
+	shortest := len(dst) - 3*quarter
+	done := shortest - shortest%roundSymbols
+	if t.log <= shortCodeLength {
+		done = shortest - shortest%(roundSymbols+1)
+	}
 	if len(dst) < fewest || done > 0 && !decodeFour(t, dst[:done], quarter, src, &streams) {
 		return false
 	}

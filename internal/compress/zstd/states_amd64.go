@@ -23,16 +23,19 @@ func (s backStream) peek(src []byte, n uint) int {
 	return int(word << (8 - s&7) >> 1 >> ((63 - n) & 63))
 }
 
-// A state of a decoding table has, from its low end: a byte for how many bits lead to
-// the next state, a byte for how many are added to its value, two bytes for the first
-// of the next states, and four for its least value.
+// A state of a decoding table has, from its low end:
+//   - a byte for how many bits lead to the next state,
+//   - a byte for the sum of those and its value's bits,
+//   - two bytes for the first of the next states,
+//   - a byte for how many bits are added to its value, and
+//   - three bytes for its least value.
 type state uint64
 
-func newSymbol(least int, width uint8) state { return state(least)<<32 | state(width)<<8 }
+const widthShift, leastShift = 32, 40
 
-func (s state) moveBits() uint { return uint(uint8(s)) }
-func (s state) firstNext() int { return int(uint16(s >> 16)) }
-func (s state) least() int     { return int(s >> 32) }
+func newSymbol(least int, width uint8) state {
+	return state(least)<<leastShift | state(width)<<widthShift | state(width)<<8
+}
 
 type stateTable struct {
 	states [1 << maxTableLog]state
@@ -41,31 +44,50 @@ type stateTable struct {
 
 // moves has the part of a state that does not depend on its symbol. In a table of 1<<log
 // states, the first of a symbol with share n has that at 2<<log + n, and the others follow.
-var moves = func() (m [4 << maxTableLog]uint32) {
+var moves = func() (m [4 << maxTableLog]state) {
 	for log := range maxTableLog + 1 {
 		for n := 1; n < 2<<log; n++ {
 			width := log + 1 - bits.Len(uint(n))
-			m[2<<log+n] = uint32((n<<width-1<<log)<<16 | width)
+			m[2<<log+n] = state((n<<width-1<<log)<<16 | width<<8 | width)
 		}
 	}
 	return m
 }()
 
+// backSteps has, by log, the inverse of the step with which [spread] goes through a table.
+var backSteps = func() (steps [maxTableLog + 1]int) {
+	for log := minTableLog; log <= maxTableLog; log++ {
+		for size := 1 << log; steps[log]*spreadStep(size)%size != 1; {
+			steps[log]++
+		}
+	}
+	return steps
+}()
+
 func (t *stateTable) build(shares []int16, log uint, symbols *[maxSymbols]state) {
-	var owners [1 << maxTableLog]uint8
-	spread(&owners, shares, log)
 	var next [maxSymbols]uint32
 	for symbol, share := range shares {
 		next[symbol] = 2<<log + uint32(max(share, 1))
 	}
 	t.log = log
-	for i, symbol := range owners[:1<<log] {
-		symbol %= maxSymbols
-		move := next[symbol]
-		next[symbol] = move + 1
-		t.states[i] = symbols[symbol] | state(moves[move%uint32(len(moves))])
+	// Unless a share is -1, spreading passes over no state. The owner of each can then be
+	// read straight from the line, which saves a pass over the table.
+	var line symbolLine
+	if line.fill(shares) == 1<<log {
+		fillStates(t, (*[1 << maxTableLog]uint8)(line[:]), backSteps[log], &next, symbols, &moves)
+		return
 	}
+	var owners [1 << maxTableLog]uint8
+	spread(&owners, shares, log)
+	fillStates(t, &owners, 1, &next, symbols, &moves)
 }
+
+// fillStates gives state i to the symbol at i*step of owners, modulo the table's size.
+// next has each symbol's place in moves, and is used up. It runs on any amd64 processor,
+// as it must to build the predefined tables when the program starts.
+//
+//go:noescape
+func fillStates(t *stateTable, owners *[1 << maxTableLog]uint8, step int, next *[maxSymbols]uint32, symbols *[maxSymbols]state, moves *[4 << maxTableLog]state)
 
 // read builds the table that is described at a position, and returns the position after
 // the description, or 0 if it is damaged.
