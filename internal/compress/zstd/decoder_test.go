@@ -88,6 +88,39 @@ func TestOwnDecoderJudgesDamageAsTheLibraryDoes(t *testing.T) {
 	}
 }
 
+// noise has few matches and short Huffman codes. Its spread changes along the way, so that
+// the four streams of a block are decoded at different speeds.
+func noise(rng *rand.Rand, n int) []byte {
+	plain := make([]byte, n)
+	for part := range slices.Chunk(plain, 1+n/(1+rng.IntN(4))) {
+		spread := 1.5 + 8*rng.Float64()
+		for i := range part {
+			part[i] = byte(128 + spread*rng.NormFloat64())
+		}
+	}
+	return plain
+}
+
+func TestOwnDecoderOnShortCodes(t *testing.T) {
+	needOwnDecoder(t)
+	rng := rand.New(rand.NewPCG(8, 8))
+	in, out := bytestest.NewFence(t, 1<<19), bytestest.NewFence(t, 1<<19)
+	for i := range 40 {
+		plain := noise(rng, 16<<10+bytestest.Scaled(rng, 18))
+		frame, err := appendLibrary(nil, plain, 1, false)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := out.Get(len(plain))
+		if n, ok := decodeOwn(got, in.Copy(frame), math.MaxInt); !ok || !bytes.Equal(got[:n], plain) {
+			t.Fatalf("case %d: %d bytes decode to %d, %t", i, len(plain), n, ok)
+		}
+		for range 25 {
+			checkAgainstLibrary(t, got, in.Copy(bytestest.Damage(rng, frame)))
+		}
+	}
+}
+
 func FuzzDecode(f *testing.F) {
 	needOwnDecoder(f)
 	rng := rand.New(rand.NewPCG(7, 7))
@@ -95,6 +128,7 @@ func FuzzDecode(f *testing.F) {
 		plain := bytestest.Sample(rng, 100+rng.IntN(3000))
 		f.Add(foreignFrame(f, rng, plain), uint16(len(plain)))
 	}
+	f.Add(foreignFrame(f, rng, noise(rng, 30000)), uint16(30000))
 	in, out := bytestest.NewFence(f, 1<<16), bytestest.NewFence(f, 1<<16)
 	f.Fuzz(func(t *testing.T, src []byte, room uint16) {
 		checkAgainstLibrary(t, out.Get(int(room)), in.Copy(src[:min(len(src), 1<<16)]))

@@ -70,6 +70,8 @@ type huffmanTable struct {
 	entries [2<<maxCodeLength + overrun]byte
 	log     uint // 0 until the frame has a table
 	weights stateTable
+	pairs   pairTable
+	paired  bool // whether pairs has been built for this code
 }
 
 var weightSymbols = func() (symbols [maxSymbols]state) {
@@ -167,7 +169,7 @@ func (t *huffmanTable) build(weights *[256]uint8, n int) bool {
 	}
 	sets[bits.Len(rest)][n/64] |= 1 << (n % 64)
 
-	t.log = log
+	t.log, t.paired = log, false
 	fillEntries(t, &sets)
 	return true
 }
@@ -178,6 +180,12 @@ func (t *huffmanTable) build(weights *[256]uint8, n int) bool {
 //go:noescape
 func fillEntries(t *huffmanTable, sets *[16]symbolSet)
 
+// A lane is a stream that decodes to dst[out:end], and has its first byte at src[first].
+type lane struct {
+	stream          backStream
+	first, out, end int
+}
+
 // decode fills dst from the one or four streams in the rest of src.
 func (t *huffmanTable) decode(dst, src []byte, at int, four bool) bool {
 	if t.log == 0 || len(dst) == 0 {
@@ -185,40 +193,64 @@ func (t *huffmanTable) decode(dst, src []byte, at int, four bool) bool {
 	}
 	if !four {
 		stream, ok := openBackStream(src, at, len(src))
-		return ok && t.finish(dst, src, stream, at)
-	}
-	var streams [4]backStream
-	bounds := [5]int{0: at + 6, 4: len(src)}
-	for i := range streams {
-		if i < 3 {
-			bounds[i+1] = bounds[i] + int(uint16(wordAt(src, at+2*i)))
-		}
-		var ok bool
-		if streams[i], ok = openBackStream(src, bounds[i], bounds[i+1]); !ok {
-			return false
-		}
+		return ok && t.finish(dst, src, lane{stream, at, 0, len(dst)})
 	}
 	const fewest = 6 // literals that the format allows in four streams
-	quarter := (len(dst) + 3) / 4
-	shortest := len(dst) - 3*quarter
-	done := shortest - shortest%roundSymbols
-	if t.log <= shortCodeLength {
-		done = shortest - shortest%(roundSymbols+1)
-	}
-	if len(dst) < fewest || done > 0 && !decodeFour(t, dst[:done], quarter, src, &streams) {
+	if len(dst) < fewest {
 		return false
 	}
-	for i, stream := range streams {
-		if !t.finish(dst[i*quarter+done:min((i+1)*quarter, len(dst))], src, stream, bounds[i]) {
+	var lanes [4]lane
+	quarter, first := (len(dst)+3)/4, at+6
+	for i := range lanes {
+		end := len(src)
+		if i < 3 {
+			end = first + int(uint16(wordAt(src, at+2*i)))
+		}
+		stream, ok := openBackStream(src, first, end)
+		if !ok {
+			return false
+		}
+		lanes[i] = lane{stream, first, i * quarter, min((i+1)*quarter, len(dst))}
+		first = end
+	}
+	if pairsPay(len(dst), len(src)-at) {
+		if !t.paired {
+			t.pairs.build(t)
+			t.paired = true
+		}
+		t.pairs.decode(dst, src, &lanes)
+	} else if !t.decodeRounds(dst, src, &lanes) {
+		return false
+	}
+	for _, l := range lanes {
+		if !t.finish(dst, src, l) {
 			return false
 		}
 	}
 	return true
 }
 
-// finish fills dst, and reports whether that takes the stream exactly to its first byte.
-func (t *huffmanTable) finish(dst, src []byte, stream backStream, first int) bool {
-	start := backStream(8 * first)
+// decodeRounds advances the lanes by as many whole rounds as the last and shortest holds.
+func (t *huffmanTable) decodeRounds(dst, src []byte, lanes *[4]lane) bool {
+	shortest := lanes[3].end - lanes[3].out
+	n := shortest - shortest%roundSymbols
+	if t.log <= shortCodeLength {
+		n = shortest - shortest%(roundSymbols+1)
+	}
+	if n > 0 && !decodeFour(t, dst[:n], lanes[1].out, src, lanes) {
+		return false
+	}
+	for i := range lanes {
+		lanes[i].out += n
+	}
+	return true
+}
+
+// finish decodes the rest of a lane, and reports whether that takes its stream exactly to
+// its first byte.
+func (t *huffmanTable) finish(dst, src []byte, l lane) bool {
+	stream, start := l.stream, backStream(8*l.first)
+	dst = dst[l.out:l.end]
 	for i := range dst {
 		if stream < start {
 			return false
@@ -229,8 +261,8 @@ func (t *huffmanTable) finish(dst, src []byte, stream backStream, first int) boo
 	return stream == start
 }
 
-// decodeFour fills dst, a whole number of rounds, from the first stream, and as much at
+// decodeFour fills dst, a whole number of rounds, from the first lane's stream, and as much at
 // each multiple of stride from the others. It reports false if one would leave src.
 //
 //go:noescape
-func decodeFour(t *huffmanTable, dst []byte, stride int, src []byte, streams *[4]backStream) bool
+func decodeFour(t *huffmanTable, dst []byte, stride int, src []byte, lanes *[4]lane) bool

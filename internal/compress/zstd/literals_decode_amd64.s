@@ -19,13 +19,13 @@
 	SHLXQ AX, word, word
 
 #define OPEN(i, at, word) \
-	MOVQ streams+64(FP), AX;  \
-	MOVQ (8*i)(AX), AX;       \
-	LEAQ -56(AX), at;         \
-	SHRQ $3, at;              \
-	NOTL AX;                  \
-	ANDL $7, AX;              \
-	INCL AX;                  \
+	MOVQ lanes+64(FP), AX;                   \
+	MOVQ (lane__size*i+lane_stream)(AX), AX; \
+	LEAQ -56(AX), at;                        \
+	SHRQ $3, at;                             \
+	NOTL AX;                                 \
+	ANDL $7, AX;                             \
+	INCL AX;                                 \
 	LOAD(at, word)
 
 #define ADVANCE(at, word) \
@@ -41,7 +41,7 @@
 	TZCNTQ word, word;   \
 	LEAQ   64(at*8), at; \
 	SUBQ   word, at;     \
-	MOVQ   at, (8*i)(AX)
+	MOVQ   at, (lane__size*i+lane_stream)(AX)
 
 #define SYMBOL(word, place) \
 	SHRXQ   SHIFT, word, AX;                       \
@@ -72,7 +72,7 @@
 	CMPQ OUT, end-8(SP);     \
 	JCS  again
 
-// func decodeFour(t *huffmanTable, dst []byte, stride int, src []byte, streams *[4]backStream) bool
+// func decodeFour(t *huffmanTable, dst []byte, stride int, src []byte, lanes *[4]lane) bool
 TEXT ·decodeFour(SB), NOSPLIT, $8-73
 	MOVQ t+0(FP), TABLE
 	MOVL $64, SHIFT
@@ -105,7 +105,7 @@ shortCodes:
 	END_ROUND(6, shortCodes)
 
 finished:
-	MOVQ streams+64(FP), AX
+	MOVQ lanes+64(FP), AX
 	CLOSE(0, R8, R12)
 	CLOSE(1, R9, R13)
 	CLOSE(2, R10, R14)

@@ -17,14 +17,14 @@
 #define STATE R13
 
 #define FILL(i) \
-	MOVBLZX (OWNERS)(AT*1), SYMBOL;      \
-	ADDL    STEP, AT;                    \
-	ANDL    MASK, AT;                    \
-	MOVL    (NEXT)(SYMBOL*4), T;         \
-	MOVQ    (SYMBOLS)(SYMBOL*8), STATE;  \
-	ADDQ    (MOVES)(T*8), STATE;         \
-	INCL    T;                           \
-	MOVL    T, (NEXT)(SYMBOL*4);         \
+	MOVBLZX (OWNERS)(AT*1), SYMBOL;     \
+	ADDL    STEP, AT;                   \
+	ANDL    MASK, AT;                   \
+	MOVL    (NEXT)(SYMBOL*4), T;        \
+	MOVQ    (SYMBOLS)(SYMBOL*8), STATE; \
+	ADDQ    (MOVES)(T*8), STATE;        \
+	INCL    T;                          \
+	MOVL    T, (NEXT)(SYMBOL*4);        \
 	MOVQ    STATE, (8*i)(OUT)
 
 // func fillStates(t *stateTable, owners *[512]uint8, step int, next *[64]uint32, symbols *[64]state, moves *[2048]state)
