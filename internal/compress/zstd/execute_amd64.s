@@ -93,6 +93,9 @@ TEXT ·execute(SB), NOSPLIT, $40-97
 	MOVQ PROGRESS(progress_current+8*const_lengthAlphabet), LENGTH_STATE
 	MOVQ PROGRESS(progress_current+8*const_offsetAlphabet), OFFSET_STATE
 	JMP  sequence
+
+	// The checks below are ordered so that no jump on a common path crosses or ends on a
+	// multiple of 32 bytes. On Skylake processors, a few that do cost a tenth of the speed.
 	PCALIGN $64
 
 short:
@@ -143,13 +146,14 @@ split:
 	CMOVQCC T, DISTANCE
 
 check:
+	CMPQ DISTANCE, decoder_window(D)
+	JHI  damaged
+
 	// T and U are where the match goes to and comes from.
 	LEAQ    (OUT)(LITERALS*1), T
 	LEAQ    (T)(LENGTH*1), V
 	CMPQ    V, limit-16(SP)
 	JGT     pending
-	CMPQ    DISTANCE, decoder_window(D)
-	JHI     damaged
 	MOVQ    T, U
 	SUBQ    DISTANCE, U
 	CMPQ    U, dst_base+8(FP)
@@ -163,9 +167,9 @@ check:
 	JHI     manyLiterals
 
 match:
-	MOVQ V, OUT
 	CMPL LENGTH, $32
 	JHI  long
+	MOVQ V, OUT
 	CMPQ LENGTH, DISTANCE
 	JLS  short
 
@@ -176,11 +180,12 @@ near:
 	CMPL        V, $16
 	JCC         repeat
 	SHLL        $6, V
+	VINSERTI128 $1, X0, Y0, Y0
 	JZ          backToMatch
 	ADDQ        patterns+88(FP), V
-	VINSERTI128 $1, X0, Y0, Y0
 	VPSHUFB     (V), Y0, Y0
 	MOVQ        32(V), V
+	PCALIGN $16
 
 repeat:
 	VMOVDQU Y0, (T)
@@ -189,7 +194,13 @@ repeat:
 	JCS     repeat
 	JMP     sequence
 
+damaged:
+	MOVB $0, ret+96(FP)
+	VZEROUPPER
+	RET
+
 long:
+	MOVQ V, OUT
 	CMPQ DISTANCE, $32
 	JLS  near
 	CMPQ OUT, wideLimit-24(SP)
@@ -237,11 +248,7 @@ oneLess:
 	MOVQ OLDER, DISTANCE
 	DECQ DISTANCE
 	JNZ  check
-
-damaged:
-	MOVB $0, ret+96(FP)
-	VZEROUPPER
-	RET
+	JMP  damaged
 
 twoLoads:
 	MOVBLZX AL, V

@@ -82,7 +82,7 @@ round:
 	ADVANCE(R9, R13)
 	ADVANCE(R10, R14)
 	ADVANCE(R11, R15)
-	SUBQ $1, left-8(SP)
+	SUBL $1, left-8(SP)
 	JNZ  round
 
 	MOVQ lanes+56(FP), AX
