@@ -17,10 +17,10 @@
 #define FROM R12
 #define TO R13
 #define NEXT R14 // the sequence's offset, and then the sequence after it
-#define PATTERNS R15
+#define REPEATS R15
 
-// func decodeAVX2(dst, src []byte, in, out, stop int, patterns *[16]lz77.Pattern) (newIn, newOut int)
-TEXT ·decodeAVX2(SB), NOSPLIT, $0-96
+// func decodeAVX2(dst, src []byte, in, out, stop int, patterns *[16]lz77.Pattern, repeats *[33]repeat) (newIn, newOut int)
+TEXT ·decodeAVX2(SB), NOSPLIT, $0-104
 	MOVQ dst_base+0(FP), DST
 	MOVQ dst_len+8(FP), OUT_LIMIT
 	LEAQ -32(DST)(OUT_LIMIT*1), OUT_LIMIT
@@ -32,12 +32,26 @@ TEXT ·decodeAVX2(SB), NOSPLIT, $0-96
 	MOVQ src_len+32(FP), IN_LIMIT
 	LEAQ -const_inputMargin(IN)(IN_LIMIT*1), IN_LIMIT
 	ADDQ in+48(FP), IN
-	MOVQ patterns+72(FP), PATTERNS
+	MOVQ repeats+80(FP), REPEATS
+	JMP  sequence
+
+done:
+	SUBQ src_base+24(FP), IN
+	SUBQ DST, OUT
+	MOVQ IN, newIn+88(FP)
+	MOVQ OUT, newOut+96(FP)
+	VZEROUPPER
+	RET
+
+	// No jump on the path of a short sequence crosses or ends on a multiple of 32 bytes,
+	// which is why done is so near. On Skylake processors, two that do cost a fifth of the speed.
 	PCALIGN $32
 
 sequence:
-	CMPQ    IN, IN_LIMIT
-	JGE     done
+	CMPQ IN, IN_LIMIT
+	JGE  done
+
+inputLeft:
 	CMPQ    OUT, STOP
 	JGE     done
 	MOVBLZX (IN), LENGTH
@@ -54,15 +68,13 @@ match:
 	LEAQ    (OUT)(LITERALS*1), TO
 	MOVWLZX (NEXT)(LITERALS*1), DISTANCE
 	MOVBLZX 2(NEXT)(LITERALS*1), T
-	ADDQ    $3, NEXT
+	ADDL    $(15+const_minMatch), T
 	ANDL    $15, LENGTH
 	CMPL    LENGTH, $15
-	SBBQ    $0, LITERALS
-	ADDQ    LITERALS, NEXT
-	ADDL    $15, T
-	CMPL    LENGTH, $15
+	LEAL    const_minMatch(LENGTH), LENGTH
 	CMOVLEQ T, LENGTH
-	ADDL    $const_minMatch, LENGTH
+	SBBQ    $-3, LITERALS
+	ADDQ    LITERALS, NEXT
 	MOVQ    TO, FROM
 	SUBQ    DISTANCE, FROM
 	CMPQ    FROM, DST
@@ -70,29 +82,28 @@ match:
 	CMPL    LENGTH, $32
 	JHI     long
 
-	// Nor does a distance from 1 to 15 branch: T is then all ones, both halves of the
-	// vector come from the same place, and the shuffle repeats the pattern.
-	LEAL        -1(DISTANCE), T
-	CMPL        T, $15
-	SBBL        T, T
-	MOVL        T, LITERALS
-	ORL         DISTANCE, LITERALS
-	CMPL        LITERALS, LENGTH
-	JCS         overlap
-	ANDL        T, DISTANCE
-	SHLL        $6, DISTANCE
-	NOTL        T
-	ANDL        $16, T
-	VMOVDQU     (FROM), X0
-	VINSERTI128 $1, (FROM)(T*1), Y0, Y0
-	VPSHUFB     (PATTERNS)(DISTANCE*1), Y0, Y0
-	VMOVDQU     Y0, (TO)
-	LEAQ        (TO)(LENGTH*1), OUT
-	MOVQ        NEXT, IN
-	JMP         sequence
+	// Nor is there a branch for a match that overlaps its source: shuffles repeat it.
+	MOVL           $32, T
+	TESTL          DISTANCE, DISTANCE
+	JZ             done
+	CMPL           DISTANCE, T
+	CMOVLCS        DISTANCE, T
+	SHLL           $6, T
+	ADDQ           REPEATS, T
+	VMOVDQU        (FROM), Y0
+	VBROADCASTI128 (FROM), Y1
+	VPSHUFB        repeat_fromSecondHalf(T), Y0, Y0
+	VPSHUFB        repeat_fromFirstHalf(T), Y1, Y1
+	VPOR           Y1, Y0, Y0
+	VMOVDQU        Y0, (TO)
+	LEAQ           (TO)(LENGTH*1), OUT
+	MOVQ           NEXT, IN
+	CMPQ           IN, IN_LIMIT
+	JLT            inputLeft
+	JMP            done
 
 long:
-	CMPL T, $(15+255)
+	CMPL T, $(15+const_minMatch+255)
 	JNE  checkRoom
 
 moreLength:
@@ -109,7 +120,6 @@ checkRoom:
 	CMPQ T, OUT_LIMIT
 	JGT  done
 
-overlap:
 	TESTL DISTANCE, DISTANCE
 	JZ    done
 	LEAQ  (TO)(LENGTH*1), OUT
@@ -139,7 +149,7 @@ narrow:
 
 pattern:
 	SHLL           $6, DISTANCE
-	ADDQ           PATTERNS, DISTANCE
+	ADDQ           patterns+72(FP), DISTANCE
 	VBROADCASTI128 (FROM), Y0
 	VPSHUFB        (DISTANCE), Y0, Y0
 	MOVQ           32(DISTANCE), DISTANCE
@@ -177,11 +187,3 @@ copyLiterals:
 	CMPQ    T, LITERALS
 	JCS     copyLiterals
 	JMP     match
-
-done:
-	SUBQ src_base+24(FP), IN
-	SUBQ DST, OUT
-	MOVQ IN, newIn+80(FP)
-	MOVQ OUT, newOut+88(FP)
-	VZEROUPPER
-	RET

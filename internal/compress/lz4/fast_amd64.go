@@ -20,11 +20,32 @@ const (
 	hashBits = 13
 )
 
+// A repeat has the operands of two byte shuffles whose union is 32 bytes of a match. A shuffle
+// stays within its half of a vector, so one takes the source as it lies, and the other
+// its first 16 bytes in both halves.
+type repeat struct{ fromSecondHalf, fromFirstHalf [32]byte }
+
+// repeats has the repeat of each distance. That of 32 serves all longer ones.
+var repeats = func() (repeats [33]repeat) {
+	const zero = 0x80 // makes a shuffle give 0
+	for distance := 1; distance < len(repeats); distance++ {
+		r := &repeats[distance]
+		for i := range r.fromFirstHalf {
+			if from := byte(i % distance); from < 16 {
+				r.fromFirstHalf[i], r.fromSecondHalf[i] = from, zero
+			} else {
+				r.fromFirstHalf[i], r.fromSecondHalf[i] = zero, from-16
+			}
+		}
+	}
+	return repeats
+}()
+
 func (p *Progress) advanceFast(dst, src []byte, want int) (done bool) {
 	if !lz77.HasKernels() {
 		return p.advanceWhole(dst, src, want)
 	}
-	p.read, p.Written = decodeAVX2(dst, src, p.read, p.Written, min(want, len(dst)-outputMargin), &lz77.Patterns)
+	p.read, p.Written = decodeAVX2(dst, src, p.read, p.Written, min(want, len(dst)-outputMargin), &lz77.Patterns, &repeats)
 	return false
 }
 
@@ -32,7 +53,7 @@ func (p *Progress) advanceFast(dst, src []byte, want int) (done bool) {
 // is. It stops before a sequence that is damaged or comes near the end of a buffer.
 //
 //go:noescape
-func decodeAVX2(dst, src []byte, in, out, stop int, patterns *[16]lz77.Pattern) (newIn, newOut int)
+func decodeAVX2(dst, src []byte, in, out, stop int, patterns *[16]lz77.Pattern, repeats *[33]repeat) (newIn, newOut int)
 
 func encodeFast(dst, src []byte, acceleration int) (int, error) {
 	// Stores overrun by up to a vector, which Bound has room for once the last
