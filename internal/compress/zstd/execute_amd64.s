@@ -181,7 +181,7 @@ near:
 	JCC         repeat
 	SHLL        $6, V
 	VINSERTI128 $1, X0, Y0, Y0
-	JZ          backToMatch
+	JZ          oneLessFromNear
 	ADDQ        patterns+88(FP), V
 	VPSHUFB     (V), Y0, Y0
 	MOVQ        32(V), V
@@ -240,7 +240,7 @@ copyLiterals:
 	LEAQ    (T)(LENGTH*1), V
 	JMP     match
 
-backToMatch:
+oneLessFromNear:
 	// The sequence has no literals, so it began at T.
 	MOVQ T, OUT
 

@@ -6,7 +6,7 @@ import "math"
 
 // A pairTable decodes two Huffman codes in one lookup, where they are short enough. It has
 // an entry for each string of maxCodeLength bits, with a byte each, from its low end, for the
-// first symbol, the second, the bits that they take, and whether they are 1 or 2.
+// first symbol, the second, how many bits they take, and how many symbols there are.
 type pairTable [1 << maxCodeLength]uint32
 
 // pairsPay reports whether n literals that are stored in so many bytes decode faster in
