@@ -1,168 +1,124 @@
 package deflate
 
-import (
-	"math/bits"
-	"sync"
+import "slices"
 
-	"github.com/gozarr/gozarr/internal/compress/huffman"
-)
+// blockWriter writes each block in the shortest of the format's three ways.
+type blockWriter struct {
+	bitWriter
+	dynamic codePair
+	header  header
 
-// encoder searches as RFC 1951, section 4, describes. That is slower than the library,
-// but finds what it misses: the best of many earlier runs, and three-byte matches.
-type encoder struct {
-	matcher
-	literals  huffmanWriter
-	distances huffmanWriter
-	header    huffmanWriter
-
-	out   []byte
-	bits  uint64
-	count uint
+	// A token is written in sizes[value] bits. They start with words[value]: a codeword,
+	// and for a length its extra bits. Multiplying by scales[value] shifts the extra bits
+	// of a distance past its codeword.
+	words, scales [valueRoom]uint32
+	sizes         [valueRoom]uint8
 }
 
-var encoders = sync.Pool{New: func() any { return new(encoder) }}
-
-// appendOwn appends a DEFLATE stream of src[start:] at a level from 1. It may refer to
-// the bytes before start, so unless that is 0 only its length is of use.
-func appendOwn(dst, src []byte, start, level int) []byte {
-	e := encoders.Get().(*encoder)
-	defer encoders.Put(e)
-	e.reset(efforts[level], start)
-	e.out, e.bits, e.count = dst, 0, 0
-	for at, last := start, false; !last; {
-		at = e.tokenize(src, at)
-		last = at == len(src)
-		e.writeBlock(last)
-	}
-	dst = le.AppendUint64(e.out, e.bits)[:len(e.out)+int(e.count+7)/8]
-	e.out = nil
-	return dst
-}
-
-// lengthSymbol reverses [lengthRange].
-func lengthSymbol(length uint16) int {
-	if length == maxMatch {
-		return lengthSymbols - 1
-	}
-	extra := max(bits.Len16(length-minMatch)-3, 0)
-	return endOfBlock + 1 + 4*extra + int(length-minMatch)>>extra
-}
-
-// distanceSymbol reverses [distanceRange].
-func distanceSymbol(distance uint16) int {
-	extra := max(bits.Len16(distance-1)-2, 0)
-	return 2*extra + int(distance-1)>>extra
-}
-
-func (e *encoder) writeBlock(last bool) {
+// write appends b, whose tokens stand for plain.
+func (w *blockWriter) write(b *block, plain []byte, last bool) {
 	var literals [lengthSymbols]int
 	var distances [distanceSymbols]int
-	for _, t := range e.tokens {
-		if t.distance == 0 {
-			literals[t.value]++
-		} else {
-			literals[lengthSymbol(t.value)]++
-			distances[distanceSymbol(t.distance)]++
+	extraBits := countSymbols(&literals, &distances, b)
+	cost := func(p *codePair) int {
+		return p.literals.cost(literals[:]) + p.distances.cost(distances[:]) + extraBits
+	}
+	w.dynamic.literals.build(literals[:], maxCodeLength)
+	w.dynamic.distances.build(distances[:], maxCodeLength)
+	dynamicBits, fixedBits := w.header.plan(&w.dynamic)+cost(&w.dynamic), cost(fixedPair())
+	size := min(dynamicBits, fixedBits) / 8
+
+	// A stored block is so much faster to write and read that it may be a little longer.
+	const storedHeader = 4
+	if len(plain)+storedHeader <= size+size/256 {
+		w.putStored(plain, last)
+		return
+	}
+	codes := fixedPair()
+	if fixedBits <= dynamicBits {
+		w.startBlock(fixedBlock, last)
+	} else {
+		codes = &w.dynamic
+		codes.literals.assign(lengthSymbols)
+		codes.distances.assign(distanceSymbols)
+		w.startBlock(dynamicBlock, last)
+		w.header.write(&w.bitWriter)
+	}
+	w.setWords(codes, b)
+	const margin = 16 // For the bits that are waiting, and one whole store.
+	w.out = slices.Grow(w.out, size+margin)
+	w.putTokens(b.tokens[:b.size])
+	w.put(int(codes.literals.words[endOfBlock]), uint(codes.literals.lengths[endOfBlock]))
+}
+
+// countSymbols counts the symbols that b is written with, and returns their extra bits.
+func countSymbols(literals *[lengthSymbols]int, distances *[distanceSymbols]int, b *block) (extraBits int) {
+	for literal, count := range b.counts[:firstLength] {
+		literals[literal] = int(count)
+	}
+	literals[endOfBlock] = 1
+	for i, count := range b.counts[firstLength:firstDistance] {
+		if count != 0 {
+			symbol := lengthSymbol(minMatch + i)
+			_, extra := lengthRange(symbol)
+			literals[symbol] += int(count)
+			extraBits += int(count) * int(extra)
 		}
 	}
-	literals[endOfBlock]++
-	e.literals.build(literals[:], maxCodeLength)
-	e.distances.build(distances[:], maxCodeLength)
-	e.writeHeader(last)
+	for symbol := range distances {
+		_, extra := distanceRange(symbol)
+		distances[symbol] = int(b.counts[firstDistance+symbol])
+		extraBits += distances[symbol] * int(extra)
+	}
+	return extraBits
+}
 
-	for _, t := range e.tokens {
-		if t.distance == 0 {
-			e.putSymbol(&e.literals, int(t.value))
-			continue
+// setWords prepares for writing the tokens of b in the codes p.
+func (w *blockWriter) setWords(p *codePair, b *block) {
+	for literal, word := range p.literals.words[:firstLength] {
+		w.words[literal] = uint32(word)
+	}
+	copy(w.sizes[:firstLength], p.literals.lengths[:])
+	for i, count := range b.counts[firstLength:firstDistance] {
+		if count != 0 {
+			symbol := lengthSymbol(minMatch + i)
+			base, extra := lengthRange(symbol)
+			n := p.literals.lengths[symbol]
+			w.words[firstLength+i] = uint32(p.literals.words[symbol]) | uint32(minMatch+i-base)<<n
+			w.sizes[firstLength+i] = n + uint8(extra)
 		}
-		symbol := lengthSymbol(t.value)
-		base, extra := lengthRange(symbol)
-		e.putSymbol(&e.literals, symbol)
-		e.put(int(t.value)-base, extra)
-		symbol = distanceSymbol(t.distance)
-		base, extra = distanceRange(symbol)
-		e.putSymbol(&e.distances, symbol)
-		e.put(int(t.distance)-base, extra)
 	}
-	e.putSymbol(&e.literals, endOfBlock)
-}
-
-func (e *encoder) writeHeader(last bool) {
-	var lengths [lengthSymbols + distanceSymbols]uint8
-	copy(lengths[copy(lengths[:], e.literals.lengths[:]):], e.distances.lengths[:])
-	var counts [len(headerOrder)]int
-	eachRun(lengths[:], func(symbol, _ int, _ uint) { counts[symbol]++ })
-	e.header.build(counts[:], 7)
-	kind := dynamicBlock << 1
-	if last {
-		kind++
-	}
-	e.put(kind, 3)
-	e.put(lengthSymbols-257, 5)
-	e.put(distanceSymbols-1, 5)
-	e.put(len(headerOrder)-4, 4)
-	for _, symbol := range headerOrder {
-		e.put(int(e.header.lengths[symbol]), 3)
-	}
-	eachRun(lengths[:], func(symbol, value int, extra uint) {
-		e.putSymbol(&e.header, symbol)
-		e.put(value, extra)
-	})
-}
-
-// eachRun visits the header's symbols for code lengths, each with its extra bits.
-func eachRun(lengths []uint8, visit func(symbol, value int, extra uint)) {
-	for at := 0; at < len(lengths); {
-		n := 1
-		for at+n < len(lengths) && n < 138 && lengths[at+n] == lengths[at] {
-			n++
-		}
-		switch {
-		case lengths[at] == 0 && n >= 11:
-			visit(18, n-11, 7)
-		case lengths[at] == 0 && n >= 3:
-			visit(17, n-3, 3)
-		case n >= 3 && at > 0 && lengths[at-1] == lengths[at]:
-			n = min(n, 6)
-			visit(16, n-3, 2)
-		default:
-			n = 1
-			visit(int(lengths[at]), 0, 0)
-		}
-		at += n
+	for symbol, n := range p.distances.lengths[:distanceSymbols] {
+		_, extra := distanceRange(symbol)
+		value := firstDistance + symbol
+		w.words[value], w.scales[value], w.sizes[value] = uint32(p.distances.words[symbol]), 1<<n, n+uint8(extra)
 	}
 }
 
-func (e *encoder) putSymbol(h *huffmanWriter, symbol int) {
-	e.put(int(h.words[symbol]), uint(h.lengths[symbol]))
+// bitsOf returns what a token is written as, which is at most 28 bits.
+func (w *blockWriter) bitsOf(t token) (word uint64, size uint) {
+	value := t.value()
+	return uint64(w.words[value] + t.extra()*w.scales[value]), uint(w.sizes[value])
 }
 
-func (e *encoder) put(value int, n uint) {
-	e.bits |= uint64(value) << (e.count & 63)
-	if e.count += n; e.count >= 32 {
-		e.out, e.bits, e.count = le.AppendUint32(e.out, uint32(e.bits)), e.bits>>32, e.count-32
+// putTokens needs out to have the capacity for the tokens, and for one store past them.
+// It does not branch on the kind of a token, which a processor could not predict.
+func (w *blockWriter) putTokens(tokens []token) {
+	if len(tokens)%2 == 1 {
+		word, size := w.bitsOf(tokens[0])
+		w.put(int(word), size)
+		tokens = tokens[1:]
 	}
-}
-
-// huffmanWriter has the codeword of each symbol, in stream order.
-type huffmanWriter struct {
-	words   [lengthSymbols]uint16
-	lengths [lengthSymbols]uint8
-}
-
-// build makes a complete code of at most limit bits. It may change counts.
-func (h *huffmanWriter) build(counts []int, limit uint8) {
-	// A complete code has at least two codewords.
-	used := 0
-	for _, count := range counts {
-		used += min(count, 1)
+	w.flush()
+	out, at := w.out[:cap(w.out)], uint(len(w.out))
+	bits, count := w.bits, w.count
+	for i := 1; i < len(tokens); i += 2 {
+		word, size := w.bitsOf(tokens[i-1])
+		bits, count = bits|word<<(count&63), count+size
+		word, size = w.bitsOf(tokens[i])
+		bits, count = bits|word<<(count&63), count+size
+		le.PutUint64(out[at:at+8:at+8], bits)
+		at, bits, count = at+count/8, bits>>(count&56), count%8
 	}
-	if used < 2 {
-		counts[0], counts[1] = max(counts[0], 1), max(counts[1], 1)
-	}
-	clear(h.lengths[len(counts):])
-	huffman.Lengths(h.lengths[:len(counts)], counts, limit)
-	var c code
-	c.init(h.lengths[:len(counts)])
-	c.each(maxCodeLength, func(symbol int, word uint32, _ uint) { h.words[symbol] = uint16(word) })
+	w.out, w.bits, w.count = out[:at], bits, count
 }

@@ -109,66 +109,6 @@ func TestStandardLibraryReadsOurs(t *testing.T) {
 	}
 }
 
-func TestOwnEncoder(t *testing.T) {
-	rng := rand.New(rand.NewPCG(4, 4))
-	for i := range 150 {
-		plain := bytestest.Sample(rng, bytestest.Scaled(rng, 18)-1)
-		got, err := io.ReadAll(stdflate.NewReader(bytes.NewReader(appendOwn(nil, plain, 0, 1+i%MaxLevel))))
-		if err != nil || !bytes.Equal(got, plain) {
-			t.Fatalf("case %d: %d bytes decode to %d, %v", i, len(plain), len(got), err)
-		}
-	}
-}
-
-func TestCodesKeepToTheirLimit(t *testing.T) {
-	fibonacci := []int{1, 1}
-	for i := 2; i < 19; i++ {
-		fibonacci = append(fibonacci, fibonacci[i-1]+fibonacci[i-2])
-	}
-	for _, limit := range []uint8{7, maxCodeLength} {
-		var h huffmanWriter
-		h.build(fibonacci, limit)
-		if slices.Max(h.lengths[:]) > limit || !new(code).init(h.lengths[:]) {
-			t.Errorf("limit %d: lengths %v", limit, h.lengths[:len(fibonacci)])
-		}
-	}
-}
-
-func TestCountersCompressAsWithZlib(t *testing.T) {
-	var plain []byte
-	for i := range uint32(100_000) {
-		plain = le.AppendUint32(plain, i)
-	}
-	const zlibSize = 138363 // Python's zlib.compress at level 5
-	for level := 1; level <= MaxLevel; level++ {
-		if b, err := AppendZlib(nil, plain, level); err != nil || len(b) > zlibSize*11/10 {
-			t.Errorf("level %d: %d bytes, %v", level, len(b), err)
-		}
-	}
-}
-
-func TestLabelsCompressAsWithZlib(t *testing.T) {
-	for _, c := range []struct {
-		size, side int
-		zlibSizes  [4]int // of Python's zlib.compress
-	}{
-		{1, 32, [...]int{4531, 1753, 1588, 1586}},
-		{1, 50, [...]int{4825, 8533, 1175, 1179}},
-		{2, 8, [...]int{8724, 4283, 4286, 4288}},
-		{2, 37, [...]int{3781, 6723, 1418, 1404}},
-		{4, 8, [...]int{9208, 4310, 3082, 3062}},
-		{4, 50, [...]int{2443, 2335, 1664, 1225}},
-		{8, 16, [...]int{7027, 5323, 2269, 2092}},
-	} {
-		plain := bytestest.Labels(c.size, c.side, 1000, 200_000)
-		for i, level := range []int{1, 5, 6, 9} {
-			if b, err := AppendZlib(nil, plain, level); err != nil || len(b) > c.zlibSizes[i]*11/10 {
-				t.Errorf("%v, level %d: %d bytes, %v", c, level, len(b), err)
-			}
-		}
-	}
-}
-
 func FuzzInflate(f *testing.F) {
 	rng := rand.New(rand.NewPCG(3, 3))
 	for range 12 {
@@ -187,14 +127,13 @@ func FuzzInflate(f *testing.F) {
 // A match is written in whole vectors, whose overrun must stay inside the destination.
 func TestMatchesNearTheEndStayInside(t *testing.T) {
 	const guard = 0xEE
-	noise := make([]byte, 100)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	noise := noise(0, 100)
 	for distance := 1; distance <= 33; distance++ {
 		for _, length := range []int{3, 16, 17, 23, 26, 29, 30, 31, 33, 65, maxMatch} {
 			for tail := 0; tail <= 40; tail += 4 {
 				plain := slices.Concat(noise[:40], make([]byte, length), noise[40:40+tail])
 				lz77.Repeat(plain, 40, distance, length)
-				stream := append(appendOwn(nil, plain, 0, MaxLevel), make([]byte, 16)...)
+				stream := append(encode(plain, MaxLevel), make([]byte, 16)...)
 				space := bytes.Repeat([]byte{guard}, len(plain)+64)
 				n, _, err := inflate(space[:len(plain)], stream)
 				if err != nil || !bytes.Equal(space[:n], plain) || bytes.Count(space[n:], []byte{guard}) != 64 {

@@ -2,13 +2,11 @@ package deflate
 
 import (
 	"encoding/binary"
+	"fmt"
 	"hash/crc32"
 	"sync"
 
-	"github.com/klauspost/compress/flate"
-
 	"github.com/gozarr/gozarr/internal/compress/checksum"
-	"github.com/gozarr/gozarr/internal/pool"
 )
 
 // MaxLevel is the slowest level. Level 0 stores its input.
@@ -31,61 +29,52 @@ func AppendZlib(dst, src []byte, level int) ([]byte, error) {
 	return binary.BigEndian.AppendUint32(dst, checksum.Adler32(src)), err
 }
 
-type compressor struct {
-	flate *flate.Writer
-	out   []byte
+// encoder is the state for writing one stream at a time.
+type encoder struct {
+	matcher matcher
+	writer  blockWriter
 }
 
-func (c *compressor) Write(p []byte) (int, error) {
-	c.out = append(c.out, p...)
-	return len(p), nil
-}
+var encoders = sync.Pool{New: func() any { return new(encoder) }}
 
-var compressors [MaxLevel + 1]sync.Pool
-
-// libraryLevels has, for each of zlib's levels, the library's that compresses as well.
-var libraryLevels = [MaxLevel + 1]int{0, 4, 4, 5, 6, 6, 7, 7, 8, 9}
-
-// appendRaw appends a DEFLATE stream: the library's, unless our slower encoder makes
-// a shorter one. The library's can be several times zlib's for data that compresses
-// well, so there both run. For other data a sample shows whether that would pay.
+// appendRaw appends a DEFLATE stream, which depends only on src and the level. It may
+// overwrite the spare capacity of dst.
 func appendRaw(dst, src []byte, level int) ([]byte, error) {
-	out, err := appendLibrary(dst, src, libraryLevels[level])
-	if err != nil || level == 0 {
-		return out, err
+	switch {
+	case level < 0 || level > MaxLevel:
+		return dst, fmt.Errorf("level is %d, want an integer from 0 to %d", level, MaxLevel)
+	case level == 0:
+		w := bitWriter{out: dst}
+		w.putStored(src, true)
+		return w.out, nil
 	}
-	room := pool.Get(pool.CompressedRoom(len(src)))
-	defer pool.Put(room)
-	const sampleSize, highRatio = 16 << 10, 8
-	size := len(out) - len(dst)
-	if len(src) > 2*sampleSize && highRatio*size > len(src) {
-		start := (len(src) - sampleSize) / 2
-		if sample := appendOwn(room[:0], src[:start+sampleSize], start, level); len(sample)*len(src) > size*sampleSize/20*19 {
-			return out, nil
-		}
-	}
-	if own := appendOwn(room[:0], src, 0, level); len(own) < size {
-		return append(out[:len(dst)], own...), nil
-	}
-	return out, nil
+	e := encoders.Get().(*encoder)
+	defer encoders.Put(e)
+	return e.append(dst, src, level), nil
 }
 
-func appendLibrary(dst, src []byte, level int) ([]byte, error) {
-	c, ok := compressors[level].Get().(*compressor)
-	if !ok {
-		w, err := flate.NewWriter(nil, level)
-		if err != nil {
-			return nil, err
+func (e *encoder) append(dst, src []byte, level int) []byte {
+	e.matcher.reset(efforts[level], len(src))
+	return e.appendBlocks(dst, src)
+}
+
+// appendBlocks needs the matcher to have been reset for src.
+func (e *encoder) appendBlocks(dst, src []byte) []byte {
+	e.writer.bitWriter = bitWriter{out: dst}
+	for start, last := 0, false; !last; {
+		end, next := e.matcher.tokenize(src, start)
+		last = next == len(src)
+		// An empty block is written only for an empty input.
+		if end > start || end == next {
+			e.writer.write(&e.matcher.block, src[start:end], last && end == next)
+			e.matcher.learn(e.writer.dynamic.literals.lengths[:])
 		}
-		c = &compressor{flate: w}
+		if next > end {
+			e.writer.putStored(src[end:next], last)
+		}
+		start = next
 	}
-	c.out = dst
-	c.flate.Reset(c)
-	_, err := c.flate.Write(src)
-	if err == nil {
-		err = c.flate.Close()
-	}
-	dst, c.out = c.out, nil
-	compressors[level].Put(c)
-	return dst, err
+	e.writer.alignToByte()
+	dst, e.writer.out = e.writer.out, nil
+	return dst
 }

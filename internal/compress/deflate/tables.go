@@ -120,11 +120,17 @@ type blockCodes struct {
 	literal, distance code
 }
 
-var fixedCodes = sync.OnceValue(func() *blockCodes {
+// fixedLengths returns the lengths of the two codes of a fixed block.
+func fixedLengths() (literals, distances []uint8) {
 	run := func(length uint8, n int) []uint8 { return slices.Repeat([]uint8{length}, n) }
+	return slices.Concat(run(8, 144), run(9, 112), run(7, 24), run(8, 8)), run(5, 32)
+}
+
+var fixedCodes = sync.OnceValue(func() *blockCodes {
 	c := new(blockCodes)
-	c.literal.init(slices.Concat(run(8, 144), run(9, 112), run(7, 24), run(8, 8)))
-	c.distance.init(run(5, 32))
+	literals, distances := fixedLengths()
+	c.literal.init(literals)
+	c.distance.init(distances)
 	new(tableBuilder).fill(c, 10)
 	return c
 })
