@@ -2,11 +2,12 @@ package deflate
 
 import "github.com/gozarr/gozarr/internal/compress/lz77"
 
-// outputMargin is the room that one entry needs: its literals, a short match, and
-// the overrun of a vector that starts at the match's last byte.
-const outputMargin = 2 + shortMatch + 32
+// outputMargin is the room that one round needs: the literals of two entries, a short
+// match, and the overrun of a vector that starts at the match's last byte.
+const outputMargin = 4 + shortMatch + 32
 
-// runPortable is the fast loop. One refill has the bits for a length and a distance.
+// runPortable is the fast loop. One refill has the bits for an entry of literals (12),
+// a length (17) and a distance (23).
 func (f *inflater) runPortable() {
 	dst, src, c := f.dst, f.src, f.blockCodes
 	in, out, bits, count := f.in, f.out, f.bits, f.count
@@ -16,6 +17,12 @@ func (f *inflater) runPortable() {
 		count |= 56
 
 		entry := c.literalTable[bits&c.literalMask%(1<<maxTableBits)]
+		if entry&unusual == noMatchFlag {
+			bits, count = bits>>(entry&63), count-uint(entry&63)
+			le.PutUint16(dst[out:out+2], uint16(entry>>8))
+			out += int(entry / oneLiteral & 3)
+			entry = c.literalTable[bits&c.literalMask%(1<<maxTableBits)]
+		}
 		length := int(entry >> lengthShift)
 		if entry&longFlag == 0 {
 			bits, count = bits>>(entry&63), count-uint(entry&63)
