@@ -80,7 +80,7 @@ func main() {
 		fmt.Fprintf(os.Stderr, "gozarr-beam: unknown runner %q: want one of %s\n", *runners.Runner, strings.Join(knownRunners, ", "))
 		os.Exit(2)
 	}
-	opts := []rechunk.Option{rechunk.WithChosenCompression(printChoice)}
+	opts := []rechunk.Option{rechunk.WithChosenCompression(func(path, compression string) { printChoice(path, compression, spec.Format) })}
 	if *overwrite {
 		opts = append(opts, rechunk.WithOverwrite())
 	}
@@ -90,8 +90,12 @@ func main() {
 	}
 }
 
-// printChoice says what --codec auto came to for the array at a path.
-func printChoice(path, compression string) {
+// printChoice says what --codec auto came to for the array at a path. The format is 0 if it
+// is the source's.
+func printChoice(path, compression string, format int) {
+	if format != 3 && strings.HasPrefix(compression, "blosc") {
+		compression += " (no checksum in Zarr v2; zstd has one)"
+	}
 	if path != "" {
 		fmt.Fprintf(os.Stderr, "%q: ", path)
 	}
