@@ -6,6 +6,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore/internal/disk"
+	"github.com/gozarr/gozarr/internal/node/address"
 )
 
 var (
@@ -47,12 +48,12 @@ func (s *Store) fail(op, key string, err error) error {
 
 // name is the store as a person would type it.
 func (s *Store) name() string {
-	u := s.address()
+	u, adapters := s.address()
 	if u.Scheme == "file" && u.Host == "" {
-		return localPath(u.Path)
+		return address.FromURLPath(u.Path) + adapters
 	}
 	u.RawQuery = ""
-	return u.String()
+	return u.String() + adapters
 }
 
 func tooLarge(size, limit int64) error {

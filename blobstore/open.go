@@ -5,14 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"net/url"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore/internal/wire"
+	"github.com/gozarr/gozarr/internal/node/address"
 )
 
 // Open opens the store at a local path or a URL. It never writes, and a local folder
@@ -23,52 +26,57 @@ import (
 //	mem://                             a new, empty store in memory
 //	https://example.org/era5.zarr      read-only; the query goes with every request
 //	s3://bucket/era5.zarr              also gs:// and azblob://, once their package is imported
-//	era5.zip/group/array               a zip archive in any of these places, read-only
+//	era5.zip/group/array               a .zip or .ozx archive in any of these places, read-only
+//	https://example.org/123|zip:t2m    a URL pipeline: an archive of any name
+//	era5.zarr|zarr3:t2m                a node that must be Zarr v3; also zarr2: and zarr:
 //
 // The address of a node's zarr.json, .zarray or .zgroup opens the folder that holds it.
 // File and cloud URLs take read_only, single_writer, forbidden_as_missing and hedging as
-// parameters, in place of the options.
+// parameters, in place of the options. A query goes before the first "|".
+//
+// A local file of another kind than a zip archive gives [gozarr.ErrUnsupported].
 func Open(ctx context.Context, url string, opts ...Option) (*Store, error) {
-	s, err := open(ctx, url, newConfig(opts))
+	s, err := openPipeline(ctx, url, newConfig(opts))
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", withoutSecrets(url), err)
 	}
 	return s, nil
 }
 
-func open(ctx context.Context, address string, c config) (*Store, error) {
-	path, u, err := parseAddress(address, &c)
+// A target says what is wanted of the root of a pipeline.
+type target struct {
+	// beneath is a path to add to the root's own.
+	beneath string
+	// adapted is set if an adapter follows, so that a file at the root's end is left unopened.
+	adapted bool
+}
+
+func openRoot(ctx context.Context, root string, t target, c config) (*Store, error) {
+	path, u, err := parseRoot(root, &c)
 	switch {
 	case err != nil:
 		return nil, err
 	case u == nil:
-		return openLocal(ctx, path, c)
+		return openLocal(ctx, path, t, c)
 	case u.Scheme == "mem":
-		return newDriven(NewMemoryDriver(), c), nil
+		return newDriven(NewMemoryDriver(), c).rootedAt(t.beneath), nil
 	}
-	return openRemote(ctx, u, c)
+	return openRemote(ctx, u, t, c)
 }
-
-// A scheme has two letters or more, unlike a Windows drive.
-var schemePattern = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+://`)
 
 // mangledPattern matches a URL after a space, or one that has been cleaned like a path.
 var mangledPattern = regexp.MustCompile(`^\s*(?i:https?|s3|gs|azblob):[/\\]+`)
 
-// parseAddress returns either a local path or a URL, and applies our parameters to c.
-func parseAddress(address string, c *config) (path string, u *url.URL, err error) {
-	if len(address) >= len("file:/") && strings.EqualFold(address[:len("file:/")], "file:/") {
-		path, err = parseFileURL(address[len("file:"):], c)
-		return path, nil, err
-	}
-	if !schemePattern.MatchString(address) {
-		if mangledPattern.MatchString(address) {
+// parseRoot returns either a local path or a URL, and applies our parameters to c.
+func parseRoot(root string, c *config) (path string, u *url.URL, err error) {
+	if path, query, ok := address.Local(root); ok {
+		if mangledPattern.MatchString(root) {
 			return "", nil, fmt.Errorf(`%w: a URL starts with its scheme and two slashes; for a folder of this name, put "./" first`, gozarr.ErrInvalid)
 		}
-		return address, nil, nil
+		return path, nil, c.takeFileParameters(query)
 	}
 	// A password that starts with a slash parses as an empty port and a path.
-	if u, err = url.Parse(address); err != nil || strings.HasSuffix(u.Host, ":") {
+	if u, err = url.Parse(root); err != nil || strings.HasSuffix(u.Host, ":") {
 		// The parser's message would quote the URL, secrets and all.
 		return "", nil, fmt.Errorf(`%w: not a valid URL; write "%%" as %%25 and "#" as %%23`, gozarr.ErrInvalid)
 	}
@@ -107,17 +115,30 @@ func (c *config) takeParameters(query url.Values) error {
 	)
 }
 
-// withoutSecrets cuts the user and the query from an address, even a malformed one.
-func withoutSecrets(address string) string {
-	scheme := cmp.Or(schemePattern.FindString(address), mangledPattern.FindString(address))
-	if scheme == "" || strings.EqualFold(scheme, "file://") {
-		return strconv.Quote(address)
+// withoutSecrets quotes an address, even a malformed one, without its user and its queries.
+func withoutSecrets(text string) string {
+	root, _ := address.Split(text)
+	shown := rootWithoutSecrets(root)
+	p, err := address.Parse(text)
+	// What does not parse, or is no adapter that we have heard of, may be the rest of a token.
+	if err != nil || slices.ContainsFunc(p.Adapters, func(a address.Adapter) bool { return !a.Standard() }) {
+		return strconv.Quote(shown + "|...")
 	}
-	rest, query, _ := strings.Cut(address[len(scheme):], "?")
+	return strconv.Quote(shown + adapterQuery.ReplaceAllString(text[len(root):], ""))
+}
+
+var adapterQuery = regexp.MustCompile(`[?#][^|]*`)
+
+func rootWithoutSecrets(root string) string {
+	scheme := cmp.Or(address.Scheme(root), mangledPattern.FindString(root))
+	if scheme == "" || strings.EqualFold(scheme, "file://") {
+		return root
+	}
+	rest, query, _ := strings.Cut(root[len(scheme):], "?")
 	if strings.Contains(query, "@") && strings.Contains(rest, ":") {
 		rest = "..." // The question mark may be in a password.
 	}
-	return strconv.Quote(scheme + rest[strings.LastIndexByte(rest, '@')+1:])
+	return scheme + rest[strings.LastIndexByte(rest, '@')+1:]
 }
 
 func isDocument(name string) bool {
@@ -136,15 +157,31 @@ func nodePath(p string) string {
 	return strings.Trim(p, "/")
 }
 
+// joinKeys joins two paths, of which either may be empty.
+func joinKeys(above, beneath string) string {
+	return strings.TrimSuffix(folderPrefix(above)+beneath, "/")
+}
+
 // cutArchive cuts a path after its first part that is named like a zip archive.
 func cutArchive(p string) (archive, inside string, ok bool) {
-	end := 0
-	for part := range strings.SplitSeq(p, "/") {
-		end += len(part)
-		if strings.EqualFold(path.Ext(part), ".zip") {
-			return p[:end], strings.TrimPrefix(p[end:], "/"), true
-		}
-		end++
+	for archive, inside := range possibleArchives(p) {
+		return archive, inside, true
 	}
 	return "", "", false
+}
+
+// possibleArchives cuts a path after each part that is named like a zip archive, and after
+// "content" if that comes next, which is where Zenodo and other InvenioRDM sites serve a file.
+func possibleArchives(p string) iter.Seq2[string, string] {
+	return func(yield func(archive, inside string) bool) {
+		end, previous := 0, ""
+		for part := range strings.SplitSeq(p, "/") {
+			end += len(part)
+			possible := address.IsArchive(part) || part == "content" && address.IsArchive(previous)
+			if possible && !yield(p[:end], strings.TrimPrefix(p[end:], "/")) {
+				return
+			}
+			end, previous = end+1, part
+		}
+	}
 }

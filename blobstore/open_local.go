@@ -16,49 +16,24 @@ import (
 	"github.com/gozarr/gozarr/blobstore/internal/wire"
 )
 
-// parseFileURL returns the path in what follows "file:", and applies its parameters to c.
-// People paste paths into such URLs unescaped, so "#" is literal, and so is "%" where
-// that names something that exists or is no valid escape.
-func parseFileURL(rest string, c *config) (string, error) {
-	if i := strings.LastIndexByte(rest, '?'); i >= 0 && strings.Contains(rest[i:], "=") {
-		query, err := url.ParseQuery(rest[i+1:])
-		if err != nil {
-			return "", fmt.Errorf("%w: %w", gozarr.ErrInvalid, err)
-		}
-		sync := !c.noSync
-		if err := errors.Join(wire.TakeFlag(query, "sync", &sync), c.takeParameters(query)); err != nil {
-			return "", err
-		}
-		for name := range query {
-			return "", fmt.Errorf("%w: unknown parameter %q; a file URL takes sync, read_only and single_writer", gozarr.ErrInvalid, name)
-		}
-		rest, c.noSync = rest[:i], !sync
+// takeFileParameters applies the query of a file URL to c.
+func (c *config) takeFileParameters(rawQuery string) error {
+	query, err := url.ParseQuery(rawQuery)
+	if err != nil {
+		return fmt.Errorf("%w: %w", gozarr.ErrInvalid, err)
 	}
-	if path, ok := strings.CutPrefix(rest, "//localhost/"); ok {
-		rest = "/" + path
-	} else {
-		rest = strings.TrimPrefix(rest, "//")
+	sync := !c.noSync
+	if err := errors.Join(wire.TakeFlag(query, "sync", &sync), c.takeParameters(query)); err != nil {
+		return err
 	}
-	path, err := url.PathUnescape(rest)
-	if err != nil || !exists(localPath(path)) && exists(localPath(rest)) {
-		path = rest
+	for name := range query {
+		return fmt.Errorf("%w: unknown parameter %q; a file URL takes sync, read_only and single_writer", gozarr.ErrInvalid, name)
 	}
-	return localPath(path), nil
+	c.noSync = !sync
+	return nil
 }
 
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
-// localPath and urlPath convert between "/C:/data" and `C:\data` on Windows.
-func localPath(path string) string {
-	if runtime.GOOS == "windows" && len(path) > 2 && path[0] == '/' && path[2] == ':' {
-		path = path[1:]
-	}
-	return filepath.FromSlash(path)
-}
-
+// urlPath gives a path as a file URL has it, which on Windows turns `C:\data` into "/C:/data".
 func urlPath(path string) string {
 	if path = filepath.ToSlash(path); !strings.HasPrefix(path, "/") {
 		return "/" + path
@@ -110,7 +85,16 @@ func absolute(path string) (string, error) {
 	return filepath.Join(dir, path), err
 }
 
-func openLocal(ctx context.Context, path string, c config) (*Store, error) {
+// joinLocal adds a key to a path. filepath.Join would also cancel ".." against the name of a link.
+func joinLocal(path, key string) string {
+	if path == "" || key == "" {
+		return path
+	}
+	return path + string(filepath.Separator) + filepath.FromSlash(key)
+}
+
+func openLocal(ctx context.Context, path string, t target, c config) (*Store, error) {
+	path = joinLocal(path, t.beneath)
 	// The document's own folder is meant, also when the document is a link to somewhere else.
 	if dir, name := filepath.Split(path); isDocument(name) {
 		if info, err := os.Stat(path); err != nil || !info.IsDir() {
@@ -121,6 +105,10 @@ func openLocal(ctx context.Context, path string, c config) (*Store, error) {
 	switch {
 	case err != nil:
 		return nil, err
+	case t.adapted && info.IsDir():
+		return newLocal(existing, c).rootedAt(rest), nil
+	case t.adapted && rest == "":
+		return newLocal(filepath.Dir(existing), c).rootedAt(filepath.Base(existing)), nil
 	case !info.IsDir():
 		holder := newLocal(filepath.Dir(existing), c)
 		archive, err := openArchive(ctx, holder, filepath.Base(existing), rest)

@@ -73,7 +73,7 @@ func TestOpenRefusals(t *testing.T) {
 		{"http://127.0.0.1/run#1", gozarr.ErrInvalid, "%23"},
 		{"file://" + dir + "?sync=maybe", gozarr.ErrInvalid, "true or false"},
 		{"file://" + dir + "?synk=false", gozarr.ErrInvalid, "synk"},
-		{filepath.Join(dir, "notes.txt"), gozarr.ErrCorrupt, "not a zip"},
+		{filepath.Join(dir, "notes.txt"), gozarr.ErrUnsupported, "notes.txt is a text file"},
 		{filepath.Join(dir, "absent.zip/a"), gozarr.ErrNotFound, "absent.zip"},
 	} {
 		_, err := blobstore.Open(t.Context(), c.url)

@@ -2,7 +2,6 @@ package blobstore
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/url"
 	"path"
@@ -75,7 +74,7 @@ func (c cloud) notImported() error {
 }
 
 // openRemote opens a URL with a prefix, which may lead into an archive.
-func openRemote(ctx context.Context, u *url.URL, c config) (*Store, error) {
+func openRemote(ctx context.Context, u *url.URL, t target, c config) (*Store, error) {
 	prefix := u.Path
 	if _, registered := c.provider(u.Scheme); isHTTP(u) && !registered {
 		prefix, c.slashed = keepEscapedSlashes(u)
@@ -92,25 +91,12 @@ func openRemote(ctx context.Context, u *url.URL, c config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	key, inside, isArchive := cutArchive(prefix)
-	if !isArchive {
-		return s.rootedAt(prefix), nil
-	}
-	archive, err := openArchive(ctx, s, key, inside)
-	if errors.Is(err, gozarr.ErrNotFound) && s.holdsObjects(ctx, key) {
-		return s.rootedAt(prefix), nil // It is a folder with an archive's name.
-	}
+	opened, err := openPrefix(ctx, s, joinKeys(prefix, t.beneath), t.adapted)
 	if err != nil {
 		_ = s.Close()
+		return nil, err
 	}
-	return archive, err
-}
-
-func (s *Store) holdsObjects(ctx context.Context, dir string) bool {
-	for _, err := range s.ListDir(ctx, dir) {
-		return err == nil
-	}
-	return false
+	return opened, nil
 }
 
 func isHTTP(u *url.URL) bool { return u.Scheme == "http" || u.Scheme == "https" }

@@ -19,6 +19,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/internal/node/address"
 )
 
 // A Store holds objects by key. It is safe for concurrent use.
@@ -33,6 +34,8 @@ type Store struct {
 type shared struct {
 	config
 	location url.URL
+	adapters string // what follows location in a URL pipeline, up to the colon before the prefix
+	format   int    // the Zarr format that the address names, or 0
 	remote   bool
 	durable  bool
 	closed   atomic.Bool
@@ -106,19 +109,30 @@ func (s *Store) end(publish bool) error {
 	return s.fail("close", "", err)
 }
 
-// URL returns the store's absolute address, without credentials or signatures.
+// URL returns the store's absolute address, without credentials or signatures. It is a URL
+// pipeline, such as https://host/123|zip:t2m, only where a path would not lead to the same place.
 func (s *Store) URL() string {
-	u := s.address()
-	return u.String()
+	root, adapters := s.address()
+	return root.String() + adapters
 }
 
-func (s *Store) address() url.URL {
-	u := s.location
-	if s.prefix != "" {
-		u.Path = strings.TrimSuffix(u.Path, "/") + "/" + strings.TrimSuffix(s.prefix, "/")
+// address returns the root of the store's URL, and the rest of it if that is a pipeline.
+func (s *Store) address() (root url.URL, adapters string) {
+	root, adapters = s.locate(strings.TrimSuffix(s.prefix, "/"))
+	s.slashed.restore(&root)
+	return root, adapters
+}
+
+// locate is address for one of the backend's keys.
+func (s *shared) locate(key string) (root url.URL, adapters string) {
+	root = s.location
+	if s.adapters != "" {
+		return root, s.adapters + address.Escape(key)
 	}
-	s.slashed.restore(&u)
-	return u
+	if key != "" {
+		root.Path = strings.TrimSuffix(root.Path, "/") + "/" + key
+	}
+	return root, ""
 }
 
 // Sub returns a view of the objects beneath prefix. It shares the budget and counters of
@@ -236,11 +250,14 @@ func (s *Store) Update(ctx context.Context, key string, limit int64, f func(old 
 // write runs a change to one key, after this store's other changes to it if inTurn.
 func (s *Store) write(ctx context.Context, op, key string, inTurn bool, change func(full string) error) error {
 	full, err := s.resolve(ctx, key)
-	if err != nil {
+	if err != nil && err != gozarr.ErrNotFound { // Only a read-only store hides a key.
 		return s.fail(op, key, err)
 	}
 	if s.readOnly {
 		return s.fail(op, key, errReadOnly)
+	}
+	if err := s.checkFormat(key); err != nil && op != "delete" {
+		return s.fail(op, key, err)
 	}
 	if inTurn {
 		done, err := s.turns.wait(ctx, full)
@@ -270,7 +287,7 @@ func (s *Store) entries(ctx context.Context, dir string, shallow bool) iter.Seq2
 		if err == nil {
 			err = s.backend.list(ctx, full, shallow, func(e Entry) error {
 				e.Key = strings.TrimPrefix(e.Key, s.prefix)
-				if !yield(e, nil) {
+				if !s.hides(e.Key) && !yield(e, nil) {
 					return fs.SkipAll
 				}
 				return nil
@@ -303,7 +320,10 @@ func (s *Store) resolve(ctx context.Context, key string) (string, error) {
 	if err := s.backend.checkKey(key); err != nil {
 		return "", err
 	}
-	return key, s.usable(ctx)
+	if err := s.usable(ctx); err != nil || !s.hides(key) {
+		return key, err
+	}
+	return "", gozarr.ErrNotFound
 }
 
 func (s *Store) resolveDir(ctx context.Context, dir string) (string, error) {

@@ -3,12 +3,14 @@ package blobstore
 import (
 	"context"
 	"errors"
+	"net/url"
 	"path"
 	"strconv"
 	"strings"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore/internal/ziparchive"
+	"github.com/gozarr/gozarr/internal/node/address"
 )
 
 // OpenZip returns the content of a zip archive in any store, read-only and read by range.
@@ -27,7 +29,7 @@ func openArchive(ctx context.Context, holder *Store, key, inside string) (*Store
 	}
 	z := &zipped{holder: holder, file: file, fileCost: holder.Cost(key)}
 	if z.info, err = file.Info(ctx); err == nil {
-		z.archive, err = ziparchive.Open(ctx, file.ReadAt, z.info.Size)
+		z.archive, err = z.readDirectory(ctx, path.Base(key))
 	}
 	if err == nil && inside != "" && !validKey(inside) {
 		err = errBadKey
@@ -38,10 +40,52 @@ func openArchive(ctx context.Context, holder *Store, key, inside string) (*Store
 	}
 	z.findWrapper()
 
-	s := &shared{config: holder.config, location: holder.location, remote: holder.remote, counters: holder.counters}
+	s := &shared{config: holder.config, remote: holder.remote, counters: holder.counters}
 	s.readOnly = true
-	s.location.Path = path.Join("/", s.location.Path, holder.prefix, key)
+	s.location, s.adapters = holder.archiveAddress(key)
 	return (&Store{shared: s, backend: z}).rootedAt(inside), nil
+}
+
+// archiveAddress returns the address of an archive's content. That is the file's own address
+// wherever Open would take it for an archive.
+func (s *Store) archiveAddress(key string) (root url.URL, adapters string) {
+	root, adapters = s.locate(s.prefix + key)
+	_, inside, named := cutArchive(root.Path)
+	_, nested := s.backend.(*zipped)
+	if s.LocalFolder() || named && inside == "" && !nested {
+		return root, ""
+	}
+	return root, adapters + "|zip:"
+}
+
+// readDirectory opens the file as an archive, or says what else it is.
+func (z *zipped) readDirectory(ctx context.Context, name string) (*ziparchive.Archive, error) {
+	named := address.IsArchive(name)
+	// A server that ignores ranges would send all of a large file before its end showed that it is no archive.
+	if z.holder.remote && !named {
+		kind, err := z.identify(ctx)
+		if err == nil && kind != address.Zip && kind != address.Unknown {
+			err = address.NotStoreError{Name: name, Kind: kind}
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	archive, failure := ziparchive.Open(ctx, z.file.ReadAt, z.info.Size)
+	if !errors.Is(failure, gozarr.ErrCorrupt) {
+		return archive, failure
+	}
+	kind, err := z.identify(ctx)
+	if err != nil || kind == address.Zip || kind == address.Unknown && named {
+		return nil, failure
+	}
+	return nil, address.NotStoreError{Name: name, Kind: kind}
+}
+
+func (z *zipped) identify(ctx context.Context) (address.Kind, error) {
+	head := make([]byte, min(z.info.Size, address.HeadSize))
+	err := z.file.ReadAt(ctx, head, 0)
+	return address.Identify(head), err
 }
 
 // zipped is the backend for an archive that is being read.

@@ -1,23 +1,18 @@
 package blobstore
 
 import (
-	"archive/zip"
-	"bufio"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io"
-	"math"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore/internal/disk"
-	"github.com/gozarr/gozarr/internal/pool"
+	"github.com/gozarr/gozarr/internal/node/address"
 )
 
 // CreateZip starts a new zip archive at a path or a cloud URL, which may go on to a folder
@@ -26,6 +21,8 @@ import (
 //
 // An existing archive gives [gozarr.ErrExists], unless [WithOverwrite] is given. If Close
 // fails, its error names the folder in which the objects remain.
+//
+// An archive named .ozx is laid out as OME-NGFF's RFC-9 recommends.
 func CreateZip(ctx context.Context, url string, opts ...Option) (*Store, error) {
 	s, err := createZip(ctx, url, newConfig(opts))
 	if err != nil {
@@ -45,8 +42,12 @@ type newArchive struct {
 	staging   string // a folder
 }
 
-func createZip(ctx context.Context, address string, c config) (*Store, error) {
-	a, err := placeArchive(ctx, address, &c)
+func createZip(ctx context.Context, text string, c config) (*Store, error) {
+	p, err := parsePipeline(text)
+	if err != nil {
+		return nil, err
+	}
+	a, err := placeArchive(ctx, p, &c)
 	if err != nil {
 		return nil, err
 	}
@@ -56,8 +57,8 @@ func createZip(ctx context.Context, address string, c config) (*Store, error) {
 	c.noSync = true
 	// Both are made while the folder exists, so that neither takes its loss for emptiness.
 	s, staged := newLocal(a.staging, c), newLocal(a.staging, c)
-	s.location = a.holder.location
-	s.location.Path = path.Join("/", s.location.Path, a.key)
+	s.location, s.adapters = a.holder.archiveAddress(a.key)
+	s.format = p.Format
 	s.finish = func(publish bool) error {
 		defer a.holder.Close()
 		if publish {
@@ -70,38 +71,60 @@ func createZip(ctx context.Context, address string, c config) (*Store, error) {
 	return s.rootedAt(a.inside), nil
 }
 
-func placeArchive(ctx context.Context, address string, c *config) (*newArchive, error) {
-	localName, u, err := parseAddress(address, c)
+var errNestedArchive = fmt.Errorf("%w: an archive cannot be written inside another file", gozarr.ErrUnsupported)
+
+func placeArchive(ctx context.Context, p address.Pipeline, c *config) (*newArchive, error) {
+	localName, u, err := parseRoot(p.Root, c)
 	if err != nil {
 		return nil, err
 	}
+	// Before "zip:", the whole of the root is the archive, whatever the names in it.
+	piped, beneath := len(p.Adapters) > 0, ""
+	if piped {
+		if len(p.Adapters) > 1 || p.Adapters[0].Name != "zip" {
+			return nil, errNestedArchive
+		}
+		if beneath, err = p.Adapters[0].Path(); err != nil {
+			return nil, err
+		}
+	}
+	beneath = nodePath(joinKeys(beneath, p.Node))
+	cut := func(root string) (key, inside string) {
+		if piped {
+			return root, beneath
+		}
+		whole := joinKeys(root, beneath)
+		if key, inside, ok := cutArchive(whole); ok {
+			return key, inside
+		}
+		return whole, ""
+	}
+
 	a := &newArchive{overwrite: c.overwrite}
 	stagingName := ".gozarr-zip-" + rand.Text()[:13]
 	if u != nil {
-		a.key, a.inside = cutArchiveOrAll(nodePath(u.Path))
+		a.key, a.inside = cut(nodePath(u.Path))
 		a.staging = filepath.Join(os.TempDir(), stagingName)
 		a.holder, err = openBucket(ctx, u, *c)
 		return a, err
 	}
-	existing, info, rest, err := splitExisting(localName)
-	if err != nil {
-		return nil, err
+	if !piped {
+		localName, beneath = joinLocal(localName, beneath), ""
 	}
-	if !info.IsDir() || rest == "" {
-		existing, a.key, a.inside = filepath.Dir(existing), filepath.Base(existing), rest
-	} else {
-		a.key, a.inside = cutArchiveOrAll(rest)
+	existing, info, rest, err := splitExisting(localName)
+	switch {
+	case err != nil:
+		return nil, err
+	case info.IsDir() && rest != "":
+		a.key, a.inside = cut(rest)
+	case piped && rest != "":
+		return nil, errNestedArchive
+	default:
+		existing, a.key, a.inside = filepath.Dir(existing), filepath.Base(existing), joinKeys(rest, beneath)
 	}
 	// The objects go beside the archive, since the temporary folder is often small or in memory.
 	a.staging, a.holder = filepath.Join(existing, stagingName), newLocal(existing, *c)
 	return a, nil
-}
-
-func cutArchiveOrAll(p string) (archive, inside string) {
-	if archive, inside, ok := cutArchive(p); ok {
-		return archive, inside
-	}
-	return p, ""
 }
 
 // checkPlace fails now where publishing would fail after all the work.
@@ -114,6 +137,9 @@ func (a *newArchive) checkPlace(ctx context.Context) error {
 		return gozarr.ErrExists
 	case err != nil && !errors.Is(err, gozarr.ErrNotFound):
 		return err
+	// A bucket can hold both, and the archive would then hide the folder from Open.
+	case err != nil && a.holder.remote && a.holder.holdsObjects(ctx, a.key):
+		return fmt.Errorf("%w: a folder has the archive's name", gozarr.ErrInvalid)
 	}
 	return os.Mkdir(a.staging, 0o700)
 }
@@ -128,7 +154,7 @@ func (a *newArchive) publish(ctx context.Context, staged *Store) error {
 		keys = append(keys, e.Key)
 	}
 	slices.Sort(keys)
-	write := func(w io.Writer) error { return writeZip(ctx, w, staged, keys) }
+	write := func(w io.Writer) error { return writeZip(ctx, w, staged, keys, address.IsOZX(a.key)) }
 	if folder, ok := a.holder.backend.(*local); ok {
 		return folder.stream(ctx, a.key, a.overwrite, write)
 	}
@@ -159,36 +185,4 @@ func (a *newArchive) upload(ctx context.Context, write func(io.Writer) error) er
 		return a.holder.Put(ctx, a.key, data)
 	}
 	return a.holder.Create(ctx, a.key, data)
-}
-
-// writeZip stores members as they are, so that they can be read by range. Their date is
-// fixed, so that the same objects give the same archive.
-func writeZip(ctx context.Context, w io.Writer, from *Store, keys []string) error {
-	const utf8Flag, firstDayOf1980, version20 = 1 << 11, 1<<5 | 1, 20
-	buffered := bufio.NewWriterSize(w, 256<<10)
-	archive := zip.NewWriter(buffered)
-	for _, key := range keys {
-		data, err := from.GetInto(ctx, key, math.MaxInt64, pool.Get)
-		if err != nil {
-			return err
-		}
-		header := &zip.FileHeader{
-			Name: key, Flags: utf8Flag, CreatorVersion: version20, ReaderVersion: version20,
-			ModifiedDate: firstDayOf1980, //nolint:staticcheck // CreateRaw ignores Modified.
-			CRC32:        crc32.ChecksumIEEE(data), CompressedSize64: uint64(len(data)), UncompressedSize64: uint64(len(data)),
-		}
-		header.SetMode(0o644)
-		member, err := archive.CreateRaw(header)
-		if err == nil {
-			_, err = member.Write(data)
-		}
-		pool.Put(data)
-		if err != nil {
-			return err
-		}
-	}
-	if err := archive.Close(); err != nil {
-		return err
-	}
-	return buffered.Flush()
 }

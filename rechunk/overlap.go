@@ -4,13 +4,13 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/node/address"
 	"github.com/gozarr/gozarr/internal/staging"
 )
 
@@ -66,8 +66,8 @@ func checkLinks(ctx context.Context, src, dst *blobstore.Store) error {
 
 // holds reports whether one store's address is the other's, or lies above it.
 func holds(outerURL, innerURL string, overwrite bool) bool {
-	outer, outerErr := url.Parse(outerURL)
-	inner, innerErr := url.Parse(innerURL)
+	outer, outerErr := address.Flatten(outerURL)
+	inner, innerErr := address.Flatten(innerURL)
 	if outerErr != nil || innerErr != nil || outer.Scheme == "" || outer.Scheme != inner.Scheme || outer.Host != inner.Host {
 		return false
 	}

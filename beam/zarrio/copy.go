@@ -8,6 +8,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/sdf"
 
+	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/rechunk"
 )
@@ -26,6 +27,13 @@ func init() {
 // deletes. A job that failed is resumed by launching it again. An automatic compression is
 // chosen then too, and the workers take it from the plan.
 func Copy(ctx context.Context, s beam.Scope, srcURL, dstURL string, spec rechunk.Spec, opts ...rechunk.Option) (beam.PCollection, error) {
+	if format := formatAdapter.FindStringSubmatch(dstURL); format != nil {
+		named := int(format[1][len("|zarr")] - '0')
+		if spec.Format != 0 && spec.Format != named {
+			return beam.PCollection{}, fmt.Errorf("%w: the copy is to be Zarr v%d, but the destination says zarr%d", gozarr.ErrInvalid, spec.Format, named)
+		}
+		spec.Format = named
+	}
 	src, srcURL, err := openOnLauncher(ctx, srcURL)
 	if err != nil {
 		return beam.PCollection{}, err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -24,10 +25,20 @@ var publicParameters = []string{
 	"universe_domain", "domain", "protocol", "localemu", "cdn", "storage_account",
 }
 
+var (
+	// adapterPattern finds the end of a URL pipeline's root.
+	adapterPattern = regexp.MustCompile(`\|[A-Za-z][A-Za-z0-9+.-]*(:|\||$)`)
+	zipAdapter     = regexp.MustCompile(`(?i)\|zip(:|\||$)`)
+	formatAdapter  = regexp.MustCompile(`(?i)(\|zarr[23])(:[^|]*)?$`)
+)
+
+func pipelineRoot(address string) string { return adapterPattern.Split(address, 2)[0] }
+
 // openOnLauncher opens a store, and returns the URL under which workers are to open it.
 func openOnLauncher(ctx context.Context, address string) (st *blobstore.Store, workerURL string, err error) {
-	scheme, _, isURL := strings.Cut(address, "://")
-	u, err := url.Parse(address)
+	root := pipelineRoot(address)
+	scheme, _, isURL := strings.Cut(root, "://")
+	u, err := url.Parse(root)
 	local := !isURL || strings.EqualFold(scheme, "file")
 	if !local && err == nil {
 		if err := checkPublic(u); err != nil {
@@ -38,9 +49,15 @@ func openOnLauncher(ctx context.Context, address string) (st *blobstore.Store, w
 		return st, address, err
 	}
 	// Workers have another working folder.
-	workerURL = st.URL()
-	if i := strings.LastIndexByte(address, '?'); isURL && i >= 0 && strings.Contains(address[i:], "=") {
-		workerURL += address[i:]
+	workerURL = pipelineRoot(st.URL())
+	adapters := st.URL()[len(workerURL):]
+	if i := strings.LastIndexByte(root, '?'); isURL && i >= 0 && strings.Contains(root[i:], "=") {
+		workerURL += root[i:]
+	}
+	workerURL += adapters
+	// A store's URL leaves out the format. A name on disk that only looks like one is escaped in it.
+	if format := formatAdapter.FindStringSubmatch(address); format != nil && !strings.Contains(workerURL, url.PathEscape(format[1])) {
+		workerURL += format[1]
 	}
 	return st, workerURL, nil
 }
@@ -64,8 +81,9 @@ func checkPublic(u *url.URL) error {
 
 // openDestination is openOnLauncher for a store that the workers write.
 func openDestination(ctx context.Context, address string) (*blobstore.Store, string, error) {
-	path, _, _ := strings.Cut(strings.ToLower(address), "?")
-	if strings.HasSuffix(strings.TrimRight(path, "/"), ".zip") {
+	path, _, _ := strings.Cut(strings.ToLower(pipelineRoot(address)), "?")
+	path = strings.TrimRight(path, "/")
+	if strings.HasSuffix(path, ".zip") || strings.HasSuffix(path, ".ozx") || zipAdapter.MatchString(address) {
 		return nil, "", fmt.Errorf("%w: many workers cannot write one zip archive", gozarr.ErrUnsupported)
 	}
 	return openOnLauncher(ctx, address)

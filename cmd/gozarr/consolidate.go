@@ -22,7 +22,7 @@ resizing or changing a node. On a dataset it first finishes an interrupted commi
 		Args:    exactArgs("URL"),
 	}
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = onStore(func(ctx context.Context, st *blobstore.Store) error {
+	cmd.RunE = onStoreToRewrite(func(ctx context.Context, st *blobstore.Store) error {
 		g, err := group.Open(ctx, st, "")
 		switch {
 		case err != nil:

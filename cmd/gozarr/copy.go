@@ -37,7 +37,7 @@ again, without --overwrite, to resume it.`,
   gozarr copy v2.zarr v3.zip --zarr-format 3 --chunks 64,64 --shards 512,512 --dry-run
   gozarr copy maps.zarr series.zarr --chunks -1,16,16 --stage 0 --share 2/8`,
 		Args: exactArgs("SRC", "DST"),
-		RunE: func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args[0], args[1]) },
+		RunE: func(cmd *cobra.Command, args []string) error { return c.run(cmd, args[0], args[1]) },
 	}
 	c.register(cmd)
 	return cmd
@@ -47,25 +47,31 @@ again, without --overwrite, to resume it.`,
 type copying struct {
 	*app
 	copyFlags
+	to destination
 }
 
-func (c *copying) run(ctx context.Context, srcURL, dstURL string) error {
-	if err := c.check(dstURL); err != nil {
+func (c *copying) run(cmd *cobra.Command, srcURL, dstURL string) (err error) {
+	ctx := cmd.Context()
+	if c.to, err = parseDestination(dstURL, &c.layout); err != nil {
 		return err
 	}
-	src, err := blobstore.Open(ctx, srcURL)
+	if err := c.check(c.to); err != nil {
+		return err
+	}
+	from, err := openSource(ctx, srcURL, storeOptions(cmd))
 	if err != nil {
 		return err
 	}
+	src := from.Store
 	defer src.Close()
 	plan, err := rechunk.NewPlan(ctx, src, c.spec())
 	if err != nil {
-		return err
+		return from.explain(ctx, err)
 	}
 	if stages := len(plan.Stages()); c.stage.number >= stages {
 		return usagef("--stage %d: the plan has %s, counted from 0", c.stage.number, wording.Count(stages, "stage"))
 	}
-	dst, finish, err := openDestination(ctx, dstURL, c.overwrite)
+	dst, finish, err := c.to.open(ctx, c.overwrite)
 	if err != nil {
 		return err
 	}
@@ -82,6 +88,9 @@ func (c *copying) run(ctx context.Context, srcURL, dstURL string) error {
 	} else {
 		defer limitHeap(plan.MaxMemory())()
 		err = finish(c.carryOut(ctx, plan, src, dst, opts))
+	}
+	if len(from.options) > 0 { // Then a 403 can only be the destination's.
+		err = withoutFlagAdvice(err)
 	}
 	if err != nil {
 		return err
@@ -128,7 +137,7 @@ func (c *copying) carryOut(ctx context.Context, plan *rechunk.Plan, src, dst *bl
 		err = job.RunShare(ctx, c.stage.number, c.share.index, max(c.share.count, 1))
 	}
 	switch {
-	case isArchive(dst.URL()):
+	case c.to.archive:
 		return advise(err, "no archive was written")
 	case errors.Is(err, gozarr.ErrConflict): // Nothing is left to resume.
 		return err

@@ -33,13 +33,13 @@ func (f *copyFlags) register(cmd *cobra.Command) {
 	completeWith(cmd, "share")
 }
 
-func (f *copyFlags) check(dstURL string) error {
+func (f *copyFlags) check(to destination) error {
 	switch stepping := f.stage.name != ""; {
 	case f.share.count > 0 && (!stepping || f.stage.name == stageStart || f.stage.name == stageFinish):
 		return usagef("--share needs --stage with a number")
 	case stepping && f.overwrite && f.stage.name != stageStart:
 		return usagef("--overwrite would delete the other shares' work; give it to --stage start only")
-	case stepping && isArchive(dstURL):
+	case stepping && to.archive:
 		return usagef("a zip archive is written in one run, without --stage")
 	}
 	return nil

@@ -28,16 +28,19 @@ shards, codecs, byte order and the Zarr version do not count. NaN equals NaN, an
 	attributes := cmd.Flags().Bool("attrs", false, "compare attributes and dimension names too")
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		var sides [2]*blobstore.Store
+		ctx := cmd.Context()
+		var sides [2]source
 		for i, address := range args {
-			st, err := blobstore.Open(cmd.Context(), address)
+			side, err := openSource(ctx, address, storeOptions(cmd))
 			if err != nil {
 				return err
 			}
-			defer st.Close()
-			sides[i] = st
+			defer side.Close()
+			sides[i] = side
 		}
-		return a.diff(cmd.Context(), sides, *attributes, *asJSON)
+		err := a.diff(ctx, [2]*blobstore.Store{sides[0].Store, sides[1].Store}, *attributes, *asJSON)
+		// Of two findings the outer is shown, and the first side is the first to fail.
+		return sides[0].explain(ctx, sides[1].explain(ctx, err))
 	}
 	return cmd
 }

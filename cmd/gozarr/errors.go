@@ -32,6 +32,15 @@ func advise(err error, format string, args ...any) error {
 	return advisedError{err, fmt.Sprintf(format, args...)}
 }
 
+// A rewordedError has another text than the error that it wraps.
+type rewordedError struct {
+	error
+	text string
+}
+
+func (e rewordedError) Error() string { return e.text }
+func (e rewordedError) Unwrap() error { return e.error }
+
 func consequence(err error) string {
 	if advised, ok := errors.AsType[advisedError](err); ok {
 		return "; " + advised.advice

@@ -102,6 +102,10 @@ func (a *app) openNPY(ctx context.Context, name string) (*npy.File, error) {
 }
 
 func (a *app) importNew(ctx context.Context, address string, file *npy.File, f *importFlags, opts []npy.Option) error {
+	to, err := parseDestination(address, &f.layout)
+	if err != nil {
+		return err
+	}
 	spec, err := f.spec(file)
 	if err != nil {
 		return err
@@ -112,7 +116,7 @@ func (a *app) importNew(ctx context.Context, address string, file *npy.File, f *
 			return err
 		}
 	}
-	st, finish, err := openDestination(ctx, address, f.overwrite)
+	st, finish, err := to.open(ctx, f.overwrite)
 	if errors.Is(err, gozarr.ErrExists) && !f.overwrite { // It is an archive.
 		return advise(err, "--overwrite replaces it")
 	} else if err != nil {
@@ -123,7 +127,7 @@ func (a *app) importNew(ctx context.Context, address string, file *npy.File, f *
 	}
 	arr, err := npy.Import(ctx, file, st, spec, opts...)
 	if err = finish(err); err != nil {
-		return err
+		return withoutFlagAdvice(err)
 	}
 	if auto {
 		a.notef("%s", describeChoice("", spec.Compression, lacksChecksum(spec.Compression, spec.Format)))

@@ -26,7 +26,7 @@ The v2 documents stay for older readers, but are no longer kept up to date.`,
 	dryRun := cmd.Flags().Bool("dry-run", false, "list the nodes to convert, and write nothing")
 	removeV2 := cmd.Flags().Bool("remove-v2", false, "delete the v2 documents once all the v3 ones are stored")
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = onStore(func(ctx context.Context, st *blobstore.Store) error {
+	cmd.RunE = onStoreToRewrite(func(ctx context.Context, st *blobstore.Store) error {
 		var opts []group.Option
 		if *dryRun {
 			opts = append(opts, group.WithDryRun())

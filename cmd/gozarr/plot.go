@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"image/png"
 	"math"
-	"net/url"
 	"os"
 	"path"
 	"strconv"
@@ -21,6 +20,7 @@ import (
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/inspect"
+	"github.com/gozarr/gozarr/internal/node/address"
 )
 
 func newPlotCommand(a *app) *cobra.Command {
@@ -94,10 +94,10 @@ Every selected value counts; a step in --select skips some.`,
 // defaultTitle names a node from the nearest folder or archive that looks like a store.
 func defaultTitle(st *blobstore.Store, sel *selection) string {
 	title := st.URL()
-	if u, err := url.Parse(title); err == nil {
+	if u, err := address.Flatten(title); err == nil {
 		title = path.Base(u.Path)
 		for dir := u.Path; len(dir) > 1; dir = path.Dir(dir) {
-			if extension := path.Ext(dir); extension == ".zarr" || extension == ".zip" {
+			if path.Ext(dir) == ".zarr" || address.IsArchive(dir) {
 				title = path.Base(dir) + u.Path[len(dir):]
 				break
 			}

@@ -31,7 +31,7 @@ func TestErrorsNameFlagsAndNeverGo(t *testing.T) {
 		{"the least --max-memory that works", []string{"copy", source, t.TempDir(), "--chunks=2000", "--max-memory=1KiB"}},
 		{"; --overwrite replaces it", []string{"import", filepath.Join(npyFolder, "int8.npy"), taken}},
 		{"; --arrays chooses among them", []string{"dataset", "info", uneven}},
-		{"may not be listed)", []string{"info", forbidding.URL}},
+		{"use --forbidden-as-missing)", []string{"info", forbidding.URL}},
 		{"the limit is", []string{"cat", vast}},
 		{"the limit is", []string{"info", vast}},
 		{"the limit is", []string{"tree", vast, "--json"}},

@@ -11,7 +11,9 @@ func newRootCommand(a *app) *cobra.Command {
 		Long: `Read, write, convert and check Zarr v2 and v3 arrays.
 
 A URL is a path, or file://, s3://, gs://, azblob://, http:// or https://. It may
-point straight at an array or a group, also inside a zip: data.zip/group/array.
+point straight at an array or a group, also inside a .zip or an .ozx:
+data.zip/group/array. It may be a pipeline, in quotes: 'https://host/123|zip:t2m'
+reads a zip of any name, and 'data.zarr|zarr3:t2m' names the Zarr format.
 
 Data goes to stdout; messages and progress go to stderr. The exit code is 0 on
 success, 1 on failure and 2 on wrong usage.`,
@@ -41,6 +43,7 @@ success, 1 on failure and 2 on wrong usage.`,
 		newVerifyCommand(a),
 		newVersionCommand(a),
 	)
+	root.PersistentFlags().Bool(forbiddenAsMissingFlag, false, "read a 403 from a source on HTTP or S3 as a missing key")
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)

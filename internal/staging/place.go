@@ -7,25 +7,22 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/internal/node/address"
 )
 
 // LocalPath returns where a store's [blobstore.Store.URL] is on disk, or "".
-func LocalPath(address string) string {
-	u, err := url.Parse(address)
+func LocalPath(storeURL string) string {
+	u, err := address.Flatten(storeURL)
 	if err != nil || u.Scheme != "file" {
 		return ""
 	}
-	if runtime.GOOS == "windows" && len(u.Path) > 2 && u.Path[2] == ':' {
-		return filepath.FromSlash(u.Path[1:])
-	}
-	return filepath.FromSlash(u.Path)
+	return address.FromURLPath(u.Path)
 }
 
 // HoldsOnDisk reports whether one absolute path is another or lies above it. It compares
@@ -68,11 +65,11 @@ func checkFoldersAbove(ctx context.Context, dst *blobstore.Store) error {
 }
 
 // CheckBucketAbove refuses a remote destination if the nearest node above it is an array.
-// A store cannot reach above its root, so this takes the address that it was opened with,
-// whose query may hold credentials. [Inspect] makes the same check on disk.
-func CheckBucketAbove(ctx context.Context, dst *blobstore.Store, address string) error {
-	root, rootErr := url.Parse(address)
-	own, ownErr := url.Parse(dst.URL())
+// A store cannot reach above its root, so this takes the root of the address that it was opened
+// with, whose query may hold credentials. [Inspect] makes the same check on disk.
+func CheckBucketAbove(ctx context.Context, dst *blobstore.Store, rootURL string) error {
+	root, rootErr := url.Parse(rootURL)
+	own, ownErr := address.Flatten(dst.URL())
 	if rootErr != nil || ownErr != nil || own.Host == "" || !dst.Writable() {
 		return nil
 	}

@@ -1,4 +1,4 @@
-// Package ziparchive reads the members of a zip archive by range.
+// Package ziparchive reads the members of a zip archive by range, and has the layout of an .ozx.
 package ziparchive
 
 import (
@@ -114,7 +114,7 @@ func (a *Archive) newMember(f *zip.File, header int64) *Member {
 	case f.Mode()&fs.ModeSymlink != 0:
 		m.unreadable = fmt.Errorf("%w: the zip member is a symbolic link", gozarr.ErrUnsupported)
 	case !slices.Contains([]uint16{zip.Store, zip.Deflate, methodBzip2, methodZstd}, f.Method):
-		m.unreadable = fmt.Errorf("%w: zip compression method %d", gozarr.ErrUnsupported, f.Method)
+		m.unreadable = unsupportedMethod(f.Method)
 	case m.Size < 0, m.packedSize < 0, header < 0, header > a.size, m.packedSize > a.size-header-localHeaderSize,
 		f.Method == zip.Store && m.Size != m.packedSize, f.Method == zip.Deflate && m.Size/maxDeflateRatio > m.packedSize:
 		m.Size, m.unreadable = 0, fmt.Errorf("%w: the zip member's sizes or offset are impossible", gozarr.ErrCorrupt)

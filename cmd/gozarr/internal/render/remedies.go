@@ -12,8 +12,8 @@ var remedies = map[wording.Remedy]string{
 	wording.RaiseChunkLimit:      "",
 	wording.RaiseResultLimit:     "",
 	wording.SingleWriter:         "?single_writer=true",
-	wording.ForbiddenAsMissing:   "",
-	wording.S3ForbiddenAsMissing: "; to read 403 as missing, use ?forbidden_as_missing=true",
+	wording.ForbiddenAsMissing:   "; to read 403 as missing, use --forbidden-as-missing",
+	wording.S3ForbiddenAsMissing: "; to read 403 as missing, use --forbidden-as-missing",
 	wording.S3Credentials:        "",
 	wording.GCSCredentials:       "",
 	wording.CopyMemory:           "--max-memory",
@@ -26,6 +26,9 @@ var remedies = map[wording.Remedy]string{
 	wording.RaiseLinkLimit:       "",
 	wording.ConsolidateDataset:   "run the command again",
 }
+
+// ForbiddenInDestination is the advice for a 403 from a bucket to which the flag does not apply.
+const ForbiddenInDestination = "; --forbidden-as-missing does not apply to the store that this command writes, but ?forbidden_as_missing=true in its URL does"
 
 // Reword returns the text of a library's error with the command's flags in place of Go names.
 func Reword(message string) string {

@@ -1,0 +1,76 @@
+package blobstore
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/internal/node/address"
+)
+
+// An adapter makes a new store of the file or the folder at which base is rooted. It takes base
+// over, unless it fails.
+type adapter func(ctx context.Context, base *Store, a address.Adapter) (*Store, error)
+
+// adapters serve the parts of a URL pipeline between its root and a last "zarr:".
+var adapters = map[string]adapter{"zip": adaptZip}
+
+// parsePipeline refuses an unknown adapter before anything is opened.
+func parsePipeline(text string) (address.Pipeline, error) {
+	p, err := address.Parse(text)
+	for _, a := range p.Adapters {
+		if adapters[a.Name] == nil {
+			known := strings.Join(slices.Sorted(maps.Keys(adapters)), ", ")
+			return p, fmt.Errorf(`%w: the adapter %q is not one of %s, zarr, zarr2 and zarr3; if the "|" is part of a name, use a URL and write it as %%7C`, gozarr.ErrUnsupported, a.Name, known)
+		}
+	}
+	return p, err
+}
+
+func openPipeline(ctx context.Context, text string, c config) (*Store, error) {
+	p, err := parsePipeline(text)
+	if err != nil {
+		return nil, err
+	}
+	t := target{adapted: len(p.Adapters) > 0}
+	if !t.adapted {
+		t.beneath = nodePath(p.Node)
+	}
+	s, err := openRoot(ctx, p.Root, t, c)
+	if err != nil {
+		return nil, err
+	}
+	for _, a := range p.Adapters {
+		next, err := adapters[a.Name](ctx, s, a)
+		if err != nil {
+			_ = s.Close()
+			return nil, err
+		}
+		s = next
+	}
+	if t.adapted {
+		s.rootedAt(nodePath(s.prefix + p.Node))
+	}
+	if err := s.requireFormat(ctx, p.Format); err != nil {
+		_ = s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func adaptZip(ctx context.Context, base *Store, a address.Adapter) (*Store, error) {
+	inside, err := a.Path()
+	if err != nil {
+		return nil, err
+	}
+	key := strings.TrimSuffix(base.prefix, "/")
+	if key == "" {
+		return nil, errArchiveIsFolder
+	}
+	return openArchive(ctx, base.rootedAt(""), key, inside)
+}
+
+var errArchiveIsFolder = fmt.Errorf(`%w: "zip:" must follow a file, and not a folder`, gozarr.ErrInvalid)
