@@ -54,30 +54,17 @@ type bucketDriver struct {
 }
 
 func newBucketDriver(b *blob.Bucket) (Driver, error) {
-	d := &bucketDriver{bucket: b, kind: "bucket"}
-	// Bucket.As can name a driver only to a program that links its SDK. Reflection finds
-	// the driver, beneath any wrappers that add a prefix.
-	var prefix string
-	var address uintptr
-	for v := reflect.ValueOf(b).Elem().FieldByName("b"); v.Kind() == reflect.Interface && v.Elem().Kind() == reflect.Pointer; {
-		address, v = v.Elem().Pointer(), v.Elem().Elem()
-		if v.Kind() != reflect.Struct {
-			break
-		}
-		if name, ok := strings.CutPrefix(v.Type().PkgPath(), "gocloud.dev/blob/"); ok && name != "driver" {
-			d.kind = name
-		}
-		if field := v.FieldByName("prefix"); field.Kind() == reflect.String {
-			prefix = field.String() + prefix
-		}
-		v = v.FieldByName("base")
+	found, err := identifyBucket(reflect.ValueOf(b).Elem())
+	if err != nil {
+		return nil, err
 	}
+	d := &bucketDriver{bucket: b, kind: found.kind}
 	for _, c := range clouds {
 		if c.gocloudPackage == d.kind {
 			return nil, c.notImported()
 		}
 	}
-	d.url = url.URL{Scheme: d.kind, Host: fmt.Sprintf("%x", address), Path: strings.TrimSuffix(path.Join("/", prefix), "/")}
+	d.url = url.URL{Scheme: d.kind, Host: fmt.Sprintf("%x", found.address), Path: strings.TrimSuffix(path.Join("/", found.prefix), "/")}
 	if d.kind == "memblob" {
 		return memblobDriver{d}, nil
 	}
@@ -96,7 +83,7 @@ func bucketError(err error) error {
 		return gozarr.ErrNotFound
 	case gcerrors.Unimplemented:
 		return fmt.Errorf("%w: %w", gozarr.ErrUnsupported, wire.Redact(err))
-	case gcerrors.ResourceExhausted, gcerrors.Internal:
+	case gcerrors.ResourceExhausted, gcerrors.Internal: // The first may be a full disk, so it is not taken for throttling.
 		return &TransientError{Err: wire.Redact(err)}
 	}
 	return wire.Network(err)
