@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/blobstore/internal/wire"
 )
 
 const bulkDeleteKeys = 256
@@ -20,12 +21,18 @@ func (d *driven) eachPage(ctx context.Context, dir string, shallow bool, visit f
 	if !ok {
 		return fmt.Errorf("%w: this store cannot list its keys", gozarr.ErrUnsupported)
 	}
-	opts := ListOptions{Prefix: folderPrefix(dir), Shallow: shallow}
+	return d.walkPages(ctx, lister.List, ListOptions{Prefix: folderPrefix(dir), Shallow: shallow}, visit)
+}
+
+// A pager returns one page of a listing, as a Lister does.
+type pager func(context.Context, ListOptions) (page []Entry, next string, err error)
+
+func (d *driven) walkPages(ctx context.Context, list pager, opts ListOptions, visit func([]Entry) error) error {
 	for {
 		var page []Entry
 		var next string
 		err := d.send(ctx, &d.lists, 0, func(ctx context.Context, _ func()) (err error) {
-			page, next, err = lister.List(ctx, opts)
+			page, next, err = list(ctx, opts)
 			return err
 		})
 		if err != nil {
@@ -50,6 +57,7 @@ func (d *driven) eachPage(ctx context.Context, dir string, shallow bool, visit f
 
 func (d *driven) list(ctx context.Context, dir string, shallow bool, visit func(Entry) error) error {
 	return d.eachPage(ctx, dir, shallow, func(page []Entry) error {
+		page, folders := d.cutFolders(page, shallow)
 		for _, e := range page {
 			if e.Dir {
 				e.Key = strings.TrimSuffix(e.Key, "/")
@@ -62,16 +70,30 @@ func (d *driven) list(ctx context.Context, dir string, shallow bool, visit func(
 				return err
 			}
 		}
-		return nil
+		if !shallow {
+			return nil
+		}
+		return d.visitOccupied(ctx, folders, visit)
 	})
 }
 
 func (d *driven) deleteAll(ctx context.Context, dir string) error {
+	folders, err := d.deleteObjects(ctx, dir)
+	if err != nil {
+		return err
+	}
+	return d.deleteFolders(ctx, dir, folders)
+}
+
+// deleteObjects returns the folders beneath dir that the service keeps when their objects are gone.
+func (d *driven) deleteObjects(ctx context.Context, dir string) (folders []string, err error) {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(d.slots.limit())
 	listErr := d.eachPage(ctx, dir, false, func(page []Entry) error {
 		// A server or proxy that tidies paths would take such a key to be outside dir.
 		page = slices.DeleteFunc(page, func(e Entry) bool { return strings.Contains("/"+e.Key+"/", "/../") })
+		page, found := d.cutFolders(page, false)
+		folders = append(folders, found...)
 		for entries := range slices.Chunk(page, bulkDeleteKeys) {
 			switch err := d.deleteInBulk(ctx, entries); {
 			case err == nil:
@@ -88,7 +110,7 @@ func (d *driven) deleteAll(ctx context.Context, dir string) error {
 		}
 		return nil
 	})
-	return cmp.Or(group.Wait(), listErr)
+	return folders, cmp.Or(group.Wait(), listErr)
 }
 
 func (d *driven) deleteInBulk(ctx context.Context, entries []Entry) error {
@@ -100,5 +122,9 @@ func (d *driven) deleteInBulk(ctx context.Context, entries []Entry) error {
 	for i, e := range entries {
 		keys[i] = e.Key
 	}
-	return d.send(ctx, &d.deletes, 0, func(ctx context.Context, _ func()) error { return bulk.DeleteMany(ctx, keys) })
+	return d.send(ctx, &d.deletes, 0, func(ctx context.Context, _ func()) error {
+		err := bulk.DeleteMany(ctx, keys)
+		keys = wire.StillToDelete(keys, err)
+		return err
+	})
 }

@@ -96,18 +96,32 @@ func (v *drivenVersion) lookUp(ctx context.Context) (Info, error) {
 func (v *drivenVersion) readAt(ctx context.Context, p []byte, off int64) error {
 	info, _ := v.current()
 	start, outside := locate(info.Size, off, len(p))
-	if len(p) == 0 || outside != nil && (info.Size >= 0 || off < 0 && !v.traits.SuffixReads) {
+	if len(p) == 0 || outside != nil && (info.Size >= 0 || off < 0 && !v.worthAskingForSuffix()) {
 		return v.readAfter(ctx, v.info, p, off)
 	}
 	if outside != nil {
 		start = off // The size is not known yet.
 	}
 	err := v.readRange(ctx, p, start)
-	if errors.Is(err, gozarr.ErrBounds) {
+	switch {
+	case errors.Is(err, errSuffixIgnored):
+		v.noSuffixes.Store(true)
+		return v.readAfter(ctx, v.info, p, off)
+	case errors.Is(err, gozarr.ErrBounds):
 		// The object is short, or was replaced, or the server takes no suffix.
-		return v.readAfter(ctx, v.lookUp, p, off)
+		if err = v.readAfter(ctx, v.lookUp, p, off); err == nil && start < 0 {
+			v.noSuffixes.Store(true)
+		}
 	}
 	return err
+}
+
+var errSuffixIgnored = errors.New("the server sent the start of the object in place of its end")
+
+// worthAskingForSuffix reports whether an object's end should be asked for without its size.
+// Where every range is ignored, knowing the size would save nothing.
+func (d *driven) worthAskingForSuffix() bool {
+	return d.traits.SuffixReads && (!d.noSuffixes.Load() || d.rangesIgnored.Load())
 }
 
 // readAfter reads once it has learned the object's size.
@@ -150,11 +164,21 @@ func (v *drivenVersion) readUndivided(ctx context.Context, p []byte, off int64) 
 		if object.Offset > start {
 			return fmt.Errorf("the response starts at byte %d, after the requested %d", object.Offset, start)
 		}
-		if start > object.Offset {
-			_, err = io.CopyN(io.Discard, b, start-object.Offset)
+		unwanted := start - object.Offset
+		if off > 0 && object.Size >= 0 {
+			v.rangesIgnored.Store(object.Offset == 0)
+		}
+		if off < 0 && unwanted > v.cost(v.key).Overhead && !v.rangesIgnored.Load() {
+			return errSuffixIgnored // Another request costs less than reading on.
+		}
+		if unwanted > 0 {
+			_, err = io.CopyN(io.Discard, b, unwanted)
 		}
 		if err == nil {
 			err = b.fill(p)
+		}
+		if err == io.EOF && off < 0 && unwanted > 0 {
+			return errSuffixIgnored // The server has taken "-n" for "0-n".
 		}
 		if err == io.EOF && object.Size < 0 {
 			return gozarr.ErrBounds

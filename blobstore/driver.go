@@ -109,6 +109,9 @@ type TransientError struct {
 	RetryAfter time.Duration
 	// NotApplied is set if the request surely changed nothing.
 	NotApplied bool
+	// Throttled is set if the server asks for less load, as with 429 and 503. The Store then
+	// runs fewer requests at once, and by default keeps trying for minutes.
+	Throttled bool
 }
 
 func (e *TransientError) Error() string { return e.Err.Error() }
@@ -150,6 +153,11 @@ type driven struct {
 	hasChecksums atomic.Bool // a response has had its object's checksum
 	// The answer to a first range may lack the right checksum, so no first request names one.
 	rangesUnverified atomic.Bool
+
+	noSuffixes    atomic.Bool // the server has ignored or refused a range from an object's end
+	rangesIgnored atomic.Bool // it ignored the latest range from an offset
+
+	folders atomic.Int32 // foldersUnknown, foldersImplied or foldersKept
 }
 
 func (d *driven) checkKey(string) error          { return nil }

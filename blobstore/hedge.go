@@ -99,7 +99,7 @@ func (d *driven) awaitHedge(ctx context.Context, start time.Time) error {
 		if err := d.hedging.awaitLate(ctx, start, 0); err != nil {
 			return err
 		}
-		if d.hedging.spend() {
+		if d.spendHedge() {
 			return d.slots.takeNext(ctx)
 		}
 		if err := sleep(ctx, time.Since(start)/2); err != nil {
@@ -107,6 +107,9 @@ func (d *driven) awaitHedge(ctx context.Context, start time.Time) error {
 		}
 	}
 }
+
+// spendHedge reports whether a hedge may be sent, which none may until throttling is over.
+func (d *driven) spendHedge() bool { return !d.slots.throttled() && d.hedging.spend() }
 
 func (d *driven) countHedge(kind *atomic.Int64) {
 	kind.Add(1)
@@ -135,7 +138,7 @@ func (b *body) fillWatched(p []byte) error {
 func (b *body) dropIfSlow(ctx context.Context, start time.Time, end int64, n int) {
 	for before := int64(n); b.hedging.awaitLate(ctx, start, n) == nil; {
 		left := end - b.received.Load()
-		if left > before-left && b.hedging.spend() {
+		if left > before-left && b.spendHedge() {
 			b.drop(errSlowBody)
 			return
 		}

@@ -12,6 +12,7 @@ type Option func(*config)
 type config struct {
 	maxRequests        int
 	retries            Retries
+	patient            bool // throttling is waited out by the clock, and uses up no attempts
 	readOnly           bool
 	singleWriter       bool
 	noSync             bool
@@ -29,6 +30,7 @@ func newConfig(opts []Option) config {
 		opt(&c)
 	}
 	c.maxRequests = cmp.Or(max(c.maxRequests, 0), 128)
+	c.patient = c.retries.Attempts <= 0 && c.retries.Delay <= 0
 	c.retries.Attempts = cmp.Or(max(c.retries.Attempts, 0), 10)
 	c.retries.Delay = cmp.Or(max(c.retries.Delay, 0), 25*time.Millisecond)
 	c.retries.Timeout = cmp.Or(max(c.retries.Timeout, 0), 30*time.Second)
@@ -36,7 +38,7 @@ func newConfig(opts []Option) config {
 }
 
 // WithMaxRequests sets how many requests a remote store runs at once, and sizes its
-// connection pool to match. The default is 128.
+// connection pool to match. The default is 128. It runs fewer while the server throttles.
 func WithMaxRequests(n int) Option { return func(c *config) { c.maxRequests = n } }
 
 // WithoutHedging stops a remote store from sending a read again when it is far slower than
@@ -64,6 +66,9 @@ func WithHTTPClient(client *http.Client) Option { return func(c *config) { c.htt
 
 // Retries says how a store repeats a request after throttling, a server error, a broken
 // connection or a stall. Zero fields keep their defaults.
+//
+// By default a throttled request, which is one answered with 429 or 503, uses up no attempts
+// and is repeated for five minutes. If Attempts or Delay is set, it counts as any other failure.
 type Retries struct {
 	// Attempts is the most times that a request is sent. The default is 10.
 	Attempts int

@@ -1,6 +1,7 @@
 package blobstore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,11 @@ const (
 	maxStalls = 3
 	// A server that asks for a longer pause than this is given up on.
 	maxRetryAfter = 2 * time.Minute
+	// An object store throttles for as long as it takes to spread a busy prefix over more servers.
+	throttlePatience = 5 * time.Minute
+	// The longest pause is the first one doubled so many times.
+	mostDoublings          = 7
+	mostThrottledDoublings = 8
 )
 
 var (
@@ -43,7 +49,7 @@ func (d *driven) send(ctx context.Context, kind *atomic.Int64, upload int, r req
 }
 
 // attempt runs a request once, within the budget and under the stall timeout.
-func (d *driven) attempt(ctx context.Context, kind *atomic.Int64, upload int, r request) error {
+func (d *driven) attempt(ctx context.Context, kind *atomic.Int64, upload int, r request) (err error) {
 	if d.slots == nil {
 		kind.Add(1)
 		return fromWire(r(ctx, func() {}))
@@ -51,7 +57,7 @@ func (d *driven) attempt(ctx context.Context, kind *atomic.Int64, upload int, r 
 	if err := d.slots.take(ctx); err != nil {
 		return err
 	}
-	defer d.slots.release()
+	defer func() { d.leaveSlot(ctx, err) }()
 	kind.Add(1)
 	watched, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -61,7 +67,11 @@ func (d *driven) attempt(ctx context.Context, kind *atomic.Int64, upload int, r 
 	}
 	watchdog := time.AfterFunc(timeout, func() { cancel(errStalled) })
 	defer watchdog.Stop()
-	err := r(watched, func() { watchdog.Reset(timeout) })
+	progress := func() { watchdog.Reset(timeout) }
+	if upload > wire.LargeUpload {
+		watched = wire.WithPauses(watched, func() wire.Pause { return d.partPause(progress) })
+	}
+	err = r(watched, progress)
 	switch {
 	case err == nil:
 		return nil
@@ -71,6 +81,39 @@ func (d *driven) attempt(ctx context.Context, kind *atomic.Int64, upload int, r 
 		return &TransientError{Err: fmt.Errorf("%w after %v", errStalled, timeout)}
 	}
 	return fromWire(err)
+}
+
+// leaveSlot frees the slot of a request that ended with err, and adapts the limit to that.
+func (d *driven) leaveSlot(ctx context.Context, err error) {
+	transient, failed := errors.AsType[*TransientError](err)
+	if failed && transient.Throttled {
+		d.noteThrottled()
+		d.slots.releaseThrottled(d.config.retries.Delay)
+		return
+	}
+	if !failed && ctx.Err() == nil {
+		d.slots.noteAnswered()
+	}
+	d.slots.release()
+}
+
+func (d *driven) noteThrottled() {
+	d.slots.noteThrottled()
+	if d.hedging != nil {
+		d.hedging.troubled()
+	}
+}
+
+// partPause paces one part of an upload. The upload keeps its slot meanwhile.
+func (d *driven) partPause(progress func()) wire.Pause {
+	b := backoff{driven: d, attempts: wire.PartAttempts}
+	return func(ctx context.Context, failure *wire.Transient) bool {
+		if failure.Throttled {
+			d.noteThrottled()
+			progress() // The server is answering, so this is no stall.
+		}
+		return b.pause(ctx, (*TransientError)(failure)) == nil
+	}
 }
 
 func fromWire(err error) error {
@@ -83,7 +126,12 @@ func fromWire(err error) error {
 // backoff paces the attempts of one request.
 type backoff struct {
 	*driven
+	attempts         int // if not zero, takes the place of the store's
 	failures, stalls int
+
+	throttles      int
+	firstThrottled time.Time
+	throttledFor   time.Duration // the sum of the pauses after throttling
 }
 
 // pause waits before the next attempt, or returns the error that ends the request. That
@@ -93,22 +141,56 @@ func (b *backoff) pause(ctx context.Context, err error) error {
 	if !ok {
 		return err
 	}
-	b.failures++
-	if errors.Is(err, errStalled) {
-		b.stalls++
+	next := b.afterFailure
+	if transient.Throttled && b.config.patient {
+		next = b.afterThrottling
 	}
-	if b.failures >= b.config.retries.Attempts || b.stalls >= maxStalls {
-		return fmt.Errorf("%w after attempt %d: %w", errGaveUp, b.failures, transient.Err)
+	wait, err := next(transient)
+	if err != nil {
+		return err
 	}
-	if transient.RetryAfter > maxRetryAfter {
-		return fmt.Errorf("%w, since the server asks for a pause of %v: %w", errGaveUp, transient.RetryAfter, transient.Err)
-	}
-	longest := b.config.retries.Delay << min(b.failures-1, 7)
-	if stop := sleep(ctx, transient.RetryAfter+jitter(longest)); stop != nil {
+	if stop := sleep(ctx, wait); stop != nil {
 		return fmt.Errorf("%w, while waiting to retry after: %w", stop, transient.Err)
 	}
 	b.retries.Add(1)
 	return nil
+}
+
+// afterFailure returns the next pause, until the attempts are used up.
+func (b *backoff) afterFailure(failure *TransientError) (time.Duration, error) {
+	b.failures++
+	if errors.Is(failure, errStalled) {
+		b.stalls++
+	}
+	if b.failures >= cmp.Or(b.attempts, b.config.retries.Attempts) || b.stalls >= maxStalls {
+		return 0, fmt.Errorf("%w after attempt %d: %w", errGaveUp, b.failures+b.throttles, failure.Err)
+	}
+	if failure.RetryAfter > maxRetryAfter {
+		return 0, pauseTooLong(failure)
+	}
+	return failure.RetryAfter + jitter(b.config.retries.Delay<<min(b.failures-1, mostDoublings)), nil
+}
+
+// afterThrottling returns the next pause, until patience runs out. Time spent waiting for a slot
+// counts only if the server has dealt with no request, since a slow queue is no reason to give up.
+func (b *backoff) afterThrottling(failure *TransientError) (time.Duration, error) {
+	if b.throttles++; b.throttles == 1 {
+		b.firstThrottled = time.Now()
+	}
+	elapsed := time.Since(b.firstThrottled)
+	if b.throttledFor >= throttlePatience || elapsed >= throttlePatience && !b.slots.answeredWithin(throttlePatience) {
+		return 0, fmt.Errorf("%w, since the server has been throttling or unavailable for %v: %w", errGaveUp, elapsed.Round(time.Second), failure.Err)
+	}
+	if failure.RetryAfter > throttlePatience {
+		return 0, pauseTooLong(failure)
+	}
+	wait := failure.RetryAfter + jitter(b.config.retries.Delay<<min(b.throttles-1, mostThrottledDoublings))
+	b.throttledFor += wait
+	return wait, nil
+}
+
+func pauseTooLong(failure *TransientError) error {
+	return fmt.Errorf("%w, since the server asks for a pause of %v: %w", errGaveUp, failure.RetryAfter, failure.Err)
 }
 
 func jitter(longest time.Duration) time.Duration { return rand.N(max(longest, 1)) }

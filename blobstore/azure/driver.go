@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
@@ -25,11 +24,14 @@ import (
 	"github.com/gozarr/gozarr/blobstore/internal/wire"
 )
 
+const pageSize = 1000
+
 type driver struct {
 	client      *container.Client
 	prefix, url string
 	pool        *http.Transport // nil if the caller's client is used
 	noBatches   atomic.Bool
+	hasFolders  atomic.Bool // a response has shown one
 }
 
 func (d *driver) Traits() blobstore.Traits {
@@ -69,6 +71,10 @@ func (d *driver) Read(ctx context.Context, key string, r blobstore.Range) (blobs
 	if err != nil {
 		return blobstore.Object{}, classify(err)
 	}
+	if d.isFolder(out.ContentLength, out.Metadata) {
+		_ = out.Body.Close()
+		return blobstore.Object{}, gozarr.ErrNotFound
+	}
 	offset, size, err := wire.Extent(value(out.ContentRange, ""), value(out.ContentLength, -1))
 	if err != nil {
 		return blobstore.Object{}, errors.Join(err, out.Body.Close())
@@ -82,6 +88,9 @@ func (d *driver) Stat(ctx context.Context, key string) (blobstore.Object, error)
 	out, err := d.blob(key).GetProperties(once(ctx), nil)
 	if err != nil {
 		return blobstore.Object{}, classify(err)
+	}
+	if d.isFolder(out.ContentLength, out.Metadata) {
+		return blobstore.Object{}, gozarr.ErrNotFound
 	}
 	if out.ContentLength == nil {
 		return blobstore.Object{}, errors.New("the response gives no size")
@@ -100,6 +109,15 @@ func conditions(ifAbsent bool, ifVersion string) *blob.AccessConditions {
 }
 
 func (d *driver) Write(ctx context.Context, key string, data []byte, opts blobstore.WriteOptions) error {
+	err := d.upload(ctx, key, data, opts)
+	if obstacle := d.obstacle(ctx, key, opts, err); obstacle != nil {
+		return obstacle
+	}
+	return classify(err)
+}
+
+// upload returns the SDK's own error.
+func (d *driver) upload(ctx context.Context, key string, data []byte, opts blobstore.WriteOptions) error {
 	client, only := d.blob(key), conditions(opts.IfAbsent, opts.IfVersion)
 	var metadata map[string]*string
 	if opts.Tag != "" {
@@ -109,26 +127,31 @@ func (d *driver) Write(ctx context.Context, key string, data []byte, opts blobst
 		payload := wire.Lend(data)
 		defer payload.Revoke()
 		_, err := client.Upload(once(ctx), payload, &blockblob.UploadOptions{Metadata: metadata, AccessConditions: only})
-		return classify(err)
+		return err
 	}
 
 	parts := wire.Parts(data)
 	blocks := make([]string, len(parts))
 	upload := rand.Text() // Racing uploads of one key share a space of block names.
-	patient := policy.WithRetryOptions(ctx, policy.RetryOptions{MaxRetries: wire.PartAttempts - 1, RetryDelay: 50 * time.Millisecond})
-	err := wire.SendParts(patient, parts, func(ctx context.Context, i int, part *wire.Payload) error {
+	err := wire.SendParts(once(ctx), parts, classify, func(ctx context.Context, i int, part *wire.Payload) error {
 		blocks[i] = base64.StdEncoding.EncodeToString(fmt.Appendf(nil, "%s%010d", upload, i))
 		_, err := client.StageBlock(ctx, blocks[i], part, nil)
 		return err
 	})
-	if err == nil {
-		_, err = client.CommitBlockList(once(ctx), blocks, &blockblob.CommitBlockListOptions{Metadata: metadata, AccessConditions: only})
+	if err != nil {
+		return err
 	}
-	return classify(err)
+	return wire.WhileRefused(ctx, classify, func() error {
+		_, err := client.CommitBlockList(once(ctx), blocks, &blockblob.CommitBlockListOptions{Metadata: metadata, AccessConditions: only})
+		return err
+	})
 }
 
 func (d *driver) Delete(ctx context.Context, key, ifVersion string) error {
 	_, err := d.blob(key).Delete(once(ctx), &blob.DeleteOptions{AccessConditions: conditions(false, ifVersion)})
+	if bloberror.HasCode(err, folderNotEmpty, notForFolders) {
+		return gozarr.ErrNotFound // A folder is no object.
+	}
 	return classify(err)
 }
 
@@ -163,18 +186,35 @@ func (d *driver) deleteBatch(ctx context.Context, keys []string) error {
 	if len(out.Responses) != len(keys) {
 		return errors.New("the batch was not answered in full")
 	}
+	var left wire.Undeleted
+	var throttled bool
 	for _, item := range out.Responses {
-		if err := classify(item.Error); err != nil && err != gozarr.ErrNotFound {
+		err := classify(item.Error)
+		if err == nil || err == gozarr.ErrNotFound {
+			continue
+		}
+		transient, ok := errors.AsType[*wire.Transient](err)
+		i := value(item.ContentID, -1)
+		if !ok || i < 0 || i >= len(keys) {
 			return err
 		}
+		left.Keys, left.Err = append(left.Keys, keys[i]), transient.Err
+		throttled = throttled || transient.Throttled
+	}
+	if left.Err != nil {
+		return &wire.Transient{Err: &left, Throttled: throttled}
 	}
 	return nil
 }
 
 func (d *driver) List(ctx context.Context, opts blobstore.ListOptions) ([]blobstore.Entry, string, error) {
-	// An account with a hierarchical namespace lists its folders as empty blobs, marked in their metadata.
+	return d.list(ctx, opts, pageSize)
+}
+
+// list gives each folder as a Dir entry, in a deep listing too.
+func (d *driver) list(ctx context.Context, opts blobstore.ListOptions, most int32) ([]blobstore.Entry, string, error) {
 	listing := &container.ListBlobsHierarchyOptions{
-		Prefix: new(d.prefix + opts.Prefix), MaxResults: new(int32(1000)), Include: container.ListBlobsInclude{Metadata: !opts.Shallow},
+		Prefix: new(d.prefix + opts.Prefix), MaxResults: &most, Include: container.ListBlobsInclude{Metadata: true},
 	}
 	if opts.Token != "" {
 		listing.Marker = &opts.Token
@@ -192,8 +232,13 @@ func (d *driver) List(ctx context.Context, opts blobstore.ListOptions) ([]blobst
 	}
 	var page []blobstore.Entry
 	for _, item := range out.Segment.BlobItems {
-		if item.Properties != nil && value(item.Metadata["hdi_isfolder"], "") != "true" {
-			page = append(page, blobstore.Entry{Key: strings.TrimPrefix(value(item.Name, ""), d.prefix), Size: value(item.Properties.ContentLength, 0)})
+		key := strings.TrimPrefix(value(item.Name, ""), d.prefix)
+		switch {
+		case item.Properties == nil:
+		case !d.isFolder(item.Properties.ContentLength, item.Metadata):
+			page = append(page, blobstore.Entry{Key: key, Size: value(item.Properties.ContentLength, 0)})
+		case !opts.Shallow: // A shallow listing has it as a prefix too, unless it is empty.
+			page = append(page, blobstore.Entry{Key: strings.TrimSuffix(key, "/") + "/", Dir: true})
 		}
 	}
 	for _, folder := range out.Segment.BlobPrefixes {
@@ -213,7 +258,11 @@ func classify(err error) error {
 	if err == nil {
 		return nil
 	}
-	if _, ok := errors.AsType[*azidentity.AuthenticationFailedError](err); ok {
+	if failed, ok := errors.AsType[*azidentity.AuthenticationFailedError](err); ok {
+		// A token is renewed in mid-job, when the service that issues it may be busy.
+		if answer := failed.RawResponse; answer != nil && wire.Passing(answer.StatusCode) {
+			return &wire.Transient{Err: wire.Redact(err), NotApplied: true}
+		}
 		return fmt.Errorf("%w: %w", fs.ErrPermission, wire.Redact(err))
 	}
 	answer, ok := errors.AsType[*azcore.ResponseError](err)
@@ -227,6 +276,8 @@ func classify(err error) error {
 		return gozarr.ErrNotFound
 	case bloberror.BlobAlreadyExists:
 		return gozarr.ErrConflict
+	case bloberror.ServerBusy:
+		return wire.SlowDown(failure, answer.RawResponse.Header)
 	case bloberror.InvalidBlockList: // Another writer's commit dropped the staged blocks.
 		return &wire.Transient{Err: failure, NotApplied: true}
 	}

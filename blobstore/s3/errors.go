@@ -71,6 +71,9 @@ func classify(err error) error {
 	switch {
 	case f.code == "RequestTimeout", f.code == "ConditionalRequestConflict", f.code == "OperationAborted":
 		return &wire.Transient{Err: answer, NotApplied: true}
+	// MinIO's SlowDownWrite is left out: it means that too few disks took the write.
+	case f.code == "SlowDown", f.code == "ThrottlingException", f.code == "KMS.ThrottlingException":
+		return wire.SlowDown(answer, f.header)
 	case f.code == "NotImplemented":
 		return wire.Status(http.StatusNotImplemented, nil, f.message) // Some servers send it as 400.
 	case f.code == "" && f.status == http.StatusNotFound:

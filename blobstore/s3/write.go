@@ -3,11 +3,10 @@ package s3
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
-	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
@@ -64,17 +63,20 @@ func putInParts(ctx context.Context, c *s3.Client, in *s3.PutObjectInput, data [
 		if err != nil {
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 			defer cancel()
-			_, _ = c.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: in.Bucket, Key: in.Key, UploadId: upload.UploadId})
+			_ = wire.WhileRefused(ctx, classify, func() error {
+				_, err := c.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: in.Bucket, Key: in.Key, UploadId: upload.UploadId})
+				return err
+			})
 		}
 	}()
 	parts := wire.Parts(data)
 	done := make([]types.CompletedPart, len(parts))
-	err = wire.SendParts(ctx, parts, func(ctx context.Context, i int, part *wire.Payload) error {
+	err = wire.SendParts(ctx, parts, classify, func(ctx context.Context, i int, part *wire.Payload) error {
 		number := aws.Int32(int32(i + 1))
 		out, err := c.UploadPart(ctx, &s3.UploadPartInput{
 			Bucket: in.Bucket, Key: in.Key, UploadId: upload.UploadId, PartNumber: number,
 			Body: part, ContentLength: aws.Int64(int64(len(parts[i]))),
-		}, withoutChecksums, withContentMD5, withRetries)
+		}, withoutChecksums, withContentMD5)
 		if err == nil {
 			done[i] = types.CompletedPart{ETag: out.ETag, PartNumber: number}
 		}
@@ -83,17 +85,12 @@ func putInParts(ctx context.Context, c *s3.Client, in *s3.PutObjectInput, data [
 	if err != nil {
 		return err
 	}
-	_, err = c.CompleteMultipartUpload(ctx, &s3.CompleteMultipartUploadInput{
-		Bucket: in.Bucket, Key: in.Key, UploadId: upload.UploadId, IfMatch: in.IfMatch, IfNoneMatch: in.IfNoneMatch,
-		MultipartUpload: &types.CompletedMultipartUpload{Parts: done},
-	})
-	return err
-}
-
-// withRetries repeats a part by itself, or one failure among thousands would cost them all.
-func withRetries(o *s3.Options) {
-	o.Retryer = retry.NewStandard(func(o *retry.StandardOptions) {
-		o.MaxAttempts, o.MaxBackoff, o.RateLimiter = wire.PartAttempts, time.Second, ratelimit.None
+	return wire.WhileRefused(ctx, classify, func() error {
+		_, err := c.CompleteMultipartUpload(ctx, &s3.CompleteMultipartUploadInput{
+			Bucket: in.Bucket, Key: in.Key, UploadId: upload.UploadId, IfMatch: in.IfMatch, IfNoneMatch: in.IfNoneMatch,
+			MultipartUpload: &types.CompletedMultipartUpload{Parts: done},
+		})
+		return err
 	})
 }
 
@@ -123,15 +120,21 @@ func (d *driver) DeleteMany(ctx context.Context, keys []string) error {
 	if err != nil {
 		return classify(err)
 	}
+	var left wire.Undeleted
+	var throttled bool
 	for _, e := range out.Errors {
 		err := fmt.Errorf("%q: %s: %s", aws.ToString(e.Key), aws.ToString(e.Code), aws.ToString(e.Message))
 		switch aws.ToString(e.Code) {
 		case "NoSuchKey":
 		case "InternalError", "SlowDown", "ServiceUnavailable":
-			return &wire.Transient{Err: err}
+			left.Keys, left.Err = append(left.Keys, strings.TrimPrefix(aws.ToString(e.Key), d.prefix)), err
+			throttled = throttled || aws.ToString(e.Code) != "InternalError"
 		default:
 			return err
 		}
+	}
+	if left.Err != nil {
+		return &wire.Transient{Err: &left, Throttled: throttled}
 	}
 	return nil
 }

@@ -27,6 +27,7 @@ type Transient struct {
 	Err        error
 	RetryAfter time.Duration
 	NotApplied bool
+	Throttled  bool
 }
 
 func (e *Transient) Error() string { return e.Err.Error() }
@@ -49,12 +50,28 @@ func Status(status int, header http.Header, detail string) error {
 	case status == http.StatusNotImplemented:
 		return fmt.Errorf("%w: %w", gozarr.ErrUnsupported, err)
 	case status == http.StatusTooManyRequests:
-		return &Transient{Err: err, RetryAfter: retryAfter(header), NotApplied: true}
+		return SlowDown(err, header)
+	// A gateway also answers so when it has passed the request on and lost the reply.
+	case status == http.StatusServiceUnavailable:
+		return &Transient{Err: err, RetryAfter: retryAfter(header), Throttled: true}
 	// A success gets here if its body could not be read.
 	case status == http.StatusRequestTimeout, status/100 == 2, status >= 500 && status != http.StatusInsufficientStorage:
 		return &Transient{Err: err, RetryAfter: retryAfter(header)}
 	}
 	return err
+}
+
+// Passing reports whether a failure with this status may be gone at the next attempt.
+func Passing(status int) bool {
+	return status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status >= http.StatusInternalServerError
+}
+
+// SlowDown returns the error for a request that the service itself turned away for its load.
+func SlowDown(err error, header http.Header) error {
+	if transient, ok := errors.AsType[*Transient](err); ok {
+		err = transient.Err
+	}
+	return &Transient{Err: err, RetryAfter: retryAfter(header), NotApplied: true, Throttled: true}
 }
 
 func retryAfter(header http.Header) time.Duration {
