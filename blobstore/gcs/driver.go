@@ -1,11 +1,9 @@
 package gcs
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io/fs"
 	"net/http"
 	"regexp"
@@ -14,9 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"cloud.google.com/go/auth"
 	"cloud.google.com/go/storage"
-	"golang.org/x/oauth2"
 	"google.golang.org/api/googleapi"
 	"google.golang.org/api/iterator"
 	"google.golang.org/grpc/codes"
@@ -31,6 +27,7 @@ type driver struct {
 	bucket      *storage.BucketHandle
 	prefix, url string
 	close       func() error
+	borrowed    bool // the client is the caller's
 
 	// A bucket must be emptied before it is deleted, so once it has been seen, a 404 is about the key.
 	bucketSeen atomic.Bool
@@ -60,14 +57,9 @@ func version(generation int64) string {
 }
 
 func (d *driver) Read(ctx context.Context, key string, r blobstore.Range) (blobstore.Object, error) {
-	length := r.Length
-	if length == 0 || r.Offset < 0 {
-		length = -1
-	}
-	// An object marked as gzip would otherwise be inflated, with its range ignored.
 	var reader *storage.Reader
 	err := d.aboutKey(ctx, func() (err error) {
-		reader, err = d.object(key).ReadCompressed(true).NewRangeReader(ctx, r.Offset, length)
+		reader, err = d.currentReader(ctx, key, r)
 		return err
 	})
 	if err != nil {
@@ -91,7 +83,7 @@ func (d *driver) Read(ctx context.Context, key string, r blobstore.Range) (blobs
 func (d *driver) Stat(ctx context.Context, key string) (blobstore.Object, error) {
 	var attrs *storage.ObjectAttrs
 	err := d.aboutKey(ctx, func() (err error) {
-		attrs, err = d.object(key).Attrs(ctx)
+		attrs, err = d.currentAttrs(ctx, key)
 		return err
 	})
 	if err != nil {
@@ -111,33 +103,31 @@ func (d *driver) Write(ctx context.Context, key string, data []byte, opts blobst
 		}
 		object = object.If(storage.Conditions{GenerationMatch: generation})
 	}
-	chunkSize := 0 // one request, and no buffer
+	var err error
 	if len(data) > wire.LargeUpload {
-		// Inside a resumable upload, sending a part again cannot apply the write twice.
-		chunkSize, object = wire.PartSize, object.Retryer(storage.WithPolicy(storage.RetryAlways), storage.WithMaxAttempts(wire.PartAttempts))
+		err = uploadInParts(ctx, object, data, opts.Tag)
+	} else {
+		err = classify(withFreshToken(func() error { return upload(ctx, object, data, opts.Tag, 0) }))
 	}
-	ctx, abort := context.WithCancel(ctx)
-	defer abort()
-	w := object.NewWriter(ctx)
-	w.ChunkSize, w.ContentType = chunkSize, "application/octet-stream"
-	w.CRC32C, w.SendCRC32C = crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)), true
-	if opts.Tag != "" {
-		w.Metadata = map[string]string{wire.TagName: opts.Tag}
+	if err == nil {
+		d.bucketSeen.Store(true)
 	}
-	// A failed Write only echoes the request's failure, which Close gives.
-	_, writeErr := w.Write(data)
-	if err := cmp.Or(w.Close(), writeErr); err != nil {
-		return classify(err)
-	}
-	d.bucketSeen.Store(true)
-	return nil
+	return err
 }
 
 func (d *driver) Delete(ctx context.Context, key, _ string) error {
 	return d.aboutKey(ctx, func() error { return d.object(key).Delete(ctx) })
 }
 
-func (d *driver) List(ctx context.Context, opts blobstore.ListOptions) ([]blobstore.Entry, string, error) {
+func (d *driver) List(ctx context.Context, opts blobstore.ListOptions) (page []blobstore.Entry, next string, err error) {
+	err = withFreshToken(func() (err error) {
+		page, next, err = d.listPage(ctx, opts)
+		return err
+	})
+	return page, next, classify(err)
+}
+
+func (d *driver) listPage(ctx context.Context, opts blobstore.ListOptions) ([]blobstore.Entry, string, error) {
 	query := &storage.Query{Prefix: d.prefix + opts.Prefix}
 	if opts.Shallow {
 		query.Delimiter = "/"
@@ -155,7 +145,7 @@ func (d *driver) List(ctx context.Context, opts blobstore.ListOptions) ([]blobst
 			break
 		}
 		if err != nil {
-			return nil, "", classify(err)
+			return nil, "", err
 		}
 		page = append(page, blobstore.Entry{Key: strings.TrimPrefix(o.Name+o.Prefix, d.prefix), Size: o.Size, Dir: o.Prefix != ""})
 	}
@@ -173,7 +163,7 @@ func (d *driver) aboutKey(ctx context.Context, request func() error) error {
 		lookup.Go(func() { _ = d.checkBucket(ctx) })
 		defer lookup.Wait()
 	}
-	err := request()
+	err := withFreshToken(request)
 	if err == nil {
 		d.bucketSeen.Store(true)
 		return nil
@@ -218,12 +208,19 @@ var grpcStatuses = map[codes.Code]int{
 	codes.PermissionDenied:   http.StatusForbidden,
 	codes.Unauthenticated:    http.StatusUnauthorized,
 	codes.ResourceExhausted:  http.StatusTooManyRequests,
-	codes.Unavailable:        http.StatusServiceUnavailable,
 	codes.Internal:           http.StatusInternalServerError,
 	codes.DeadlineExceeded:   http.StatusGatewayTimeout,
 }
 
+func hasStatus(err error, status int) bool {
+	api, ok := errors.AsType[*googleapi.Error](err)
+	return ok && api.Code == status
+}
+
 func classify(err error) error {
+	if _, classified := errors.AsType[*wire.Transient](err); classified || err == nil {
+		return err
+	}
 	if errors.Is(err, storage.ErrBucketNotExist) {
 		return errors.New("the bucket does not exist")
 	}
@@ -238,17 +235,12 @@ func classify(err error) error {
 	if tokenRefused(err) {
 		return fmt.Errorf("%w: %w", fs.ErrPermission, wire.Redact(err))
 	}
+	// This is no sign of throttling, since gRPC also reports a refused connection so.
+	if status.Code(err) == codes.Unavailable {
+		return &wire.Transient{Err: wire.Redact(err)}
+	}
 	if s, ok := status.FromError(err); ok && grpcStatuses[s.Code()] != 0 {
 		return wire.Status(grpcStatuses[s.Code()], nil, s.Message())
 	}
 	return wire.Network(err)
-}
-
-// tokenRefused reports expired or revoked credentials, which no retry mends.
-func tokenRefused(err error) bool {
-	if refusal, ok := errors.AsType[*auth.Error](err); ok {
-		return !refusal.Temporary()
-	}
-	refusal, ok := errors.AsType[*oauth2.RetrieveError](err)
-	return ok && refusal.Response != nil && refusal.Response.StatusCode < http.StatusInternalServerError
 }

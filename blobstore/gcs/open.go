@@ -74,10 +74,11 @@ func open(ctx context.Context, u *url.URL, settings blobstore.Settings, credenti
 	// HTTP/2 would put every request on one connection, and so bound the throughput.
 	pool.Protocols = new(http.Protocols)
 	pool.Protocols.SetHTTP1(true)
-	var transport http.RoundTripper = pool
+	var transport http.RoundTripper = uncached{pool}
 	if !anonymous {
 		opts := append([]option.ClientOption{option.WithScopes(storage.ScopeReadWrite), option.WithTelemetryDisabled()}, credentials...)
-		if transport, err = htransport.NewTransport(ctx, pool, opts...); err != nil {
+		transport, err = newRenewing(func() (http.RoundTripper, error) { return htransport.NewTransport(ctx, uncached{pool}, opts...) })
+		if err != nil {
 			return nil, fmt.Errorf("%w: no Google credentials (for a public bucket, add ?anonymous=true): %w", fs.ErrPermission, wire.Redact(err))
 		}
 	}
@@ -116,5 +117,7 @@ func upgrade(bucket *blob.Bucket, _ blobstore.Settings) (blobstore.Driver, error
 	}
 	name, prefix := (*object).BucketName(), strings.TrimSuffix((*object).ObjectName(), probe)
 	address := url.URL{Scheme: gcsblob.Scheme, Host: name, Path: strings.TrimSuffix("/"+prefix, "/")}
-	return newDriver(client.Bucket(name), prefix, address.String()), nil
+	d := newDriver(client.Bucket(name), prefix, address.String())
+	d.borrowed = true
+	return d, nil
 }
