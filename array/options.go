@@ -58,12 +58,13 @@ func WithSoleWriter() Option { return func(o *options) { o.soleWriter = true } }
 // a lease thus stops a superseded writer from damaging its successor's data. It is
 // called from several goroutines, and must not read or write arrays.
 //
-// Guarded writes keep chunks of fill. On S3 a version is a hash of the content, so
-// rewriting an unsharded chunk with the bytes it had fences nobody; a shard always changes.
+// Guarded writes keep chunks of fill. On S3 a version is a hash of the content, so they add a
+// nonce, for which shards and zstd, gzip, zlib and Blosc have room. Rewriting any other chunk
+// with the bytes it had fences nobody there.
 //
-// A shrinking [Array.Resize] is guarded throughout, and where the store has no conditional
-// delete it leaves chunks of fill beyond the new shape. Other changes of metadata,
-// [Array.Delete] and [WithOverwrite] are not guarded.
+// A shrinking [Array.Resize] is guarded throughout. Where the store is remote or has no
+// conditional delete, it leaves chunks of fill beyond the new shape. Other changes of
+// metadata, [Array.Delete] and [WithOverwrite] are not guarded.
 func WithWriteGuard(guard func(context.Context) error) Option {
 	return func(o *options) { o.guard = guard }
 }

@@ -3,8 +3,6 @@ package array
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"slices"
 
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/chunkgrid"
@@ -72,9 +70,9 @@ func (w *writing) store(ctx context.Context, o storedObject, t *chunkio.Task, en
 	defer w.a.opts.cache.dropObject(w.a, o.key)
 	switch {
 	case !w.covers(t):
-		return w.swap(ctx, o, encode)
+		return w.swap(ctx, o, t, encode)
 	case w.a.opts.guard != nil:
-		return w.swap(ctx, o, func([]byte) (chunkio.Encoded, error) { return encode(nil) })
+		return w.swap(ctx, o, t, func([]byte) (chunkio.Encoded, error) { return encode(nil) })
 	}
 	encoded, err := encode(nil)
 	if err != nil {
@@ -82,6 +80,11 @@ func (w *writing) store(ctx context.Context, o storedObject, t *chunkio.Task, en
 	}
 	if encoded.Bytes == nil {
 		return w.batch.Delete(ctx, o.key)
+	}
+	if w.needsNonce(o) {
+		if encoded, err = o.chain.AddNonce(encoded); err != nil {
+			return err
+		}
 	}
 	defer encoded.Release()
 	return w.batch.Put(ctx, o.key, encoded.Bytes)
@@ -96,53 +99,10 @@ func (w *writing) covers(t *chunkio.Task) bool {
 	return t.Covers(w.v.countInside(t.Coords))
 }
 
-// swap replaces an object by compare-and-swap.
-func (w *writing) swap(ctx context.Context, o storedObject, encode encoder) error {
-	var encoded chunkio.Encoded
-	defer func() { encoded.Release() }()
-	read := false
-	err := w.batch.Update(ctx, o.key, int64(o.chain.MaxInMemory), func(old []byte, exists bool) (change blobstore.Change, err error) {
-		read = true
-		switch {
-		case exists:
-			old = chunkio.Memory(old).Bytes() // An empty object is damage, and must not be nil.
-		case w.clearing:
-			return blobstore.Change{Skip: true}, nil
-		default:
-			old = nil
-		}
-		encoded.Release()
-		if encoded, err = encode(old); err != nil {
-			return change, err
-		}
-		if encoded.Bytes == nil && exists {
-			// A store that cannot delete conditionally stores a chunk of fill instead.
-			if encoded, err = o.chain.EncodeFill(); err != nil {
-				return change, err
-			}
-			change.Delete = true
-		}
-		if w.a.opts.guard != nil {
-			encoded, err = withNonce(o.chain.Shard(), encoded), w.a.opts.guard(ctx)
-		}
-		change.Data, change.Skip = encoded.Bytes, encoded.Bytes == nil
-		return change, err
-	})
-	if !read {
-		return o.chain.ExplainTooLong(err)
-	}
-	return err
-}
-
-// withNonce puts random bytes in a shard's unused space. Where a version is a hash of
-// the content, a write that changed no byte would otherwise not fence an older writer.
-func withNonce(shard *chunkio.Shard, encoded chunkio.Encoded) chunkio.Encoded {
-	if shard == nil || encoded.Bytes == nil {
-		return encoded
-	}
-	stored := encoded.Bytes
-	if encoded.Borrowed {
-		stored = slices.Clip(stored) // Inserting then makes a copy.
-	}
-	return chunkio.Encoded{Bytes: slices.Insert(stored, len(stored)+shard.IndexOffset(), []byte(rand.Text())...)}
+// needsNonce reports whether an object that is replaced unread gets a nonce. Without one it could
+// return to a version that a delayed compare-and-swap names. An array that is being built, as by a
+// copy, has had no such request.
+func (w *writing) needsNonce(o storedObject) bool {
+	building := w.a.opts.soleWriter && !w.a.loaded.Load()
+	return o.chain.AddNonce != nil && w.batch.RepeatsVersions() && !building
 }

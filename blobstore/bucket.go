@@ -170,7 +170,7 @@ type memblobDriver struct{ *bucketDriver }
 var memblobLock sync.RWMutex
 
 func (d memblobDriver) Traits() Traits {
-	return Traits{URL: d.url.String(), ConditionalWrites: true, ConditionalDeletes: true}
+	return Traits{URL: d.url.String(), ConditionalWrites: true, ConditionalDeletes: true, UniqueVersions: true}
 }
 
 func (d memblobDriver) describe(ctx context.Context, key string) (Object, error) {

@@ -99,10 +99,13 @@ func (d *driven) tryUpdate(ctx context.Context, key string, limit int64, f updat
 	case change.Delete && change.Data == nil && !d.traits.ConditionalDeletes:
 		return base, false, needsSingleWriter(fmt.Errorf("%w: the store has no conditional delete, and the change has no Data to store instead", gozarr.ErrUnsupported))
 	}
-	change.Delete = change.Delete && d.traits.ConditionalDeletes
+	// Absence is a version that returns: a delete would let a delayed request create the object again.
+	change.Delete = change.Delete && d.traits.ConditionalDeletes && (change.Data == nil || !d.traits.Remote)
 	err = d.swap(ctx, key, base, change)
 	return base, errors.Is(err, gozarr.ErrConflict), err
 }
+
+var errMayReturn = errors.New("the object does not show it, and it could still be applied whenever the object has its earlier content")
 
 // swap applies a change at most once, and only to base. It gives ErrConflict if the
 // change surely was not applied because the object had moved on.
@@ -112,6 +115,7 @@ func (d *driven) swap(ctx context.Context, key string, base state, change Change
 	if change.Delete {
 		kind, send = &d.deletes, func(ctx context.Context, _ func()) error { return d.writer.Delete(ctx, key, base.version) }
 	}
+	mayReturn := base.exists && !d.traits.UniqueVersions && !change.NeverRepeats
 	var doubt error // the failure of an attempt that may yet have been applied
 	for b := (backoff{driven: d}); ; {
 		if err := ctx.Err(); err != nil {
@@ -142,11 +146,12 @@ func (d *driven) swap(ctx context.Context, key string, base state, change Change
 			switch {
 			case err != nil:
 				return unknownIf(doubt, err)
-			case change.Delete && !now.exists, !change.Delete && now.includes(tag):
+			case now.includes(tag):
 				return nil
+			case mayReturn:
+				return unknownIf(doubt, errMayReturn)
 			case now.follows(base) && now.version != base.version:
 				return gozarr.ErrConflict
-			// Where a version is a hash of the content it can return, and the write may still land.
 			case now != base && !now.follows(base), refused:
 				return unknownIf(doubt, errors.New("the object has changed, and does not show by whom"))
 			}

@@ -38,6 +38,9 @@ type Traits struct {
 	ConditionalWrites bool
 	// ConditionalDeletes is set if Delete honours ifVersion atomically.
 	ConditionalDeletes bool
+	// UniqueVersions is set if no two writes of a key get the same version, even with the same
+	// content. Without it, writers take the precautions that [Store.RepeatsVersions] describes.
+	UniqueVersions bool
 }
 
 // A Range is a part of an object. The zero Range is all of it. An Offset of -Length is its end.

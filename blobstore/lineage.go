@@ -14,11 +14,21 @@ import (
 // A conditional write tags its object with a lineage: a random token of its own, then the
 // tokens of the versions before it, newest first and joined by dots. A writer whose reply was
 // lost finds its token there if the write was applied, even after others have built on it.
-// If it finds the version that it started from but not its token, it lost the race.
+// If it finds the version that it started from but not its token, it lost the race, provided
+// that this version cannot return.
 const (
 	tokenLength  = 13 // 65 bits
 	lineageDepth = 48
 )
+
+// RepeatsVersions reports whether updates compare a version that can return, as an S3 ETag does
+// with the content. A request that got no clear answer could then land after later writes, and a
+// slow writer could erase the sign that it has landed. So such a store sends it again only if
+// the change has [Change.NeverRepeats]. Arrays and groups put a nonce in what they write here.
+func (s *Store) RepeatsVersions() bool {
+	d, ok := s.backend.(*driven)
+	return ok && d.traits.ConditionalWrites && !d.traits.UniqueVersions && !s.singleWriter
+}
 
 // A state is what a key held when it was read.
 type state struct {

@@ -37,7 +37,7 @@ type memoryObject struct {
 }
 
 func (m *memory) Traits() Traits {
-	return Traits{URL: "mem://" + m.name, SuffixReads: true, ConditionalWrites: true, ConditionalDeletes: true}
+	return Traits{URL: "mem://" + m.name, SuffixReads: true, ConditionalWrites: true, ConditionalDeletes: true, UniqueVersions: true}
 }
 
 func (m *memory) find(key string) (Object, []byte, error) {

@@ -86,9 +86,13 @@ type Change struct {
 	Data []byte
 	// Skip leaves the object as it is.
 	Skip bool
-	// Delete removes the object. A store that cannot do that conditionally, such as S3,
-	// stores Data in its place, or gives [gozarr.ErrUnsupported] if Data is nil.
+	// Delete removes the object. A remote store stores Data in its place, because a request to
+	// create the object may still be on its way. So does one that has no conditional delete,
+	// such as S3, which gives [gozarr.ErrUnsupported] if Data is nil.
 	Delete bool
+	// NeverRepeats promises that no writer ever stores content that the object has held before,
+	// as when each one adds a nonce or only appends. See [Store.RepeatsVersions].
+	NeverRepeats bool
 }
 
 // Close releases the store, and publishes one made by [CreateZip]. On a view made by
@@ -232,7 +236,8 @@ func (s *Store) Delete(ctx context.Context, key string) error {
 //
 // A store with neither locks nor compare-and-swap gives [gozarr.ErrUnsupported], unless it
 // was opened [WithSingleWriter]. If the reply to the write is lost and the object does not
-// show whether it was applied, Update gives [gozarr.ErrOutcomeUnknown].
+// show whether it was applied, Update gives [gozarr.ErrOutcomeUnknown]: the change is applied
+// at most once, and perhaps later. [Change.NeverRepeats] makes that much rarer on S3.
 func (s *Store) Update(ctx context.Context, key string, limit int64, f func(old []byte, exists bool) (Change, error)) error {
 	var refusal error
 	err := s.write(ctx, "update", key, true, func(full string) error {

@@ -120,6 +120,10 @@ func (c *bloscCodec) Decode(dst, src []byte) ([]byte, error) {
 	return dst, nil
 }
 
+func (c *bloscCodec) withNonce(dst, frame, nonce []byte) []byte {
+	return blosc.WithNonce(dst, frame, nonce)
+}
+
 func (c *bloscCodec) NewReader(src []byte) (Reader, error) { return c.open(src) }
 
 func (c *bloscCodec) open(src []byte) (bloscReader, error) {

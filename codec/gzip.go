@@ -48,3 +48,7 @@ func (c *deflateCodec) Encode(dst, src []byte) ([]byte, error) { return c.write(
 func (c *deflateCodec) Decode(dst, src []byte) ([]byte, error) {
 	return c.decompress(dst, src, cmp.Or(deflate.SizeHint(src), 4*len(src)), c.in.MaxBytes, deflate.Decode)
 }
+
+func (c *deflateCodec) withNonce(dst, stream, nonce []byte) []byte {
+	return deflate.WithNonce(dst, stream, nonce)
+}

@@ -19,8 +19,12 @@ func (p *Pipeline) compose() {
 	serializer := slices.IndexFunc(p.codecs, func(b bound) bool { return b.out.Serialized })
 	chain.Stage = p.composeElements(p.in, p.codecs[:serializer+1], chain.MaxInMemory)
 	block, isFlat := chain.Stage.(*chunkio.Block)
+	if p.shard != nil {
+		chain.AddNonce = p.shard.stage.AddNonce
+	}
 	for i, b := range p.codecs[serializer+1:] {
 		stage := bytesStage{b, b.codec.(BytesCodec), chain.Stage}
+		chain.AddNonce = stage.nonceAdder(chain.AddNonce)
 		if isFlat && i == 0 {
 			chain.Stage = &compressedBlock{stage, block}
 		} else {

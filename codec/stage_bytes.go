@@ -90,3 +90,37 @@ func (b *bound) encode(room, src []byte, size int, work func(room []byte) ([]byt
 	}
 	return encoded, err
 }
+
+// A nonceCarrier is a bytes codec whose format has room for bytes that every decoder ignores.
+type nonceCarrier interface {
+	// withNonce appends to dst what the codec has encoded, with the nonce in it.
+	withNonce(dst, encoded, nonce []byte) []byte
+}
+
+// nonceAdder returns the way to add a nonce to this stage's output, given that of the next stage.
+// Either is nil if there is none. A codec with no room, such as a checksum, is undone and done again.
+func (s *bytesStage) nonceAdder(next chunkio.NonceAdder) chunkio.NonceAdder {
+	if carrier, ok := s.codec.(nonceCarrier); ok {
+		return func(plain chunkio.Encoded) (chunkio.Encoded, error) {
+			defer plain.Release()
+			room := pool.Get(pool.CompressedRoom(len(plain.Bytes)))[:0]
+			return chunkio.Encoded{Bytes: carrier.withNonce(room, plain.Bytes, chunkio.NewNonce())}, nil
+		}
+	}
+	if next == nil {
+		return nil
+	}
+	return func(plain chunkio.Encoded) (encoded chunkio.Encoded, err error) {
+		defer plain.Release()
+		err = s.unwrap(plain.Bytes, func(src chunkio.Source) error {
+			inner, err := next(chunkio.Encoded{Bytes: src.Bytes(), Borrowed: true})
+			if err != nil {
+				return err
+			}
+			defer inner.Release()
+			encoded, err = s.encode(nil, inner.Bytes, len(inner.Bytes), func(room []byte) ([]byte, error) { return s.codec.Encode(room, inner.Bytes) })
+			return err
+		})
+		return encoded, err
+	}
+}

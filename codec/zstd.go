@@ -48,3 +48,7 @@ func (c *zstdCodec) Decode(dst, src []byte) ([]byte, error) {
 }
 
 func (c *zstdCodec) decodePrefix(dst, src []byte, n int) bool { return zstd.DecodePrefix(dst, src, n) }
+
+func (c *zstdCodec) withNonce(dst, frame, nonce []byte) []byte {
+	return zstd.WithNonce(dst, frame, nonce)
+}

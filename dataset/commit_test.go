@@ -227,20 +227,27 @@ func (h *hashed) Write(ctx context.Context, key string, data []byte, opts blobst
 
 func (h *hashed) Delete(context.Context, string, string) error { return gozarr.ErrUnsupported }
 
+func (h *hashed) Traits() blobstore.Traits { return blobstore.Traits{ConditionalWrites: true} }
+
 // A label of 0 changes no element of a chunk that is padded with zeros, and must still fence it.
 func TestFencingHoldsWhereVersionsAreContentHashes(t *testing.T) {
-	memory := blobstore.NewMemoryDriver()
-	driver := &hashed{Driver: memory, Lister: memory.(blobstore.Lister), beforeWrite: func(string) {}}
-	st := blobstore.New(driver)
-	old := build(t, st, 6, 0)
-	var stalled atomic.Bool
-	driver.beforeWrite = func(key string) {
-		if key == "train/label/c/0" && !stalled.Swap(true) {
-			must(dataset.Append(t.Context(), must(dataset.OpenWriter(t.Context(), blobstore.New(driver), "")), "train", samples(0, 1)))
+	sharded := blobstore.NewMemory()
+	build(t, sharded, 6, 0)
+	for _, source := range []*blobstore.Store{sharded, rechunked(t, sharded, 3)} {
+		memory := blobstore.NewMemoryDriver()
+		restore(t, blobstore.New(memory), objects(t, source))
+		driver := &hashed{Driver: memory, Lister: memory.(blobstore.Lister), beforeWrite: func(string) {}}
+		st := blobstore.New(driver)
+		old := must(dataset.OpenWriter(t.Context(), st, ""))
+		var stalled atomic.Bool
+		driver.beforeWrite = func(key string) {
+			if key == "train/label/c/0" && !stalled.Swap(true) {
+				must(dataset.Append(t.Context(), must(dataset.OpenWriter(t.Context(), blobstore.New(driver), "")), "train", samples(0, 1)))
+			}
 		}
+		wantError(t, errOf(dataset.Append(t.Context(), old, "train", samples(7, 8))), gozarr.ErrConflict)
+		equal(t, wholeRows(t, st), append(samples(0, 6), sampleOf(0)))
 	}
-	wantError(t, errOf(dataset.Append(t.Context(), old, "train", samples(7, 8))), gozarr.ErrConflict)
-	equal(t, wholeRows(t, st), append(samples(0, 6), sampleOf(0)))
 }
 
 func TestAnInterruptedCreateIsFinishedOrAbsent(t *testing.T) {

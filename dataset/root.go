@@ -7,8 +7,6 @@ import (
 	"slices"
 
 	"github.com/gozarr/gozarr"
-	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/internal/jsondoc"
 	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/metadata"
 )
@@ -110,21 +108,21 @@ func (s *snapshot) publish(ctx context.Context, parts []part) error {
 // updateDocument changes or creates a node's own zarr.json. The zero Node stands for a
 // missing document in f's argument, and for no change in its result.
 func (h *home) updateDocument(ctx context.Context, path string, f func(metadata.Node) (metadata.Node, error)) error {
-	return h.store.Update(ctx, h.key(node.Key(path, node.ZarrJSON)), jsondoc.MaxBytes, func(old []byte, exists bool) (_ blobstore.Change, err error) {
+	return node.SwapDocument(ctx, h.store, h.key(node.Key(path, node.ZarrJSON)), func(old []byte) (_ []byte, err error) {
 		var n metadata.Node
-		if exists {
+		if old != nil {
 			if n, err = metadata.ParseV3(slices.Clone(old)); err != nil {
-				return blobstore.Change{}, err
+				return nil, err
 			}
 		}
 		if n, err = f(n); err != nil || n == (metadata.Node{}) {
-			return blobstore.Change{Skip: true}, err
+			return nil, err
 		}
 		documents, err := n.Documents()
 		if err != nil {
-			return blobstore.Change{}, err
+			return nil, err
 		}
-		return blobstore.Change{Data: documents[0].Data}, nil
+		return documents[0].Data, nil
 	})
 }
 

@@ -35,7 +35,7 @@ type driver struct {
 }
 
 func (d *driver) Traits() blobstore.Traits {
-	return blobstore.Traits{URL: d.url, Remote: true, ConditionalWrites: true, ConditionalDeletes: true}
+	return blobstore.Traits{URL: d.url, Remote: true, ConditionalWrites: true, ConditionalDeletes: true, UniqueVersions: true}
 }
 
 func (d *driver) blob(key string) *blockblob.Client {

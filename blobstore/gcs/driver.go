@@ -44,7 +44,7 @@ func newDriver(bucket *storage.BucketHandle, prefix, url string) *driver {
 
 // Traits leaves out conditional deletes, whose condition emulators ignore.
 func (d *driver) Traits() blobstore.Traits {
-	return blobstore.Traits{URL: d.url, Remote: true, SuffixReads: true, ConditionalWrites: true}
+	return blobstore.Traits{URL: d.url, Remote: true, SuffixReads: true, ConditionalWrites: true, UniqueVersions: true}
 }
 
 func (d *driver) object(key string) *storage.ObjectHandle { return d.bucket.Object(d.prefix + key) }

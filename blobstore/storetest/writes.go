@@ -90,7 +90,7 @@ func checkBadKeys(t *testing.T, open func() *blobstore.Store) {
 
 func appendByte(b byte) func([]byte, bool) (blobstore.Change, error) {
 	return func(old []byte, _ bool) (blobstore.Change, error) {
-		return blobstore.Change{Data: append(bytes.Clone(old), b)}, nil
+		return blobstore.Change{Data: append(bytes.Clone(old), b), NeverRepeats: true}, nil
 	}
 }
 
@@ -112,6 +112,7 @@ func checkUpdate(t *testing.T, open func() *blobstore.Store) {
 			if string(old) != wantOld || exists != wantExists {
 				t.Errorf("f got %q, %v; want %q, %v", old, exists, wantOld, wantExists)
 			}
+			change.NeverRepeats = true
 			return change, fail
 		})
 		wantError(t, "Update", err, fail)
@@ -131,7 +132,8 @@ func checkUpdate(t *testing.T, open func() *blobstore.Store) {
 	err := s.Update(ctx, "a/b", noLimit, func([]byte, bool) (blobstore.Change, error) { return blobstore.Change{Delete: true}, nil })
 	got, getErr := s.Get(ctx, "a/b", noLimit)
 	deleted, refused := err == nil && errors.Is(getErr, gozarr.ErrNotFound), errors.Is(err, gozarr.ErrUnsupported) && string(got) == "two"
-	if !deleted && !refused {
+	// A deleted object cannot show who deleted it, so a lost reply leaves the outcome unknown.
+	if !deleted && !refused && !errors.Is(err, gozarr.ErrOutcomeUnknown) {
 		t.Errorf("a delete without data gave %v, and left %q, %v", err, got, getErr)
 	}
 }

@@ -80,6 +80,8 @@ type Chain struct {
 	Lossy bool
 	// InnermostGrid divides the chunk into those of [Chain.Innermost].
 	InnermostGrid *chunkgrid.Grid
+	// AddNonce is nil if no codec's format has room for one.
+	AddNonce NonceAdder
 }
 
 // A Handle carries a chain inside a public type. Embedding it adds no exported name.
@@ -195,7 +197,7 @@ func (c *Chain) ExplainTooLong(err error) error {
 // Write returns the chunk that results from writing the task's elements over old, which is
 // nil for a chunk of fill. The caller holds the memory for it: see [Chain.Hold].
 func (c *Chain) Write(ctx context.Context, old []byte, t *Task) (encoded Encoded, err error) {
-	if old != nil && t.Covers(c.Count) {
+	if old != nil && t.Replaces(c.Chunk) {
 		old = nil
 	}
 	if c.Shard() != nil {

@@ -28,7 +28,7 @@ func (w *ShardWriter) MergeInto(ctx context.Context, old []byte, t *Task) (Encod
 	}
 	return s.rewrite(ctx, old, t, func(ctx context.Context, old []byte, t *Task) (Encoded, error) {
 		chunk := w.index.Chunk(w.data, s.Slot(t.Coords))
-		if old == nil || t.Covers(s.Inner.Count) {
+		if old == nil || t.Replaces(s.Inner.Chunk) {
 			return Encoded{Bytes: chunk, Borrowed: true}, nil
 		}
 		// The new elements are decoded by themselves, and then written over the old inner chunk.
@@ -119,7 +119,7 @@ func (w *ShardWriter) encode(ctx context.Context, old []byte, t *Task, write chu
 		}
 	}
 	parts := w.shard.Grid.Split(t.Selection)
-	jobs := w.jobs(t, parts, oldIndex)
+	jobs, inside := w.jobs(t, parts, oldIndex), t.Inside
 	w.expected = max(w.expected, len(jobs))
 
 	perWorker := min(8<<20, t.workerShare()) / max(w.shard.Inner.Size, 1)
@@ -129,6 +129,7 @@ func (w *ShardWriter) encode(ctx context.Context, old []byte, t *Task, write chu
 			encoded[i] = Encoded{Bytes: oldIndex.Chunk(old, int(batch[i].slot)), Borrowed: true}
 			if batch[i].part != copied {
 				parts.Load(int(batch[i].part), &t.Part)
+				t.Inside = w.shard.innerInside(inside, t.Coords)
 				encoded[i], err = write(ctx, encoded[i].Bytes, t)
 			}
 			return innerError(t.Coords, err)
@@ -147,6 +148,15 @@ func (w *ShardWriter) encode(ctx context.Context, old []byte, t *Task, write chu
 	return nil
 }
 
+// innerInside returns an inner chunk's share of its shard's [Task.Inside].
+func (s *Shard) innerInside(inside, coords []int) []int {
+	inside = slices.Clone(inside)
+	for axis, length := range inside {
+		inside[axis] = min(length-coords[axis]*s.Inner.Shape[axis], s.Inner.Shape[axis])
+	}
+	return inside
+}
+
 // jobs lists, in slot order, the inner chunks that a task touches and the others of an old shard.
 func (w *ShardWriter) jobs(t *Task, parts chunkgrid.Parts, old Index) []job {
 	jobs := make([]job, 0, parts.Len())
@@ -161,7 +171,7 @@ func (w *ShardWriter) jobs(t *Task, parts chunkgrid.Parts, old Index) []job {
 	return slices.CompactFunc(jobs, func(a, b job) bool { return a.slot == b.slot })
 }
 
-// makeRoom grows the buffer to hold a batch and the index. To seldom grow
+// makeRoom grows the buffer to hold a batch, the index and a nonce. To seldom grow
 // again, it takes the chunks still to come to be a little longer than those of the batch.
 func (w *ShardWriter) makeRoom(batch []Encoded) error {
 	added := 0
@@ -173,7 +183,7 @@ func (w *ShardWriter) makeRoom(batch []Encoded) error {
 	if needed > w.shard.MaxInMemory {
 		return tooLongToHold(needed, w.shard.MaxInMemory)
 	}
-	if needed > cap(w.data) && added > 0 {
+	if needed += nonceSize; needed > cap(w.data) && added > 0 {
 		rest := shapes.Mul(added/len(batch), w.expected)
 		w.data = pool.Grow(w.data, needed, min(shapes.Add(needed+rest/16, rest), w.shard.MaxInMemory))
 	}

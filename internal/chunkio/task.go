@@ -42,6 +42,8 @@ type Task struct {
 	Room []byte
 	// AllInside is set if a read selects every element of a stored object that lies inside its array.
 	AllInside bool
+	// Inside, if not nil, is the shape of the part of the chunk whose old elements a write must keep.
+	Inside []int
 
 	plan strided.Plan
 }
@@ -56,7 +58,7 @@ func (t *Task) fork() *Task {
 }
 
 func (t *Task) release() {
-	t.Transfer, t.Room, t.AllInside = Transfer{}, nil, false
+	t.Transfer, t.Room, t.AllInside, t.Inside = Transfer{}, nil, false, nil
 	tasks.Put(t)
 }
 
@@ -107,13 +109,18 @@ func (t *Task) Covers(elements int) bool {
 	return picked == elements
 }
 
+// Replaces reports whether a write leaves nothing of the old chunk that must be kept.
+func (t *Task) Replaces(c *Chunk) bool {
+	return t.Covers(c.Count) || t.Inside != nil && t.Covers(shapes.Count(t.Inside))
+}
+
 // WithWholeChunk runs work with the task set to all of a chunk and to other elements, which lie as
 // c.Strides says. It then restores the task.
 func (t *Task) WithWholeChunk(c *Chunk, elements dtype.Buffer, work func() error) error {
-	transfer, selection := t.Transfer, t.Selection
-	defer func() { t.Transfer, t.Selection = transfer, selection }()
+	transfer, selection, inside := t.Transfer, t.Selection, t.Inside
+	defer func() { t.Transfer, t.Selection, t.Inside = transfer, selection, inside }()
 	t.Elements, t.Strides, t.Selection = elements, c.Strides, c.All
-	t.Visit, t.needed = nil, nil
+	t.Visit, t.needed, t.Inside = nil, nil, nil
 	return work()
 }
 

@@ -1,7 +1,6 @@
 package node
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -58,14 +57,14 @@ func Publish(ctx context.Context, st *blobstore.Store, path string, n metadata.N
 	return err
 }
 
-// Holds reports whether the documents at a clean path are a node's, byte for byte.
+// Holds reports whether the documents at a clean path are a node's, byte for byte but for a nonce.
 func Holds(ctx context.Context, st *blobstore.Store, path string, n metadata.Node) (bool, error) {
 	documents, err := n.Documents()
 	if err != nil {
 		return false, err
 	}
 	for _, doc := range documents {
-		if stored, err := Read(ctx, st, Key(path, doc.Name)); err != nil || !bytes.Equal(stored, doc.Data) {
+		if stored, err := Read(ctx, st, Key(path, doc.Name)); err != nil || !sameText(stored, doc.Data) {
 			return false, err
 		}
 	}

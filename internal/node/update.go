@@ -8,7 +8,6 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/internal/jsondoc"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -69,14 +68,17 @@ func UpdateGroup(ctx context.Context, st *blobstore.Store, path string, format i
 // updateZmetadata stores the group that f returns, unless that is nil. f is given
 // nil if the document is absent or cannot be parsed.
 func updateZmetadata(ctx context.Context, st *blobstore.Store, path string, f func(*metadata.Group) (*metadata.Group, error)) error {
-	return st.Update(ctx, Key(path, Zmetadata), jsondoc.MaxBytes, func(stored []byte, _ bool) (blobstore.Change, error) {
+	return SwapDocument(ctx, st, Key(path, Zmetadata), func(stored []byte) ([]byte, error) {
 		old, _ := metadata.ParseV2Consolidated(stored)
 		g, err := f(old)
 		if g == nil {
-			return blobstore.Change{Skip: true}, err
+			return nil, err
 		}
 		data, err := documentOf(metadata.Node{Group: g}, Zmetadata)
-		return blobstore.Change{Data: data, Skip: bytes.Equal(data, stored)}, inDocument(path, err)
+		if err != nil || sameText(data, stored) {
+			return nil, inDocument(path, err)
+		}
+		return data, nil
 	})
 }
 
@@ -151,15 +153,14 @@ func (e *edit) applyV2(ctx context.Context, st *blobstore.Store) (err error) {
 }
 
 func (e *edit) swap(ctx context.Context, st *blobstore.Store, name string) error {
-	return st.Update(ctx, Key(e.path, name), jsondoc.MaxBytes, func(old []byte, exists bool) (blobstore.Change, error) {
-		old = present(old, exists)
-		if e.changed == nil || exists != (e.stored[name] != nil) || !bytes.Equal(old, e.stored[name]) {
+	return SwapDocument(ctx, st, Key(e.path, name), func(old []byte) ([]byte, error) {
+		if e.changed == nil || (old == nil) != (e.stored[name] == nil) || !bytes.Equal(old, e.stored[name]) {
 			e.stored[name] = bytes.Clone(old)
 			if err := e.run(); err != nil {
-				return blobstore.Change{}, err
+				return nil, err
 			}
 		}
-		return blobstore.Change{Data: e.changed[name], Skip: e.changed[name] == nil}, nil
+		return e.changed[name], nil
 	})
 }
 

@@ -1,6 +1,7 @@
 package cloudtest
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -14,6 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/blobstore/internal/flaky"
@@ -61,9 +63,14 @@ func TestArraysWithFailingRequests(t *testing.T) {
 			a, want := create(t, s, path, spec), sequence(1, 160)
 			clear(want[120:])
 			must(t, array.Write(ctx, a, want[:120], array.To(30)))
-			must(t, array.Fill[int32](ctx, a, 0, array.Range(3, 9)))
+			err := array.Fill[int32](ctx, a, 0, array.Range(3, 9))
+			// An uncompressed chunk has no room for a nonce, so on S3 it is the caller who repeats the write.
+			for spec.Compression == "none" && s.RepeatsVersions() && errors.Is(err, gozarr.ErrOutcomeUnknown) {
+				err = array.Fill[int32](ctx, a, 0, array.Range(3, 9))
+			}
+			must(t, err)
 			clear(want[12:36])
-			_, err := array.Append(ctx, a, 0, sequence(-20, 12))
+			_, err = array.Append(ctx, a, 0, sequence(-20, 12))
 			must(t, err)
 			a, want = openArray(t, s, path), append(want, sequence(-20, 12)...)
 			for row := 0; row < 43; row += 5 {

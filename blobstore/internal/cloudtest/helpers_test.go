@@ -81,6 +81,6 @@ func count(t *testing.T, s *blobstore.Store) (n int) {
 
 func appending(text string) func([]byte, bool) (blobstore.Change, error) {
 	return func(old []byte, _ bool) (blobstore.Change, error) {
-		return blobstore.Change{Data: []byte(string(old) + text)}, nil
+		return blobstore.Change{Data: []byte(string(old) + text), NeverRepeats: true}, nil
 	}
 }

@@ -62,6 +62,30 @@ func Append(dst, src []byte, o Options) ([]byte, error) {
 	return dst[:start+length], nil
 }
 
+// WithNonce appends a frame of [Append]'s with a nonce after its last block, where no entry of the
+// table points. A stored frame must have an exact length, so it becomes one of stored blocks.
+func WithNonce(dst, encoded, nonce []byte) []byte {
+	start := len(dst)
+	if encoded[2]&storedFlag == 0 {
+		dst = append(dst, encoded...)
+	} else {
+		plain := encoded[headerSize:]
+		f := frame{size: len(plain), blockSize: max(min(len(plain), 1<<20), 1)}
+		dst = append(dst, encoded[:headerSize]...)
+		dst[start+2] = dst[start+2]>>formatShift<<formatShift | unsplitFlag
+		le.PutUint32(dst[start+8:], uint32(f.blockSize))
+		for at := 0; at < f.size; at += f.blockSize {
+			dst = le.AppendUint32(dst, uint32(f.tableEnd()+at+4*(at/f.blockSize)))
+		}
+		for block := range slices.Chunk(plain, f.blockSize) {
+			dst = append(le.AppendUint32(dst, uint32(len(block))), block...)
+		}
+	}
+	dst = append(dst, nonce...)
+	le.PutUint32(dst[start+12:], uint32(len(dst)-start))
+	return dst
+}
+
 // layout picks the block size and splitting that c-blosc would, so that sizes and
 // the cost of a partial read are what its users expect.
 func (o Options) layout(size int) frame {

@@ -29,6 +29,20 @@ func AppendZlib(dst, src []byte, level int) ([]byte, error) {
 	return binary.BigEndian.AppendUint32(dst, checksum.Adler32(src)), err
 }
 
+// WithNonce appends a stream of [AppendGzip]'s or [AppendZlib]'s with a nonce in it. The nonce is
+// in the padding of empty stored blocks, which RFC 1951, section 3.2.4, has decoders ignore.
+func WithNonce(dst, stream, nonce []byte) []byte {
+	header := 2
+	if isGzip(stream) {
+		header = 10
+	}
+	dst = append(dst, stream[:header]...)
+	for _, b := range nonce {
+		dst = append(dst, b<<4, 0, 0, 0xFF, 0xFF, b&0xF0, 0, 0, 0xFF, 0xFF)
+	}
+	return append(dst, stream[header:]...)
+}
+
 // encoder is the state for writing one stream at a time.
 type encoder struct {
 	matcher matcher

@@ -146,3 +146,14 @@ func measureFrame(src []byte) (size, length int, err error) {
 	}
 	return int(declared), at, nil
 }
+
+// WithNonce appends a frame of [Append]'s with a nonce in it. Each byte of the nonce becomes a
+// block that repeats it zero times. A skippable frame would stop readers that expect one frame.
+func WithNonce(dst, frame, nonce []byte) []byte {
+	first, _ := headerSize(frame[descriptorAt])
+	dst = append(dst, frame[:first]...)
+	for _, b := range nonce {
+		dst = append(dst, runBlock<<1, 0, 0, b)
+	}
+	return append(dst, frame[first:]...)
+}

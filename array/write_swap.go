@@ -1,0 +1,108 @@
+package array
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/chunkio"
+	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/internal/shapes"
+	"github.com/gozarr/gozarr/internal/sysmem"
+)
+
+// swap replaces an object by compare-and-swap.
+func (w *writing) swap(ctx context.Context, o storedObject, t *chunkio.Task, encode encoder) error {
+	var encoded chunkio.Encoded
+	defer func() { encoded.Release() }()
+	read := false
+	change := func(old []byte, exists bool) (change blobstore.Change, err error) {
+		read = true
+		switch {
+		case exists:
+			old = chunkio.Memory(old).Bytes() // An empty object is damage, and must not be nil.
+		case w.clearing:
+			return blobstore.Change{Skip: true}, nil
+		default:
+			old = nil
+		}
+		encoded.Release()
+		if encoded, err = w.encodeOrRepair(ctx, o, t, old, encode); err != nil {
+			return change, err
+		}
+		if encoded.Bytes == nil && exists {
+			// A store that will not delete conditionally stores a chunk of fill instead.
+			if encoded, err = o.chain.EncodeFill(); err != nil {
+				return change, err
+			}
+			change.Delete = true
+		}
+		guard := w.a.opts.guard
+		if encoded.Bytes != nil && o.chain.AddNonce != nil && (guard != nil || w.batch.RepeatsVersions()) {
+			encoded, err = o.chain.AddNonce(encoded)
+			change.NeverRepeats = true
+		}
+		if err == nil && guard != nil {
+			err = guard(ctx)
+		}
+		change.Data, change.Skip = encoded.Bytes, encoded.Bytes == nil
+		return change, err
+	}
+	err := w.batch.Update(ctx, o.key, int64(o.chain.MaxInMemory), change)
+	if !read && errors.Is(err, gozarr.ErrTooLarge) && w.coversFreshShape(ctx, t) {
+		// Its content is of no use, but only its version can tell that nobody has mended it meanwhile.
+		err = w.batch.Update(ctx, o.key, int64(sysmem.Limit()/2), change)
+	}
+	if !read {
+		return o.chain.ExplainTooLong(err)
+	}
+	return err
+}
+
+// encodeOrRepair is encode, which may discard a damaged chunk at the array's edge if the write
+// has new values for all its elements inside the array.
+//
+// The shape is read after the object was. An appender grows the shape before it writes, so the
+// version that is replaced holds no element outside that shape.
+func (w *writing) encodeOrRepair(ctx context.Context, o storedObject, t *chunkio.Task, old []byte, encode encoder) (chunkio.Encoded, error) {
+	encoded, err := encode(old)
+	if err == nil || old == nil {
+		return encoded, err
+	}
+	defer func() { t.Inside = nil }()
+	if t.Inside = w.freshInside(ctx, t.Coords); t.Inside == nil {
+		return chunkio.Encoded{}, err
+	}
+	if t.Replaces(o.chain.Chunk) {
+		old = nil
+	}
+	return encode(old)
+}
+
+func (w *writing) coversFreshShape(ctx context.Context, t *chunkio.Task) bool {
+	inside := w.freshInside(ctx, t.Coords)
+	return inside != nil && t.Covers(shapes.Count(inside))
+}
+
+// freshInside returns the shape of the part of an object that lies inside the array, as the handle
+// or the stored metadata has it. It is nil if the object is not at the edge, or if that cannot be told.
+func (w *writing) freshInside(ctx context.Context, coords []int) []int {
+	inside, whole := make([]int, len(coords)), make([]int, len(coords))
+	growTo := func(shape []int) (atEdge bool) {
+		for axis, coord := range coords {
+			start, length := w.v.grid.Extent(axis, coord)
+			inside[axis], whole[axis] = max(inside[axis], min(shape[axis]-start, length)), length
+		}
+		return !slices.Equal(inside, whole)
+	}
+	if w.clearing || !growTo(w.v.shape) {
+		return nil
+	}
+	fresh, err := node.Load(ctx, w.a.store, w.a.path)
+	if err != nil || fresh.Array == nil || signatureOf(fresh.Array) != w.v.signature.Value() || !growTo(fresh.Array.Shape()) {
+		return nil
+	}
+	return inside
+}
