@@ -52,7 +52,7 @@ func openPipeline(ctx context.Context, text string, c config) (*Store, error) {
 		s = next
 	}
 	if t.adapted {
-		s.rootedAt(nodePath(s.prefix + p.Node))
+		s.rootedAt(nodePath(strings.TrimSuffix(s.prefix+p.Node, "/")))
 	}
 	if err := s.requireFormat(ctx, p.Format); err != nil {
 		_ = s.Close()

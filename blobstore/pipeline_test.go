@@ -68,7 +68,7 @@ func TestArchivesByAnyAddress(t *testing.T) {
 	for host, at := range hosts(t, dir) {
 		for _, c := range [][2]string{
 			{"a.zip/g", ""}, {"a.ozx/g", ""}, {"B.OZX/g", ""}, {"C.Zip/g", ""}, {"folder.ozx/a.zip/g", ""},
-			{"a.zip", "|zip:g"}, {"a.zip", "|zarr:g"}, {"a.zip/g", "|auto"}, {"123", "|ZIP:/g/"}, {"123", "|zip|zarr3:g/zarr.json"},
+			{"a.zip", "|zip:g"}, {"a.zip", "|zip:g/.zarray"}, {"a.zip", "|zarr:g"}, {"a.zip/g", "|auto"}, {"123", "|ZIP:/g/"}, {"123", "|zip|zarr3:g/zarr.json"},
 			{"files/a.zarr.zip/content", "|zip:g"}, {"files/a.zarr.zip/content/g", ""},
 			{"outer.zip", "|zip:in/inner.zip|zip:g"}, {"456", "|zip:in/inner.zip|zip:|zarr:g"}, {"outer.zip/in/inner.zip", "|zip:g"},
 		} {

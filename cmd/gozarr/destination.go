@@ -74,7 +74,7 @@ func findArchive(p string, local bool) (archive, inside bool) {
 // closes the store, and publishes an archive only after a success.
 //
 // A 403 never reads as missing here, or a destination that is in use could pass for empty.
-func (d destination) open(ctx context.Context, overwrite bool) (st *blobstore.Store, finish func(error) error, err error) {
+func (d *destination) open(ctx context.Context, overwrite bool) (st *blobstore.Store, finish func(error) error, err error) {
 	// The format is that of the new node, and an old one of either format may be overwritten.
 	place := d.Place()
 	switch {
@@ -94,6 +94,12 @@ func (d destination) open(ctx context.Context, overwrite bool) (st *blobstore.St
 	default:
 		st, err = blobstore.CreateZip(ctx, place)
 	}
+	// In a bucket, only the attempt shows that the name is a folder's.
+	if d.archive && len(d.Adapters) == 0 && errors.Is(err, gozarr.ErrInvalid) {
+		if folder, openErr := blobstore.Open(ctx, place); openErr == nil {
+			st, err, d.archive = folder, nil, false
+		}
+	}
 	if err == nil {
 		if err = staging.CheckBucketAbove(ctx, st, d.Root); err != nil {
 			err = errors.Join(err, st.Discard())
@@ -107,14 +113,14 @@ func (d destination) open(ctx context.Context, overwrite bool) (st *blobstore.St
 	}, withoutFlagAdvice(err)
 }
 
-func (d destination) isFile() bool {
+func (d *destination) isFile() bool {
 	info, err := os.Stat(d.Root)
 	return err == nil && !info.IsDir() && len(d.Adapters) == 0
 }
 
 // checkReplaceable refuses an archive that has files but no Zarr metadata, and a file that is
 // an archive neither by name nor by content. One that is absent or damaged may be replaced.
-func (d destination) checkReplaceable(ctx context.Context) error {
+func (d *destination) checkReplaceable(ctx context.Context) error {
 	st, err := blobstore.Open(ctx, d.Place())
 	if other, ok := errors.AsType[address.NotStoreError](err); ok {
 		if d.named {

@@ -68,6 +68,12 @@ func TestPipelinesInABucket(t *testing.T) {
 	mustRun(t, "copy", "testdata/v2.zarr/t", bucket.URL("")+"|zarr:array")
 	mustFail(t, 1, "inside the array", "copy", "testdata/v2.zarr/t", bucket.URL("")+"|zarr3:array/new")
 
+	// A folder with an archive's name stays a folder.
+	noError(t, bucket.Open(t).Put(t.Context(), "old.ozx/.zgroup", []byte(`{"zarr_format":2}`)))
+	mustRun(t, "copy", "testdata/v2.zarr/t", bucket.URL("old.ozx/t"))
+	_, err := bucket.Open(t).Stat(t.Context(), "old.ozx/t/.zarray")
+	noError(t, err)
+
 	noError(t, bucket.Open(t).Put(t.Context(), "a.tif", []byte("II*\x00")))
 	mustFail(t, 1, "a.tif is a TIFF file", "info", bucket.URL("a.tif"))
 }
