@@ -67,7 +67,7 @@ func newDirectReader(ctx context.Context, o s3.Options, bucket string) *directRe
 // emptyPayload is the SHA-256 of no bytes.
 const emptyPayload = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
 
-// get is GetObject for the key and range of input. It fills in only what the driver uses.
+// get is GetObject for the key, range and payer of input. It fills in only what the driver uses.
 func (r *directReader) get(ctx context.Context, input *s3.GetObjectInput) (*s3.GetObjectOutput, error) {
 	u := r.bucket
 	u.Path += *input.Key
@@ -75,6 +75,9 @@ func (r *directReader) get(ctx context.Context, input *s3.GetObjectInput) (*s3.G
 	req := (&http.Request{Method: http.MethodGet, URL: &u, Header: http.Header{"Accept-Encoding": {"identity"}}}).WithContext(ctx)
 	if input.Range != nil {
 		req.Header.Set("Range", *input.Range)
+	}
+	if input.RequestPayer != "" {
+		req.Header.Set(payerHeader, string(input.RequestPayer))
 	}
 	if r.credentials != nil {
 		credentials, err := r.credentials.Retrieve(ctx)

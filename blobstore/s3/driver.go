@@ -3,10 +3,8 @@ package s3
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
-	"strings"
 	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -25,7 +23,13 @@ type driver struct {
 	url, bucket, prefix string
 	encryption          types.ServerSideEncryption
 	kmsKey              *string
+	payer               types.RequestPayer
 	forbiddenAsMissing  bool
+	checksums           bool // an upload in one request carries a CRC-32
+	suggestPaying       bool // a 403 may be for want of requester_pays
+
+	matcher    matcher
+	redirected atomic.Bool // reads have met a redirect, which only the SDK's path follows
 }
 
 // A client talks to the bucket in one region.
@@ -42,17 +46,13 @@ func (d *driver) Traits() blobstore.Traits {
 func (d *driver) name(key string) *string { return aws.String(d.prefix + key) }
 
 func (d *driver) Read(ctx context.Context, key string, r blobstore.Range) (object blobstore.Object, err error) {
-	input := &s3.GetObjectInput{Bucket: &d.bucket, Key: d.name(key)}
+	input := &s3.GetObjectInput{Bucket: &d.bucket, Key: d.name(key), RequestPayer: d.payer}
 	if r.Length > 0 {
 		input.Range = aws.String(wire.RangeHeader(r.Offset, r.Length))
 	}
 	var out *s3.GetObjectOutput
 	err = d.call(ctx, func(c *client) (err error) {
-		if c.direct != nil {
-			out, err = c.direct.get(ctx, input)
-		} else {
-			out, err = c.GetObject(ctx, input)
-		}
+		out, err = d.get(ctx, c, input)
 		return err
 	})
 	if err != nil {
@@ -68,6 +68,20 @@ func (d *driver) Read(ctx context.Context, key string, r blobstore.Range) (objec
 	object.Version, object.Tag = wire.Version(aws.ToString(out.ETag)), out.Metadata[wire.TagName]
 	object.Modified, object.Body = aws.ToTime(out.LastModified), out.Body
 	return object, nil
+}
+
+func (d *driver) get(ctx context.Context, c *client, input *s3.GetObjectInput) (out *s3.GetObjectOutput, err error) {
+	if c.direct != nil && !d.redirected.Load() {
+		err = withRenewal(ctx, c.direct.credentials, func() (err error) {
+			out, err = c.direct.get(ctx, input)
+			return err
+		})
+		if err == nil || !parse(err).isDetour(c.direct.region) {
+			return out, err
+		}
+		d.redirected.Store(true)
+	}
+	return c.GetObject(ctx, input)
 }
 
 // Stat reads one byte, because the answer to HEAD does not say what it is that is missing.
@@ -88,41 +102,6 @@ func (d *driver) Stat(ctx context.Context, key string) (blobstore.Object, error)
 		return object, wire.Network(err)
 	}
 	return object, nil
-}
-
-func (d *driver) List(ctx context.Context, opts blobstore.ListOptions) (page []blobstore.Entry, next string, err error) {
-	input := &s3.ListObjectsV2Input{Bucket: &d.bucket, Prefix: d.name(opts.Prefix)}
-	if opts.Shallow {
-		input.Delimiter = aws.String("/")
-	}
-	if opts.Token != "" {
-		input.ContinuationToken = &opts.Token
-	}
-	var out *s3.ListObjectsV2Output
-	err = d.call(ctx, func(c *client) (err error) {
-		out, err = c.ListObjectsV2(ctx, input)
-		return err
-	})
-	if err != nil {
-		return nil, "", classify(err)
-	}
-	for _, o := range out.Contents {
-		page = append(page, blobstore.Entry{Key: strings.TrimPrefix(aws.ToString(o.Key), d.prefix), Size: aws.ToInt64(o.Size)})
-	}
-	for _, p := range out.CommonPrefixes {
-		page = append(page, blobstore.Entry{Key: strings.TrimPrefix(aws.ToString(p.Prefix), d.prefix), Dir: true})
-	}
-	// The SDK takes an empty or foreign body for an empty listing.
-	if out.IsTruncated == nil && out.Name == nil {
-		return nil, "", &wire.Transient{Err: errors.New("the response is not a listing")}
-	}
-	if !aws.ToBool(out.IsTruncated) {
-		return page, "", nil
-	}
-	if next = aws.ToString(out.NextContinuationToken); next == "" {
-		return nil, "", fmt.Errorf("%w: the server cut the listing short and gave no token to go on with", gozarr.ErrUnsupported)
-	}
-	return page, next, nil
 }
 
 func (d *driver) Close() error {

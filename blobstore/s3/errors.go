@@ -20,6 +20,8 @@ import (
 // noIdentity is how the SDK, which has no type for it, starts an error from the credentials.
 const noIdentity = "get identity: "
 
+const regionHeader = "X-Amz-Bucket-Region"
+
 // call runs a request, and runs it again if the answer is that the bucket is in another region.
 func (d *driver) call(ctx context.Context, request func(*client) error) error {
 	tried := d.client.Load()
@@ -32,12 +34,15 @@ func (d *driver) call(ctx context.Context, request func(*client) error) error {
 		return fmt.Errorf("%w: no AWS credentials (for a public bucket, add ?anonymous=true): %v", fs.ErrPermission, wire.Redact(err))
 	}
 	f := parse(err)
-	region := f.header.Get("X-Amz-Bucket-Region")
+	region := f.header.Get(regionHeader)
 	misdirected := f.status/100 == 3 || f.status == http.StatusBadRequest
 	if !misdirected || region == "" || region == tried.Options().Region {
 		return err
 	}
-	moved := &client{Client: s3.New(tried.Options(), func(o *s3.Options) { o.Region = region })}
+	moved := &client{Client: s3.New(tried.Options(), func(o *s3.Options) {
+		o.Region = region
+		o.ExpressCredentials = nil // The SDK would change the old client's, which is still in use.
+	})}
 	if tried.direct != nil {
 		moved.direct = newDirectReader(ctx, moved.Options(), d.bucket)
 	}
@@ -50,11 +55,20 @@ type failure struct {
 	status        int
 	header        http.Header
 	code, message string
+	token         string // the session token that the request had
+}
+
+// String leaves out the token.
+func (f failure) String() string {
+	return wire.Redact(errors.New(strings.Trim(fmt.Sprintf("%d %s: %s", f.status, f.code, f.message), ": "))).Error()
 }
 
 func parse(err error) (f failure) {
 	if response, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && response.Response != nil && response.Response.Response != nil {
 		f.status, f.header = response.Response.StatusCode, response.Response.Header
+		if req := response.Response.Request; req != nil {
+			f.token = req.Header.Get(tokenHeader)
+		}
 	}
 	if api, ok := errors.AsType[smithy.APIError](err); ok {
 		f.code, f.message = api.ErrorCode(), api.ErrorMessage()
@@ -82,22 +96,33 @@ func classify(err error) error {
 	return answer
 }
 
-func (d *driver) readError(err error) error {
-	switch parse(err).code {
-	case "NoSuchKey":
-		return gozarr.ErrNotFound
-	case "AccessDenied":
-		return wire.Forbidden(classify(err), d.forbiddenAsMissing, wording.S3ForbiddenAsMissing)
+// explain is classify, with advice where the parameter requester_pays may be the remedy.
+func (d *driver) explain(err error) error {
+	if d.suggestPaying && parse(err).code == "AccessDenied" {
+		return fmt.Errorf("%w (if the bucket is requester-pays, add ?requester_pays=true)", classify(err))
 	}
 	return classify(err)
 }
 
-func writeError(err error) error {
+func (d *driver) readError(err error) error {
+	switch f := parse(err); {
+	case f.code == "NoSuchKey":
+		return gozarr.ErrNotFound
+	// S3 names the cause only to a request without credentials.
+	case f.code == "AccessDenied" && strings.Contains(f.message, "Requester Pays"):
+		return fmt.Errorf("%w (such a bucket needs credentials and ?requester_pays=true)", classify(err))
+	case f.code == "AccessDenied":
+		return wire.Forbidden(d.explain(err), d.forbiddenAsMissing, wording.S3ForbiddenAsMissing)
+	}
+	return classify(err)
+}
+
+func (d *driver) writeError(err error) error {
 	switch {
 	case err == nil:
 		return nil
 	case parse(err).code == "NoSuchKey":
 		return gozarr.ErrNotFound
 	}
-	return classify(err)
+	return d.explain(err)
 }

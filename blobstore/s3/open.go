@@ -4,6 +4,7 @@
 //
 //	s3://bucket/prefix
 //	s3://bucket/prefix?anonymous=true
+//	s3://bucket/prefix?requester_pays=true
 //	s3://bucket/prefix?endpoint=http://localhost:9000
 //
 // Credentials come from the AWS SDK's usual chain, or from [WithCredentials]. The bucket's
@@ -19,6 +20,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
@@ -30,6 +32,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go/logging"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 	"gocloud.dev/blob"
 	"gocloud.dev/blob/s3blob"
 
@@ -38,6 +41,8 @@ import (
 	"github.com/gozarr/gozarr/blobstore/internal/wire"
 	"github.com/gozarr/gozarr/internal/wording"
 )
+
+const payerHeader = "X-Amz-Request-Payer"
 
 func init() { blobstore.Register(provider(nil)) }
 
@@ -70,15 +75,18 @@ func open(ctx context.Context, u *url.URL, settings blobstore.Settings, credenti
 	if err != nil {
 		return nil, err
 	}
-	// Many servers that imitate S3 mishandle the checksums that the SDK sends by default.
-	if !query.Has("request_checksum_calculation") && os.Getenv("AWS_REQUEST_CHECKSUM_CALCULATION") == "" && (endpoint != "" || endpointInEnvironment()) {
-		query.Set("request_checksum_calculation", "when_required")
+	var requesterPays bool
+	if err := wire.TakeFlag(query, "requester_pays", &requesterPays); err != nil {
+		return nil, err
 	}
-	bucket, err := new(s3blob.URLOpener).OpenBucketURL(ctx, &url.URL{Scheme: u.Scheme, Host: u.Host, RawQuery: query.Encode()})
+	bucket, role, err := openBucket(ctx, u.Host, query)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", gozarr.ErrInvalid, wire.Redact(err))
 	}
 	defer bucket.Close()
+	if credentials == nil {
+		credentials = role
+	}
 	d, err := newDriver(bucket, settings, func(o *s3.Options) {
 		if endpoint != "" {
 			o.BaseEndpoint = &endpoint
@@ -86,25 +94,71 @@ func open(ctx context.Context, u *url.URL, settings blobstore.Settings, credenti
 		if o.BaseEndpoint != nil && !query.Has("use_path_style") && !query.Has("s3ForcePathStyle") {
 			o.UsePathStyle = true
 		}
+		// Many servers that imitate S3 refuse the checksums that the SDK sends by default.
+		if o.BaseEndpoint != nil && !query.Has("request_checksum_calculation") && os.Getenv("AWS_REQUEST_CHECKSUM_CALCULATION") == "" {
+			o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+		}
 		if credentials != nil {
-			o.Credentials = credentials
-			if !aws.IsCredentialsProvider(credentials, aws.AnonymousCredentials{}) {
-				o.Credentials = aws.NewCredentialsCache(credentials)
-			}
+			o.Credentials = cached(credentials)
+		}
+		if requesterPays {
+			o.APIOptions = append(o.APIOptions, smithyhttp.SetHeaderValue(payerHeader, string(types.RequestPayerRequester)))
 		}
 	})
 	if err != nil {
 		return nil, err
 	}
 	d.url = u.String()
-	// Only here is it certain that the client has no middleware of the caller's.
 	c := d.client.Load()
+	switch signed := isSigned(c.Options().Credentials); {
+	case requesterPays && !signed:
+		return nil, fmt.Errorf("%w: requester_pays needs credentials, so that S3 knows whom to charge", gozarr.ErrInvalid)
+	case requesterPays:
+		d.payer = types.RequestPayerRequester
+	default:
+		d.suggestPaying = signed
+	}
+	// Only here is it certain that the client has no middleware of the caller's.
 	c.direct = newDirectReader(ctx, c.Options(), d.bucket)
 	return d, nil
 }
 
-func endpointInEnvironment() bool {
-	return os.Getenv("AWS_ENDPOINT_URL_S3") != "" || os.Getenv("AWS_ENDPOINT_URL") != ""
+// openBucket opens a bucket through gocloud, and returns apart the credentials of the role that
+// the query names, if any. Given a role, gocloud forgets the profile and its endpoint, and the
+// other parameters that configure the SDK.
+func openBucket(ctx context.Context, name string, query url.Values) (bucket *blob.Bucket, role aws.CredentialsProvider, err error) {
+	openWith := func(query url.Values) (*blob.Bucket, error) {
+		return new(s3blob.URLOpener).OpenBucketURL(ctx, &url.URL{Scheme: s3blob.Scheme, Host: name, RawQuery: query.Encode()})
+	}
+	if query.Has("role") {
+		assuming, err := openWith(query)
+		if err != nil {
+			return nil, nil, err
+		}
+		defer assuming.Close()
+		var client *s3.Client
+		if !assuming.As(&client) {
+			return nil, nil, errors.New("the bucket has no S3 client")
+		}
+		role, query = client.Options().Credentials, maps.Clone(query)
+		for _, parameter := range []string{"role", "role_session_name", "role_external_id", "role_duration", "web_identity_token_file"} {
+			query.Del(parameter)
+		}
+	}
+	bucket, err = openWith(query)
+	return bucket, role, err
+}
+
+func isSigned(credentials aws.CredentialsProvider) bool {
+	return credentials != nil && !aws.IsCredentialsProvider(credentials, aws.AnonymousCredentials{})
+}
+
+// cached puts credentials behind one cache. An inner one could not be told that they have expired.
+func cached(credentials aws.CredentialsProvider) aws.CredentialsProvider {
+	if _, ok := credentials.(*aws.CredentialsCache); ok || !isSigned(credentials) {
+		return credentials
+	}
+	return aws.NewCredentialsCache(credentials)
 }
 
 func upgrade(bucket *blob.Bucket, settings blobstore.Settings) (blobstore.Driver, error) {
@@ -138,6 +192,7 @@ func newDriver(bucket *blob.Bucket, settings blobstore.Settings, configure func(
 	d := &driver{
 		bucket: *upload.Bucket, prefix: strings.TrimSuffix(*upload.Key, probe), forbiddenAsMissing: settings.ForbiddenAsMissing,
 		encryption: types.ServerSideEncryption(upload.ServerSideEncryption), kmsKey: upload.SSEKMSKeyID,
+		matcher: matcher{probing: make(chan struct{}, 1)},
 	}
 	address := url.URL{Scheme: s3blob.Scheme, Host: d.bucket, Path: strings.TrimSuffix("/"+d.prefix, "/")}
 	if endpoint, err := url.Parse(aws.ToString(given.Options().BaseEndpoint)); err == nil && endpoint.Host != "" {
@@ -148,17 +203,24 @@ func newDriver(bucket *blob.Bucket, settings blobstore.Settings, configure func(
 		o.Region = cmp.Or(o.Region, "us-east-1")
 		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
 		o.Logger = logging.Nop{}
+		// The driver computes the checksums of uploads: see checksumCRC32.
+		d.checksums = o.RequestChecksumCalculation == aws.RequestChecksumCalculationWhenSupported
+		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 		// Some servers send the whole object's checksum with a range of it.
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
 		o.ContinueHeaderThresholdBytes = -1 // "Expect: 100-continue" costs a round trip.
-		if buildable, ok := o.HTTPClient.(*awshttp.BuildableClient); ok {
-			d.transport = buildable.GetTransport()
+		o.APIOptions = append(o.APIOptions, followingRedirects)
+		if isSigned(o.Credentials) {
+			o.APIOptions = append(o.APIOptions, renewing(o.Credentials))
+		}
+		switch client := o.HTTPClient.(type) {
+		case *awshttp.BuildableClient:
+			d.transport = client.GetTransport()
 			wire.SizePool(d.transport, settings.MaxRequests)
-			o.HTTPClient = &http.Client{Transport: d.transport, Timeout: buildable.GetTimeout(), CheckRedirect: refuseRedirect}
+			o.HTTPClient = &http.Client{Transport: d.transport, Timeout: client.GetTimeout(), CheckRedirect: refuseRedirect}
+		case *http.Client:
+			o.HTTPClient = withSafeRedirects(*client)
 		}
 	})})
 	return d, nil
 }
-
-// A signature does not survive a redirect. The one that matters names the bucket's region.
-func refuseRedirect(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
