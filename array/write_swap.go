@@ -50,10 +50,10 @@ func (w *writing) swap(ctx context.Context, o storedObject, t *chunkio.Task, enc
 		change.Data, change.Skip = encoded.Bytes, encoded.Bytes == nil
 		return change, err
 	}
-	err := w.batch.Update(ctx, o.key, int64(o.chain.MaxInMemory), change)
+	err := w.batch.Update(o.v.objects.ForContent(ctx), o.key, int64(o.chain.MaxInMemory), change)
 	if !read && errors.Is(err, gozarr.ErrTooLarge) && w.coversFreshShape(ctx, t) {
 		// Its content is of no use, but only its version can tell that nobody has mended it meanwhile.
-		err = w.batch.Update(ctx, o.key, int64(sysmem.Limit()/2), change)
+		err = w.batch.Update(o.v.objects.ForContent(ctx), o.key, int64(sysmem.Limit()/2), change)
 	}
 	if !read {
 		return o.chain.ExplainTooLong(err)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore/internal/wire"
+	"github.com/gozarr/gozarr/internal/compress/contentcoding"
 )
 
 // body counts a response's bytes and reports progress. A failure in mid-stream is transient.
@@ -75,6 +76,7 @@ func (d *driven) read(ctx context.Context, key string, r Range, consume func(Obj
 			}
 			defer object.Body.Close()
 			progress()
+			noteCoding(ctx, object)
 			if err = consume(object, &body{Reader: object.Body, driven: d, progress: progress, drop: drop}); err == io.EOF {
 				return errWrongLength
 			}
@@ -100,7 +102,13 @@ func (d *driven) get(ctx context.Context, key string, limit int64, alloc func(in
 
 func (d *driven) getObject(ctx context.Context, key string, limit int64, alloc func(int) []byte) ([]byte, Object, error) {
 	r := &objectRead{driven: d, key: key, limit: limit, alloc: alloc}
+	if d.traits.Remote {
+		r.coding = codingRequest(ctx, key)
+	}
 	if err := r.run(ctx); err != nil {
+		return nil, Object{}, err
+	}
+	if err := r.undoCoding(); err != nil {
 		return nil, Object{}, err
 	}
 	return r.data, r.found, nil
@@ -109,9 +117,10 @@ func (d *driven) getObject(ctx context.Context, key string, limit int64, alloc f
 // An objectRead is the read of one whole object.
 type objectRead struct {
 	*driven
-	key   string
-	limit int64
-	alloc func(int) []byte
+	key    string
+	limit  int64
+	alloc  func(int) []byte
+	coding *contentcoding.Request // nil if the object is wanted as it is stored
 
 	data  []byte
 	found Object
@@ -138,7 +147,7 @@ func (r *objectRead) admit(object Object) error {
 	if r.found = object; object.Offset != 0 {
 		return fmt.Errorf("the response starts at byte %d, though the whole object was requested", object.Offset)
 	}
-	if object.Size > r.limit {
+	if object.Size > r.storedLimit() {
 		return tooLarge(object.Size, r.limit)
 	}
 	return nil
@@ -154,11 +163,11 @@ func (r *objectRead) allocate(size int64) {
 // takeWhole reads all of the object from one response.
 func (r *objectRead) takeWhole(object Object, b *body) error {
 	if object.Size < 0 {
-		all, err := io.ReadAll(io.LimitReader(b, min(r.limit, math.MaxInt64-1)+1))
+		all, err := io.ReadAll(io.LimitReader(b, min(r.storedLimit(), math.MaxInt64-1)+1))
 		if err != nil {
 			return err
 		}
-		if int64(len(all)) > r.limit {
+		if int64(len(all)) > r.storedLimit() {
 			return fmt.Errorf("%w: the object is longer than the limit of %d bytes", gozarr.ErrTooLarge, r.limit)
 		}
 		r.allocate(int64(len(all)))

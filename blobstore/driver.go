@@ -57,6 +57,8 @@ type Object struct {
 	// CRC32C is the checksum of the whole object, or zero if unknown. The Store verifies it for
 	// an object that it has read by ranges. The body of a whole object is the driver's to verify.
 	CRC32C uint32
+	// ContentEncoding is the header of that name, if Body has the bytes as they are stored under it.
+	ContentEncoding string
 	// Offset is the place of Body's first byte in the object.
 	Offset int64
 	Body   io.ReadCloser

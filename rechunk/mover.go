@@ -12,6 +12,7 @@ import (
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/compress/contentcoding"
 	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/shapes"
 	"github.com/gozarr/gozarr/internal/wording"
@@ -180,6 +181,8 @@ func (m *mover) copyObject(ctx context.Context, coords []int, memory loan) error
 }
 
 func (m *mover) fetch(ctx context.Context, key string, buffer []byte) ([]byte, error) {
+	// The copy has no Content-Encoding, so an uploader's gzip must come off.
+	ctx = (&contentcoding.Request{OwnGzip: node.ChunksAreGzip(m.pass.in)}).In(ctx)
 	return m.job.src.GetInto(ctx, key, int64(len(buffer)), func(n int) []byte { return slices.Grow(buffer[:0], n)[:n] })
 }
 

@@ -80,7 +80,7 @@ func (d *driver) Read(ctx context.Context, key string, r blobstore.Range) (blobs
 		return blobstore.Object{}, errors.Join(err, out.Body.Close())
 	}
 	object := describe(size, out.ETag, out.Metadata)
-	object.Offset, object.Body = offset, out.Body
+	object.Offset, object.Body, object.ContentEncoding = offset, out.Body, value(out.ContentEncoding, "")
 	return object, nil
 }
 

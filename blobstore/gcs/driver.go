@@ -70,7 +70,7 @@ func (d *driver) Read(ctx context.Context, key string, r blobstore.Range) (blobs
 		Modified: reader.Attrs.LastModified, Offset: reader.Attrs.StartOffset, Body: reader,
 	}
 	if !reader.Attrs.Decompressed {
-		object.CRC32C = reader.Attrs.CRC32C
+		object.CRC32C, object.ContentEncoding = reader.Attrs.CRC32C, reader.Attrs.ContentEncoding
 	}
 	for name, value := range reader.Metadata() {
 		if strings.EqualFold(name, wire.TagName) {

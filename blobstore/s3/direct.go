@@ -100,6 +100,9 @@ func (r *directReader) get(ctx context.Context, input *s3.GetObjectInput) (*s3.G
 		Body: resp.Body, ContentLength: &resp.ContentLength,
 		ContentRange: new(resp.Header.Get("Content-Range")), ETag: new(resp.Header.Get("Etag")),
 	}
+	if codings := resp.Header["Content-Encoding"]; len(codings) > 0 {
+		out.ContentEncoding = new(strings.Join(codings, ","))
+	}
 	if tag := resp.Header.Get("X-Amz-Meta-" + wire.TagName); tag != "" {
 		out.Metadata = map[string]string{wire.TagName: tag}
 	}

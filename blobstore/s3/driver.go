@@ -67,6 +67,7 @@ func (d *driver) Read(ctx context.Context, key string, r blobstore.Range) (objec
 	}
 	object.Version, object.Tag = wire.Version(aws.ToString(out.ETag)), out.Metadata[wire.TagName]
 	object.Modified, object.Body = aws.ToTime(out.LastModified), out.Body
+	object.ContentEncoding = aws.ToString(out.ContentEncoding)
 	return object, nil
 }
 

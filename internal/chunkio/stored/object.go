@@ -11,6 +11,7 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/internal/chunkio"
+	"github.com/gozarr/gozarr/internal/compress/contentcoding"
 	"github.com/gozarr/gozarr/internal/lru"
 	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/pool"
@@ -21,11 +22,19 @@ type Objects struct {
 	*node.ChunkKeys
 	store   *blobstore.Store
 	indexes *lru.Cache[string, *chunkio.Shard, *keptIndex] // by key, and by the layout that it was checked against
+	areGzip bool
 }
 
-// New returns the objects that a store has under some keys.
-func New(st *blobstore.Store, keys *node.ChunkKeys) *Objects {
-	return &Objects{keys, st, lru.New[string, *chunkio.Shard, *keptIndex](indexCacheBytes, nil)}
+// New returns the objects that a store has under some keys. areGzip says that the codecs make
+// each a gzip stream.
+func New(st *blobstore.Store, keys *node.ChunkKeys, areGzip bool) *Objects {
+	return &Objects{keys, st, lru.New[string, *chunkio.Shard, *keptIndex](indexCacheBytes, nil), areGzip}
+}
+
+// ForContent returns a context in which the store gives a whole object as the codecs made it,
+// without any gzip that an uploader put around it.
+func (s *Objects) ForContent(ctx context.Context) context.Context {
+	return (&contentcoding.Request{OwnGzip: s.areGzip}).In(ctx)
 }
 
 // maxRereads is how often a read by range starts again because its object was replaced.
@@ -35,6 +44,7 @@ const maxRereads = 3
 var (
 	errAbsent   = fmt.Errorf("the object was %w", gozarr.ErrNotFound)
 	errReplaced = errors.New("the object was replaced during the read")
+	errWrapped  = errors.New("the object's ranges may be those of an uploader's gzip")
 )
 
 // Read has a chain read a task from an object. If the object turns out to be absent, or to have
@@ -43,13 +53,17 @@ func (s *Objects) Read(ctx context.Context, key string, chain *chunkio.Chain, t 
 	// An old v2 array may spell its keys in a second way, which Find tries if the first is absent.
 	err := s.Find(key, func(key string) error {
 		for range maxRereads {
-			if err := s.attempt(ctx, key, chain, t); !errors.Is(err, errReplaced) {
+			err := s.attempt(ctx, key, chain, t)
+			if err == errWrapped {
+				break
+			}
+			if !errors.Is(err, errReplaced) {
 				return err
 			}
 			s.ForgetIndex(key)
 		}
-		latest := chunkio.SourceOf(&object{Objects: s, key: key})
-		return chain.WithFetched(ctx, latest, t, func(src chunkio.Source) error { return chain.Read(ctx, src, t) })
+		latest := s.newObject(key, nil)
+		return latest.explain(chain.WithFetched(ctx, chunkio.SourceOf(latest), t, func(src chunkio.Source) error { return chain.Read(ctx, src, t) }))
 	})
 	if errors.Is(err, errAbsent) {
 		s.ForgetIndex(key)
@@ -59,20 +73,26 @@ func (s *Objects) Read(ctx context.Context, key string, chain *chunkio.Chain, t 
 }
 
 func (s *Objects) attempt(ctx context.Context, key string, chain *chunkio.Chain, t *chunkio.Task) error {
-	o := &object{Objects: s, key: key, shard: chain.Shard()}
+	o := s.newObject(key, chain.Shard())
 	defer func() {
 		if o.snapshot != nil {
 			_ = o.snapshot.Close()
 		}
 	}()
-	return chain.Read(ctx, chunkio.SourceOf(o), t)
+	err := chain.Read(ctx, chunkio.SourceOf(o), t)
+	if o.snapshot != nil && o.coding.Seen() == contentcoding.Gzip && (errors.Is(err, gozarr.ErrCorrupt) || errors.Is(err, errReplaced)) {
+		s.ForgetIndex(key)
+		return errWrapped
+	}
+	return o.explain(err)
 }
 
 // object implements [chunkio.Object] for one attempt at a read.
 type object struct {
 	*Objects
-	key   string
-	shard *chunkio.Shard // nil if the object is not one
+	key    string
+	shard  *chunkio.Shard // nil if the object is not one
+	coding contentcoding.Request
 
 	expected blobstore.Info // the version that a kept index describes
 	opening  sync.Once
@@ -80,10 +100,29 @@ type object struct {
 	err      error // from opening
 }
 
+func (s *Objects) newObject(key string, shard *chunkio.Shard) *object {
+	return &object{Objects: s, key: key, shard: shard, coding: contentcoding.Request{OwnGzip: s.areGzip}}
+}
+
+func (o *object) forContent(ctx context.Context) context.Context {
+	if !o.store.Remote() {
+		return ctx
+	}
+	return o.coding.In(ctx)
+}
+
+// explain names the Content-Encoding of an object that could not be decoded.
+func (o *object) explain(err error) error {
+	if coding := o.coding.Seen(); coding != "" && errors.Is(err, gozarr.ErrCorrupt) {
+		return fmt.Errorf("%w (the object is marked Content-Encoding: %s, and only valid gzip is undone)", err, coding)
+	}
+	return err
+}
+
 func (o *object) Cost() chunkio.Cost { return chunkio.Cost(o.store.Cost(o.key)) }
 
 func (o *object) Get(ctx context.Context, limit int) ([]byte, error) {
-	data, err := o.store.GetInto(ctx, o.key, int64(limit), pool.Get)
+	data, err := o.store.GetInto(o.forContent(ctx), o.key, int64(limit), pool.Get)
 	if errors.Is(err, gozarr.ErrNotFound) {
 		return nil, errAbsent
 	}
@@ -94,7 +133,7 @@ func (o *object) ReadAt(ctx context.Context, p []byte, offset int) error {
 	if err := o.open(ctx); err != nil {
 		return err
 	}
-	return classify(o.snapshot.ReadAt(ctx, p, int64(offset)))
+	return classify(o.snapshot.ReadAt(o.forContent(ctx), p, int64(offset)))
 }
 
 func (o *object) Size(ctx context.Context) (int, error) {
