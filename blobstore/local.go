@@ -9,6 +9,7 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore/internal/disk"
 	"github.com/gozarr/gozarr/internal/pool"
+	"github.com/gozarr/gozarr/internal/sched/openfiles"
 )
 
 // local is the backend for a folder on disk.
@@ -28,9 +29,13 @@ func fileURL(path string) url.URL { return url.URL{Scheme: "file", Path: urlPath
 
 func (l *local) checkKey(key string) error { return disk.CheckKey(key) }
 
-func (l *local) get(_ context.Context, key string, limit int64, alloc func(int) []byte) ([]byte, error) {
+func (l *local) get(ctx context.Context, key string, limit int64, alloc func(int) []byte) ([]byte, error) {
+	data, size, err := l.folder.Read(ctx, key, limit, alloc)
+	return l.countRead(data, size, limit, err)
+}
+
+func (l *local) countRead(data []byte, size, limit int64, err error) ([]byte, error) {
 	l.reads.Add(1)
-	data, size, err := l.folder.Read(key, limit, alloc)
 	if err == gozarr.ErrTooLarge {
 		return nil, tooLarge(size, limit)
 	}
@@ -75,7 +80,7 @@ func (l *local) create(ctx context.Context, key string, data []byte) error {
 
 // stream is put or create for an object that is too large to hold in memory.
 func (l *local) stream(ctx context.Context, key string, overwrite bool, write func(io.Writer) error) error {
-	lock, err := l.folder.Lock(ctx, key)
+	lock, err := l.folder.Hold(ctx, key)
 	if err != nil {
 		return err
 	}
@@ -107,14 +112,23 @@ func (l *local) vacant(key string, err error) bool {
 }
 
 func (l *local) update(ctx context.Context, key string, limit int64, f updateFunc) error {
-	lock, err := l.folder.Lock(ctx, key)
-	if err != nil {
-		return err
-	}
+	var lock disk.Lock
 	defer lock.Release()
-	old, err := l.get(ctx, key, limit, pool.Get)
-	exists := err == nil
-	if !exists && !l.vacant(key, err) {
+	var old []byte
+	var exists bool
+	err := openfiles.Retry(ctx, func() (err error) {
+		if lock, err = l.folder.Hold(ctx, key); err != nil {
+			return err
+		}
+		data, size, err := lock.Read(limit, pool.Get)
+		old, err = l.countRead(data, size, limit, err)
+		if exists = err == nil; exists || l.vacant(key, err) {
+			return nil
+		}
+		lock.Release()
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	defer pool.Put(old)
@@ -157,8 +171,8 @@ func (l *local) close() error {
 	return nil
 }
 
-func (l *local) snapshot(_ context.Context, key string, known Info) (objectVersion, error) {
-	file, err := l.folder.Open(key)
+func (l *local) snapshot(ctx context.Context, key string, known Info) (objectVersion, error) {
+	file, err := l.folder.Open(ctx, key)
 	if err == gozarr.ErrNotFound && known.Version != "" {
 		return nil, errReplaced
 	}

@@ -184,3 +184,36 @@ func TestDeleteAllReportsAFolderThatItCannotReach(t *testing.T) {
 	symlink(t, "loop", filepath.Join(dir, "loop"))
 	wantError(t, open(t, dir).DeleteAll(t.Context(), "loop/a"), nil, "loop/a")
 }
+
+func TestALockFileThatIsAlsoAnObjectIsNeverWritten(t *testing.T) {
+	for _, old := range []string{"old", ""} {
+		for _, linked := range []string{"k", "other"} {
+			if old == "" && runtime.GOOS == "windows" {
+				continue
+			}
+			dir, ctx := t.TempDir(), t.Context()
+			s := open(t, dir)
+			must(t, errors.Join(s.Put(ctx, "k", []byte(old)), s.Put(ctx, "other", []byte(old))))
+			link := func() {
+				if err := os.Link(filepath.Join(dir, linked), filepath.Join(dir, "k.__lock")); err != nil {
+					t.Skip(err)
+				}
+			}
+			link()
+			wantError(t, s.Create(ctx, "k", []byte("refused")), gozarr.ErrExists, "")
+			wantObject(t, s, linked, old)
+
+			link()
+			reader, err := s.Snapshot(ctx, linked, blobstore.Info{})
+			must(t, err)
+			must(t, s.Update(ctx, "k", noLimit, appending("+")))
+			p := make([]byte, len(old))
+			if must(t, errors.Join(reader.ReadAt(ctx, p, 0), reader.Close())); string(p) != old {
+				t.Errorf("a reader of %q got %q", old, p)
+			}
+			wantObject(t, s, "k", old+"+")
+			wantObject(t, s, "other", old)
+			wantFiles(t, dir, "k", "other")
+		}
+	}
+}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"net/http"
 	"time"
+
+	"github.com/gozarr/gozarr/internal/sched/openfiles"
 )
 
 // An Option configures a store as it is opened.
@@ -29,7 +31,7 @@ func newConfig(opts []Option) config {
 	for _, opt := range opts {
 		opt(&c)
 	}
-	c.maxRequests = cmp.Or(max(c.maxRequests, 0), 128)
+	c.maxRequests = cmp.Or(max(c.maxRequests, 0), min(128, openfiles.Connections()))
 	c.patient = c.retries.Attempts <= 0 && c.retries.Delay <= 0
 	c.retries.Attempts = cmp.Or(max(c.retries.Attempts, 0), 10)
 	c.retries.Delay = cmp.Or(max(c.retries.Delay, 0), 25*time.Millisecond)
@@ -38,7 +40,8 @@ func newConfig(opts []Option) config {
 }
 
 // WithMaxRequests sets how many requests a remote store runs at once, and sizes its
-// connection pool to match. The default is 128. It runs fewer while the server throttles.
+// connection pool to match. The default is 128, or an eighth of the files that the process
+// may have open if that is less. It runs fewer while the server throttles.
 func WithMaxRequests(n int) Option { return func(c *config) { c.maxRequests = n } }
 
 // WithoutHedging stops a remote store from sending a read again when it is far slower than

@@ -27,9 +27,9 @@ type objectVersion interface {
 // cached something about it, or zero. If it has a version, then any other version, or a
 // missing object, gives [gozarr.ErrConflict].
 //
-// On local disk the file is open from here on, so later reads never conflict. Elsewhere
-// nothing is sent until the first read, and every response's version is compared with
-// the first. So ErrConflict and [gozarr.ErrNotFound] come from Snapshot or from a read.
+// On local disk the file is open from here on, so later reads conflict only if an NFS server
+// drops it. Elsewhere nothing is sent until the first read, and every response's version is compared
+// with the first. So ErrConflict and [gozarr.ErrNotFound] come from Snapshot or from a read.
 func (s *Store) Snapshot(ctx context.Context, key string, known Info) (*Snapshot, error) {
 	full, err := s.resolve(ctx, key)
 	if err != nil {

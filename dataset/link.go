@@ -9,6 +9,7 @@ import (
 	"github.com/gozarr/gozarr/dataset/internal/links"
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/sched"
+	"github.com/gozarr/gozarr/internal/sched/openfiles"
 	"github.com/gozarr/gozarr/internal/wording"
 )
 
@@ -66,7 +67,7 @@ func newLinkOpener(h *home) (*linkOpener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", wording.AllowLinks, err)
 	}
-	return &linkOpener{opener, sched.NewCrew(linkRequests)}, nil
+	return &linkOpener{opener, sched.NewCrew(min(linkRequests, openfiles.Connections()))}, nil
 }
 
 // resolve returns the bytes that each link points to.

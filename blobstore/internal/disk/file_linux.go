@@ -19,6 +19,7 @@ type status struct {
 	size              int64
 	regular, folder   bool
 	device, inode     uint64
+	links             uint64
 	modified, changed unix.Timespec
 }
 
@@ -26,7 +27,7 @@ func newStatus(st *unix.Stat_t) status {
 	kind := st.Mode & unix.S_IFMT
 	return status{
 		size: st.Size, regular: kind == unix.S_IFREG, folder: kind == unix.S_IFDIR,
-		device: st.Dev, inode: st.Ino, modified: st.Mtim, changed: st.Ctim,
+		device: st.Dev, inode: st.Ino, links: uint64(st.Nlink), modified: st.Mtim, changed: st.Ctim,
 	}
 }
 
@@ -63,13 +64,17 @@ func open(root, key, suffix string, flags int) (file, error) {
 	}
 }
 
-func openForReading(root, key string) (file, error) { return open(root, key, "", unix.O_RDONLY) }
+func (host) openForReading(root, key string) (file, error) { return open(root, key, "", unix.O_RDONLY) }
 
-func openLockFile(root, key string) (file, error) {
-	return open(root, key, lockSuffix, unix.O_WRONLY|unix.O_CREAT|unix.O_NOFOLLOW)
+func (host) openLockFile(root, key string, exclusive bool) (file, error) {
+	flags := unix.O_WRONLY | unix.O_CREAT | unix.O_NOFOLLOW
+	if exclusive {
+		flags |= unix.O_EXCL
+	}
+	return open(root, key, lockSuffix, flags)
 }
 
-func statusOf(root, key, suffix string) (status, error) {
+func (host) statusOf(root, key, suffix string) (status, error) {
 	var buffer pathBuffer
 	var st unix.Stat_t
 	path := buffer.join(root, key, suffix)
@@ -151,14 +156,10 @@ func (f file) write(p []byte) error {
 	return nil
 }
 
-func (f file) truncate() error {
-	return uninterrupted(func() error { return unix.Ftruncate(int(f), 0) })
-}
-
 func (f file) sync() error {
 	return os.NewSyscallError("fsync", uninterrupted(func() error { return unix.Fsync(int(f)) }))
 }
 
-func (f file) tryLock() error { return lockDescriptor(uintptr(f)) }
+func (f file) descriptor() uintptr { return uintptr(f) }
 
 func (f file) close() error { return unix.Close(int(f)) }

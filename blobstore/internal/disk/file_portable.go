@@ -13,6 +13,7 @@ type file struct{ os *os.File }
 type status struct {
 	size            int64
 	regular, folder bool
+	device, links   uint64
 	info            fs.FileInfo
 }
 
@@ -20,7 +21,9 @@ func newStatus(info fs.FileInfo, err error) (status, error) {
 	if err != nil {
 		return status{}, err
 	}
-	return status{size: info.Size(), regular: info.Mode().IsRegular(), folder: info.IsDir(), info: info}, nil
+	st := status{size: info.Size(), regular: info.Mode().IsRegular(), folder: info.IsDir(), info: info}
+	st.device, st.links = deviceAndLinks(info)
+	return st, nil
 }
 
 func sameFile(a, b status) bool { return os.SameFile(a.info, b.info) }
@@ -30,17 +33,21 @@ func unchanged(a, b status) bool {
 	return sameFile(a, b) && a.size == b.size && a.info.ModTime().Equal(b.info.ModTime())
 }
 
-func openForReading(root, key string) (file, error) {
-	f, err := openFile(filepath.Join(root, key), false)
+func (host) openForReading(root, key string) (file, error) {
+	f, err := openFile(filepath.Join(root, key), os.O_RDONLY)
 	return file{f}, err
 }
 
-func openLockFile(root, key string) (file, error) {
-	f, err := openFile(filepath.Join(root, key+lockSuffix), true)
+func (host) openLockFile(root, key string, exclusive bool) (file, error) {
+	flags := os.O_WRONLY | os.O_CREATE
+	if exclusive {
+		flags |= os.O_EXCL
+	}
+	f, err := openFile(filepath.Join(root, key+lockSuffix), flags)
 	return file{f}, err
 }
 
-func statusOf(root, key, suffix string) (status, error) {
+func (host) statusOf(root, key, suffix string) (status, error) {
 	return newStatus(statPath(filepath.Join(root, key+suffix)))
 }
 
@@ -61,7 +68,6 @@ func (f file) write(p []byte) error {
 	return err
 }
 
-func (f file) truncate() error { return f.os.Truncate(0) }
-func (f file) sync() error     { return f.os.Sync() }
-func (f file) tryLock() error  { return lockDescriptor(f.os.Fd()) }
-func (f file) close() error    { return f.os.Close() }
+func (f file) sync() error         { return f.os.Sync() }
+func (f file) descriptor() uintptr { return f.os.Fd() }
+func (f file) close() error        { return f.os.Close() }

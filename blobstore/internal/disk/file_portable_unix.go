@@ -9,12 +9,16 @@ import (
 )
 
 // openFile does not hang on a named pipe.
-func openFile(path string, asLock bool) (*os.File, error) {
-	flags := os.O_RDONLY
-	if asLock {
-		flags = os.O_WRONLY | os.O_CREATE | syscall.O_NOFOLLOW
+func openFile(path string, flags int) (*os.File, error) {
+	if flags&os.O_CREATE != 0 {
+		flags |= syscall.O_NOFOLLOW
 	}
 	return os.OpenFile(path, flags|syscall.O_NONBLOCK, 0o666)
+}
+
+func deviceAndLinks(info fs.FileInfo) (device, links uint64) {
+	st := info.Sys().(*syscall.Stat_t)
+	return uint64(st.Dev), uint64(st.Nlink)
 }
 
 func statPath(path string) (fs.FileInfo, error) { return os.Stat(path) }

@@ -6,6 +6,7 @@
 package disk
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -18,6 +19,7 @@ import (
 	"syscall"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/internal/sched/openfiles"
 )
 
 const lockSuffix = ".__lock"
@@ -47,24 +49,27 @@ type Folder struct {
 
 type tree struct {
 	Options
-	root string // absolute, with a separator at the end
-	seen atomic.Bool
-	open *openFiles
+	root       string // absolute, with a separator at the end
+	seen       atomic.Bool
+	kept       *keptFiles
+	system     system
+	lastDevice atomic.Pointer[knownDevice]
 }
 
 // New returns the folder at an absolute path, which need not exist yet.
 func New(root string, opts Options) *Folder {
 	const separator = string(filepath.Separator)
-	t := &tree{Options: opts, root: strings.TrimSuffix(root, separator) + separator, open: newOpenFiles()}
+	t := &tree{Options: opts, root: strings.TrimSuffix(root, separator) + separator, kept: newKeptFiles(), system: host{}}
+	openfiles.Measure()
 	if _, err := os.Stat(root); err == nil {
 		t.seen.Store(true)
 	}
-	runtime.AddCleanup(t, (*openFiles).clear, t.open)
+	runtime.AddCleanup(t, (*keptFiles).clear, t.kept)
 	return &Folder{tree: t}
 }
 
 // Close releases the files that snapshots left open.
-func (f *Folder) Close() { f.open.clear() }
+func (f *Folder) Close() { f.kept.clear() }
 
 // CheckKey refuses the keys that a file system cannot hold beneath the root.
 func CheckKey(key string) error {
@@ -144,7 +149,7 @@ func (t *tree) checkRoot() error {
 
 // openObject opens the regular file of a key.
 func (t *tree) openObject(key string) (file, status, error) {
-	fd, err := openForReading(t.root, key)
+	fd, err := t.system.openForReading(t.root, key)
 	if err != nil {
 		return fd, status{}, t.explain(key, err)
 	}
@@ -171,7 +176,11 @@ func checkRegular(st status) error {
 
 // Size returns the length of an object.
 func (f *Folder) Size(key string) (int64, error) {
-	st, err := statusOf(f.root, key, "")
+	var st status
+	err := whileStale(func() (err error) {
+		st, err = f.system.statusOf(f.root, key, "")
+		return err
+	})
 	if err != nil {
 		return 0, f.explain(key, err)
 	}
@@ -181,8 +190,30 @@ func (f *Folder) Size(key string) (int64, error) {
 
 // Read returns an object in a buffer from alloc. If it is longer than limit, Read
 // returns only its size, with a bare ErrTooLarge.
-func (f *Folder) Read(key string, limit int64, alloc func(int) []byte) ([]byte, int64, error) {
-	fd, st, err := f.openObject(key)
+func (f *Folder) Read(ctx context.Context, key string, limit int64, alloc func(int) []byte) (data []byte, size int64, err error) {
+	err = openfiles.Brief.Use(ctx, func() (err error) {
+		data, size, err = f.read(key, limit, alloc)
+		return err
+	})
+	return data, size, err
+}
+
+// Read is [Folder.Read] of the locked key. It does not wait for a file: if there is none to
+// spare, other holders of locks may be waiting for this one's.
+func (l *Lock) Read(limit int64, alloc func(int) []byte) ([]byte, int64, error) {
+	return l.folder.read(l.key, limit, alloc)
+}
+
+func (t *tree) read(key string, limit int64, alloc func(int) []byte) (data []byte, size int64, err error) {
+	err = whileStale(func() (err error) {
+		data, size, err = t.readOnce(key, limit, alloc)
+		return err
+	})
+	return data, size, err
+}
+
+func (t *tree) readOnce(key string, limit int64, alloc func(int) []byte) ([]byte, int64, error) {
+	fd, st, err := t.openObject(key)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -191,14 +222,14 @@ func (f *Folder) Read(key string, limit int64, alloc func(int) []byte) ([]byte, 
 		return nil, st.size, gozarr.ErrTooLarge
 	}
 	data := alloc(int(st.size))
-	if err := readFull(fd, data, 0); err != nil {
+	if err := readFull(t.system, fd, data, 0); err != nil {
 		return nil, 0, err
 	}
 	return data, st.size, nil
 }
 
-func readFull(fd file, p []byte, off int64) error {
-	err := fd.readAt(p, off)
+func readFull(sys system, fd file, p []byte, off int64) error {
+	err := sys.readAt(fd, p, off)
 	if err == io.EOF {
 		return fmt.Errorf("%w: the file shrank while it was read", gozarr.ErrCorrupt)
 	}

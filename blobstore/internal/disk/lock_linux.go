@@ -9,7 +9,7 @@ func lockDescriptor(fd uintptr) error {
 	switch err := uninterrupted(func() error { return unix.FcntlFlock(fd, unix.F_OFD_SETLK, &whole) }); err {
 	case unix.EAGAIN, unix.EACCES:
 		return errBusy
-	case unix.EINVAL, unix.ENOTSUP:
+	case unix.EINVAL, unix.ENOTSUP, errKernelUnsupported:
 		return flock(fd)
 	default:
 		return err

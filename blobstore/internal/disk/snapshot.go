@@ -1,15 +1,14 @@
 package disk
 
 import (
-	"crypto/rand"
+	"context"
+	"fmt"
 	"runtime"
-	"strconv"
-	"sync"
 	"sync/atomic"
-)
 
-// maxOpenFiles bounds the files that one store keeps open between snapshots.
-const maxOpenFiles = 256
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/internal/sched/openfiles"
+)
 
 // A File is one version of an object, held open. Inode, time and size can all repeat,
 // but an inode cannot be used again while it is open, so the open file is the version.
@@ -19,119 +18,79 @@ type File struct {
 	// so none is kept.
 	Version string
 
+	key    string
 	fd     file
 	status status
-	users  atomic.Int64
+	mount  mount
+	system system
+	kept   *keptFiles
+	users  atomic.Int64 // kept counts as one while it has the file
 }
 
-// ReadAt fills p from an offset inside the file.
-func (o *File) ReadAt(p []byte, off int64) error { return readFull(o.fd, p, off) }
+// ReadAt fills p from an offset inside the file. An NFS server does not keep a file for its
+// readers once another machine has replaced it, which gives [gozarr.ErrConflict].
+func (o *File) ReadAt(p []byte, off int64) error {
+	err := readFull(o.system, o.fd, p, off)
+	if isStale(err) {
+		o.kept.forget(o.key)
+		return fmt.Errorf("%w: the file was replaced or removed while it was open: %w", gozarr.ErrConflict, err)
+	}
+	return err
+}
 
 // Close must be called once for each [Folder.Open].
 func (o *File) Close() {
-	if o.users.Add(-1) == 0 {
+	switch o.users.Add(-1) {
+	case 0:
 		_ = o.fd.close()
+		openfiles.Ranged.Release()
+	case 1:
+		openfiles.Ranged.NoteIdle()
 	}
 }
 
 // Open returns the current version of an object.
-func (f *Folder) Open(key string) (*File, error) {
-	if o := f.open.get(key); o != nil {
-		if st, err := statusOf(f.root, key, ""); err == nil && unchanged(o.status, st) {
+func (f *Folder) Open(ctx context.Context, key string) (*File, error) {
+	if o := f.kept.get(key); o != nil {
+		if f.isCurrent(ctx, o) {
 			return o, nil
 		}
 		o.Close()
 	}
-	fd, st, err := f.openObject(key)
+	o := &File{key: key, system: f.system, kept: f.kept}
+	err := openfiles.Ranged.Open(ctx, func() error {
+		return whileStale(func() (err error) {
+			o.fd, o.status, err = f.openObject(key)
+			return err
+		})
+	})
 	if err != nil {
-		f.open.forget(key)
+		f.kept.forget(key)
 		return nil, err
 	}
-	o := &File{Size: st.size, fd: fd, status: st}
+	o.Size, o.mount = o.status.size, f.mountOf(o.fd, o.status)
 	o.users.Store(1)
 	if runtime.GOOS == "windows" {
 		return o, nil
 	}
-	return f.open.keep(key, o), nil
+	return f.kept.keep(o), nil
 }
 
-type openFiles struct {
-	id    string // keeps the versions of different stores apart
-	count atomic.Int64
-
-	mu     sync.RWMutex
-	files  map[string]*File
-	serial uint64
-}
-
-func newOpenFiles() *openFiles {
-	return &openFiles{id: rand.Text()[:13] + "-", files: map[string]*File{}}
-}
-
-func (c *openFiles) get(key string) *File {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	o := c.files[key]
-	if o != nil {
-		o.users.Add(1)
+// isCurrent reports whether a file's key still leads to it. An NFS client answers stat from
+// its cache for up to a minute, and asks the server when a file is opened.
+func (f *Folder) isCurrent(ctx context.Context, o *File) bool {
+	if o.mount != nfsMount {
+		st, err := f.system.statusOf(f.root, o.key, "")
+		return err == nil && unchanged(o.status, st)
 	}
-	return o
-}
-
-// keep takes over o. It returns o, or the same file as another goroutine just opened it.
-func (c *openFiles) keep(key string, o *File) *File {
-	kept, dropped := c.swap(key, o)
-	if dropped != nil {
-		dropped.Close()
-	}
-	return kept
-}
-
-func (c *openFiles) swap(key string, o *File) (kept, dropped *File) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	dropped = c.files[key]
-	if dropped != nil && unchanged(dropped.status, o.status) {
-		dropped.users.Add(1)
-		return dropped, o
-	}
-	if dropped == nil && len(c.files) >= maxOpenFiles {
-		// A random victim, unlike the oldest, leaves some hits to a scan that repeats.
-		for victim, file := range c.files {
-			delete(c.files, victim)
-			dropped = file
-			break
+	current := false
+	_ = openfiles.Brief.Use(ctx, func() error {
+		fd, st, err := f.openObject(o.key)
+		if err == nil {
+			current = unchanged(o.status, st)
+			_ = fd.close()
 		}
-	}
-	c.serial++
-	o.Version = c.id + strconv.FormatUint(c.serial, 36)
-	o.users.Add(1)
-	c.files[key] = o
-	c.count.Store(int64(len(c.files)))
-	return o, dropped
-}
-
-// forget lets go of a file that is being replaced, so that its space is freed.
-func (c *openFiles) forget(key string) {
-	if c.count.Load() == 0 {
-		return
-	}
-	c.mu.Lock()
-	o := c.files[key]
-	delete(c.files, key)
-	c.count.Store(int64(len(c.files)))
-	c.mu.Unlock()
-	if o != nil {
-		o.Close()
-	}
-}
-
-func (c *openFiles) clear() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, o := range c.files {
-		o.Close()
-	}
-	clear(c.files)
-	c.count.Store(0)
+		return err
+	})
+	return current
 }

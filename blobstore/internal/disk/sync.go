@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/internal/sched/openfiles"
 )
 
 // A batch collects the folders whose entries have changed.
@@ -76,16 +78,21 @@ func syncFolder(path string) error {
 	if runtime.GOOS == "windows" {
 		return nil // It has no such call; renames are written through instead.
 	}
-	dir, err := os.Open(path)
+	err := openfiles.Brief.Use(context.Background(), func() error { return openAndSync(path) })
 	if above := filepath.Dir(path); isMissing(err) && above != path {
 		return syncFolder(above)
 	}
+	return err
+}
+
+func openAndSync(path string) error {
+	dir, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer dir.Close()
 	err = dir.Sync()
-	if errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
+	if errors.Is(err, syscall.EINVAL) || isUnsupported(err) {
 		return nil // Some network file systems cannot sync a folder.
 	}
 	return err

@@ -37,9 +37,13 @@ func longPath(path string) (*uint16, error) {
 }
 
 // openFile, unlike os.OpenFile, lets the file be renamed and deleted while it is open.
-func openFile(path string, asLock bool) (*os.File, error) {
-	if asLock {
-		return openHandle(path, windows.GENERIC_READ|windows.GENERIC_WRITE, windows.OPEN_ALWAYS, windows.FILE_FLAG_OPEN_REPARSE_POINT)
+func openFile(path string, flags int) (*os.File, error) {
+	if flags&os.O_CREATE != 0 {
+		disposition := uint32(windows.OPEN_ALWAYS)
+		if flags&os.O_EXCL != 0 {
+			disposition = windows.CREATE_NEW
+		}
+		return openHandle(path, windows.GENERIC_READ|windows.GENERIC_WRITE, disposition, windows.FILE_FLAG_OPEN_REPARSE_POINT)
 	}
 	return openHandle(path, windows.GENERIC_READ, windows.OPEN_EXISTING, windows.FILE_FLAG_BACKUP_SEMANTICS)
 }
@@ -70,6 +74,9 @@ func statPath(path string) (fs.FileInfo, error) {
 	defer f.Close()
 	return f.Stat()
 }
+
+// deviceAndLinks has neither to report, so an empty file's second name goes unnoticed.
+func deviceAndLinks(fs.FileInfo) (device, links uint64) { return 0, 1 }
 
 func renameFile(from, to string) error {
 	source, err := longPath(from)

@@ -13,22 +13,35 @@ import (
 	"syscall"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/internal/sched/openfiles"
 )
 
 // eachEntry streams a folder's entries. A missing folder, or a file, has none.
 func (f *Folder) eachEntry(ctx context.Context, dir string, visit func(key string, entry fs.DirEntry) error) error {
-	// The trailing dot fails on anything but a folder, where opening a named pipe would block.
-	folder, err := os.Open(f.path(dir) + string(os.PathSeparator) + ".")
+	var folder *os.File
+	err := openfiles.Brief.Open(ctx, func() (err error) {
+		// The trailing dot fails on anything but a folder, where opening a named pipe would block.
+		folder, err = os.Open(f.path(dir) + string(os.PathSeparator) + ".")
+		return err
+	})
 	if err != nil {
 		if err = f.explain(dir, err); err == gozarr.ErrNotFound || errors.Is(err, ErrNotFolder) {
 			return nil
 		}
 		return err
 	}
-	defer folder.Close()
 	f.markSeen()
-	for {
-		entries, err := folder.ReadDir(1024)
+	entries, err := readEntries(folder)
+	// visit may take long and open other files, so only a folder with more to read stays open.
+	if err != nil {
+		_ = folder.Close()
+	} else {
+		openfiles.Ranged.Adopt()
+		defer openfiles.Ranged.Release()
+		defer folder.Close()
+	}
+	openfiles.Brief.Release()
+	for ; ; entries, err = readEntries(folder) {
 		for _, entry := range entries {
 			if err := ctx.Err(); err != nil {
 				return err
@@ -44,6 +57,17 @@ func (f *Folder) eachEntry(ctx context.Context, dir string, visit func(key strin
 			return err
 		}
 	}
+}
+
+// readEntries returns a folder's next entries, and io.EOF with the last of them.
+func readEntries(folder *os.File) (entries []fs.DirEntry, err error) {
+	const atOnce = 1024
+	for len(entries) < atOnce && err == nil {
+		var more []fs.DirEntry
+		more, err = folder.ReadDir(atOnce - len(entries))
+		entries = append(entries, more...)
+	}
+	return entries, err
 }
 
 // eachEntryListedFirst lets visit change the folder, which can make a streamed listing skip entries.
@@ -168,9 +192,12 @@ func (f *Folder) RemoveHollow(dir string) bool {
 		if !isLock || !isLeftover(key, entry) {
 			return errFolder
 		}
-		lock, err := f.tryLock(key)
-		if err == nil {
+		lock, err := f.tryLock(context.Background(), key, openfiles.Brief)
+		switch err {
+		case nil:
 			lock.unlock()
+		case errLeftover:
+			return nil // It has been removed.
 		}
 		return err
 	})

@@ -6,105 +6,11 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"syscall"
-	"time"
 
 	"github.com/gozarr/gozarr"
-	"github.com/gozarr/gozarr/internal/wording"
 )
-
-// A Lock is the sole right to change one key. Replace, Remove or Release ends it.
-type Lock struct {
-	folder *Folder
-	key    string
-	fd     file
-	held   bool
-}
-
-var errBusy = errors.New("another writer holds the lock")
-
-// Lock waits for a key's lock, and makes the folders that lead to it.
-func (f *Folder) Lock(ctx context.Context, key string) (Lock, error) {
-	// A blocking lock call cannot be cancelled and pins a thread, so poll.
-	const firstPause, longestPause = 100 * time.Microsecond, 5 * time.Millisecond
-	// A delete may prune a new folder before the lock file is in it, but not for ever.
-	const mostPrunes = 1000
-	for pause, prunes := firstPause, 0; ; {
-		lock, err := f.tryLock(key)
-		switch {
-		case err == nil:
-			return lock, nil
-		case err == errBusy:
-			time.Sleep(pause/2 + rand.N(pause/2))
-			pause = min(2*pause, longestPause)
-		case isMissing(err) && prunes < mostPrunes:
-			prunes++
-			if err := f.explain(key+lockSuffix, err); err != gozarr.ErrNotFound {
-				return Lock{}, err
-			}
-			if err := f.makeFolder(f.path(parent(key))); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return Lock{}, refusal(err)
-			}
-		default:
-			return Lock{}, refusal(err)
-		}
-		if err := ctx.Err(); err != nil {
-			return Lock{}, err
-		}
-	}
-}
-
-func refusal(err error) error {
-	if errors.Is(err, syscall.EROFS) {
-		return fmt.Errorf("%w: %w", gozarr.ErrReadOnly, err)
-	}
-	return err
-}
-
-func (f *Folder) tryLock(key string) (Lock, error) {
-	fd, err := openLockFile(f.root, key)
-	if err != nil {
-		return Lock{}, err
-	}
-	f.markSeen()
-	st, err := f.claim(fd, key)
-	if err == nil && st.size > 0 {
-		err = fd.truncate() // A writer died here.
-	}
-	if err != nil {
-		_ = fd.close()
-		return Lock{}, err
-	}
-	return Lock{folder: f, key: key, fd: fd, held: true}, nil
-}
-
-// claim locks an open lock file. The lock counts only if the file still has its name:
-// the last holder may have renamed or removed it since it was opened.
-func (f *Folder) claim(fd file, key string) (status, error) {
-	switch err := fd.tryLock(); {
-	case errors.Is(err, errors.ErrUnsupported), errors.Is(err, syscall.ENOLCK):
-		if !f.SingleWriter {
-			return status{}, fmt.Errorf("%w: the file system has no locks (%v); if nothing else writes here, use %s", gozarr.ErrUnsupported, err, wording.SingleWriter)
-		}
-	case err != nil:
-		return status{}, err
-	}
-	held, err := fd.status()
-	if err != nil {
-		return held, err
-	}
-	named, err := statusOf(f.root, key, lockSuffix)
-	if isMissing(err) || err == nil && !sameFile(held, named) {
-		return held, errBusy
-	}
-	if err != nil {
-		return held, err
-	}
-	return held, checkRegular(held)
-}
 
 // Writer takes content ahead of [Lock.Replace], whose data then follows it.
 func (l *Lock) Writer() io.Writer { return fileWriter{l.fd} }
@@ -125,8 +31,7 @@ func (l *Lock) Replace(data []byte) error {
 		l.Release()
 		return err
 	}
-	l.held = false
-	if err := l.fd.close(); err != nil {
+	if err := l.close(); err != nil {
 		return fmt.Errorf("%w: %w", gozarr.ErrOutcomeUnknown, err)
 	}
 	return f.changed(parent(l.key))
@@ -137,12 +42,10 @@ func (l *Lock) publish(data []byte) error {
 	if err := l.fd.write(data); err != nil {
 		return err
 	}
-	if f.Sync {
-		if err := l.fd.sync(); err != nil {
-			return err
-		}
+	if err := l.settle(); err != nil {
+		return err
 	}
-	f.open.forget(l.key)
+	f.kept.forget(l.key)
 	err := renameLockFile(f.root, l.key)
 	if err != nil && isFolder(f.path(l.key)) {
 		if !f.RemoveHollow(l.key) {
@@ -151,6 +54,18 @@ func (l *Lock) publish(data []byte) error {
 		return renameLockFile(f.root, l.key)
 	}
 	return err
+}
+
+// settle brings out the errors of earlier writes, while the old object is still there.
+// A server may report a full quota only when the file is synced or closed.
+func (l *Lock) settle() error {
+	switch {
+	case l.folder.Sync:
+		return l.fd.sync()
+	case l.mount != localMount:
+		return l.folder.system.flush(l.fd)
+	}
+	return nil
 }
 
 // Remove deletes the key, and the folders that this leaves empty.
@@ -165,7 +80,7 @@ func (l *Lock) Remove() error {
 }
 
 func (l *Lock) unlink() error {
-	l.folder.open.forget(l.key)
+	l.folder.kept.forget(l.key)
 	path := l.folder.path(l.key)
 	if isFolder(path) {
 		if l.folder.RemoveHollow(l.key) {
@@ -177,21 +92,6 @@ func (l *Lock) unlink() error {
 		return err
 	}
 	return nil
-}
-
-// Release gives the lock up with the key unchanged. It does nothing once the lock has ended.
-func (l *Lock) Release() {
-	if l.held {
-		l.unlock()
-		l.folder.prune(parent(l.key))
-	}
-}
-
-func (l *Lock) unlock() {
-	l.held = false
-	// A lock file that stays behind is harmless: the next writer takes it over.
-	_ = removeFile(l.folder.path(l.key) + lockSuffix)
-	_ = l.fd.close()
 }
 
 // Delete removes a key. One that is absent already needs no lock: the delete simply

@@ -17,6 +17,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/sched/openfiles"
 	"github.com/gozarr/gozarr/internal/wording"
 )
 
@@ -110,7 +111,12 @@ func (o *Opener) read(ctx context.Context, link, credential string) ([]byte, err
 	case l.Store != nil:
 		return l.Store.Get(ctx, filepath.ToSlash(relative), l.MaxBytes)
 	case t.local():
-		return l.readFile(relative)
+		var data []byte
+		err := openfiles.Brief.Use(ctx, func() (err error) {
+			data, err = l.readFile(relative)
+			return err
+		})
+		return data, err
 	case t.web():
 		return o.download(ctx, l, t)
 	}

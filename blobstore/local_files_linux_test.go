@@ -1,0 +1,155 @@
+package blobstore_test
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/testing/processtest"
+)
+
+// underFileLimit reports whether the test is in a process of its own, which then has the limit.
+// It returns a folder of objects, each of which holds its number.
+func underFileLimit(t *testing.T, limit uint64, objects int) (dir string, ok bool) {
+	t.Parallel()
+	if !processtest.Alone(t) {
+		return "", false
+	}
+	must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: limit, Max: limit}))
+	dir = t.TempDir()
+	for i := range objects {
+		writeFile(t, filepath.Join(dir, strconv.Itoa(i)), strconv.Itoa(i))
+	}
+	return dir, true
+}
+
+// takeSpareFiles opens as many files as the process still can.
+func takeSpareFiles() (taken []*os.File) {
+	for {
+		f, err := os.Open(os.DevNull)
+		if err != nil {
+			return taken
+		}
+		taken = append(taken, f)
+	}
+}
+
+func closeFiles(files []*os.File) {
+	for _, f := range files {
+		f.Close()
+	}
+}
+
+func readRanges(t *testing.T, s *blobstore.Store, objects int) {
+	t.Helper()
+	for i := range objects {
+		key := strconv.Itoa(i)
+		if got, err := readAt(t, s, key, 0, len(key)); got != key || err != nil {
+			t.Fatalf("%s: %q, %v", key, got, err)
+		}
+	}
+}
+
+func TestManyStoresLeaveMostFilesToTheProgram(t *testing.T) {
+	dir, ok := underFileLimit(t, 1024, 300)
+	if !ok {
+		return
+	}
+	for range 20 {
+		readRanges(t, open(t, dir), 300)
+	}
+	spare := takeSpareFiles()
+	defer closeFiles(spare)
+	if len(spare) < 700 {
+		t.Errorf("%d files are left", len(spare))
+	}
+}
+
+// crowd has many goroutines use a store in every way at once, and pause while they hold files.
+func crowd(t *testing.T, s *blobstore.Store, nested bool) {
+	ctx := t.Context()
+	var callers sync.WaitGroup
+	for i := range 100 {
+		callers.Go(func() {
+			key := strconv.Itoa(i)
+			o, err := s.Snapshot(ctx, key, blobstore.Info{})
+			if err == nil {
+				time.Sleep(time.Millisecond)
+				err = errors.Join(o.ReadAt(ctx, make([]byte, 1), 0), o.Close())
+			}
+			err = errors.Join(err, s.Update(ctx, key, noLimit, func(old []byte, _ bool) (blobstore.Change, error) {
+				time.Sleep(time.Millisecond)
+				change := blobstore.Change{Data: []byte(string(old) + "+")}
+				if !nested {
+					return change, nil
+				}
+				_, err := readAt(t, s, key, 0, 1)
+				return change, errors.Join(err, get(t, s, key), s.Put(ctx, "copies/"+key, old))
+			}))
+			for e, listErr := range s.List(ctx, "") {
+				runtime.Gosched()
+				if err = errors.Join(err, listErr); listErr == nil && nested {
+					err = errors.Join(err, get(t, s, e.Key))
+				}
+				break //nolint:staticcheck // One entry is enough.
+			}
+			if err != nil {
+				t.Error(err)
+			}
+			wantObject(t, s, key, key+"+")
+		})
+	}
+	callers.Wait()
+}
+
+func TestConcurrentAndNestedUseStaysUnderALowLimit(t *testing.T) {
+	if dir, ok := underFileLimit(t, 64, 100); ok {
+		crowd(t, open(t, dir, blobstore.WithoutSync()), true)
+	}
+}
+
+func TestFilesAreGivenBackWhenTheProgramHasTakenTheRest(t *testing.T) {
+	dir, ok := underFileLimit(t, 128, 100)
+	if !ok {
+		return
+	}
+	idle, s := open(t, dir), open(t, dir, blobstore.WithoutSync())
+	readRanges(t, idle, 3)
+	taken := takeSpareFiles()
+	defer func() { closeFiles(taken) }()
+	readRanges(t, s, 100)
+	crowd(t, s, false)
+	must(t, s.Close())
+
+	taken = append(taken, takeSpareFiles()...)
+	wantError(t, get(t, idle, "0"), syscall.EMFILE, "the process may have 128")
+}
+
+func TestOneGoroutineMayHoldMoreSnapshotsThanTheirShare(t *testing.T) {
+	dir, ok := underFileLimit(t, 64, 30)
+	if !ok {
+		return
+	}
+	s := open(t, dir)
+	var held []*blobstore.Snapshot
+	for i := range 30 {
+		o, err := s.Snapshot(t.Context(), strconv.Itoa(i), blobstore.Info{})
+		must(t, err)
+		held = append(held, o)
+	}
+	for _, o := range held {
+		must(t, errors.Join(o.ReadAt(t.Context(), make([]byte, 1), 0), o.Close()))
+	}
+	spare := takeSpareFiles()
+	defer closeFiles(spare)
+	if len(spare) < 36 {
+		t.Errorf("afterwards only %d files are left", len(spare))
+	}
+}

@@ -1,0 +1,5 @@
+//go:build !unix
+
+package openfiles
+
+func softLimit() uint64 { return highestLimit }
