@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
 	"regexp"
 	"slices"
@@ -15,15 +14,6 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 )
-
-// publicParameters are those that a URL may have. Any other might be a signature or a token.
-var publicParameters = []string{
-	"sync", "read_only", "single_writer", "forbidden_as_missing", "anonymous",
-	"endpoint", "region", "profile", "use_path_style", "s3ForcePathStyle", "disable_https", "hostname_immutable",
-	"accelerate", "dualstack", "fips", "rate_limiter_capacity", "ssetype", "kmskeyid",
-	"request_checksum_calculation", "response_checksum_validation",
-	"universe_domain", "domain", "protocol", "localemu", "cdn", "storage_account",
-}
 
 var (
 	// adapterPattern finds the end of a URL pipeline's root.
@@ -60,23 +50,6 @@ func openOnLauncher(ctx context.Context, address string) (st *blobstore.Store, w
 		workerURL += format[1]
 	}
 	return st, workerURL, nil
-}
-
-func checkPublic(u *url.URL) error {
-	const advice = "which would travel in the pipeline; give the workers credentials of their own"
-	where := u.Scheme + "://" + u.Host + u.Path
-	if u.Scheme == "mem" {
-		return fmt.Errorf("%w: workers cannot reach a store in the launcher's memory", gozarr.ErrInvalid)
-	}
-	query, err := url.ParseQuery(u.RawQuery)
-	if endpoint, _ := url.Parse(query.Get("endpoint")); u.User != nil || endpoint == nil || endpoint.User != nil || endpoint.RawQuery != "" {
-		return fmt.Errorf("%w: the URL of %s may hold a password, %s", gozarr.ErrInvalid, where, advice)
-	}
-	isPrivate := func(name string) bool { return !slices.Contains(publicParameters, name) }
-	if err != nil || slices.ContainsFunc(slices.Collect(maps.Keys(query)), isPrivate) {
-		return fmt.Errorf("%w: the URL of %s has a parameter that may be a secret, %s", gozarr.ErrInvalid, where, advice)
-	}
-	return nil
 }
 
 // openDestination is openOnLauncher for a store that the workers write.
