@@ -15,6 +15,7 @@ import (
 // local is the backend for a folder on disk.
 type local struct {
 	folder *disk.Folder
+	names  *stagedNames // nil unless the folder stages a new archive
 	*counters
 }
 
@@ -30,7 +31,7 @@ func fileURL(path string) url.URL { return url.URL{Scheme: "file", Path: urlPath
 func (l *local) checkKey(key string) error { return disk.CheckKey(key) }
 
 func (l *local) get(ctx context.Context, key string, limit int64, alloc func(int) []byte) ([]byte, error) {
-	data, size, err := l.folder.Read(ctx, key, limit, alloc)
+	data, size, err := l.folder.Read(ctx, l.names.toDisk(key), limit, alloc)
 	return l.countRead(data, size, limit, err)
 }
 
@@ -45,12 +46,12 @@ func (l *local) countRead(data []byte, size, limit int64, err error) ([]byte, er
 
 func (l *local) stat(_ context.Context, key string) (Info, error) {
 	l.lookups.Add(1)
-	size, err := l.folder.Size(key)
+	size, err := l.folder.Size(l.names.toDisk(key))
 	return Info{Size: size}, err
 }
 
 func (l *local) put(ctx context.Context, key string, data []byte) error {
-	lock, err := l.folder.Lock(ctx, key)
+	lock, err := l.folder.Lock(ctx, l.names.toDisk(key))
 	if err != nil {
 		return err
 	}
@@ -67,7 +68,7 @@ func (l *local) replace(lock *disk.Lock, data []byte) error {
 }
 
 func (l *local) create(ctx context.Context, key string, data []byte) error {
-	lock, err := l.folder.Lock(ctx, key)
+	lock, err := l.folder.Lock(ctx, l.names.toDisk(key))
 	if err != nil {
 		return err
 	}
@@ -80,7 +81,7 @@ func (l *local) create(ctx context.Context, key string, data []byte) error {
 
 // stream is put or create for an object that is too large to hold in memory.
 func (l *local) stream(ctx context.Context, key string, overwrite bool, write func(io.Writer) error) error {
-	lock, err := l.folder.Hold(ctx, key)
+	lock, err := l.folder.Hold(ctx, l.names.toDisk(key))
 	if err != nil {
 		return err
 	}
@@ -97,7 +98,7 @@ func (l *local) stream(ctx context.Context, key string, overwrite bool, write fu
 }
 
 func (l *local) checkVacant(key string) error {
-	switch _, err := l.folder.Size(key); {
+	switch _, err := l.folder.Size(l.names.toDisk(key)); {
 	case err == nil:
 		return gozarr.ErrExists
 	case !l.vacant(key, err):
@@ -108,7 +109,7 @@ func (l *local) checkVacant(key string) error {
 
 // vacant reports whether a failed read of a locked key leaves it free for a new object.
 func (l *local) vacant(key string, err error) bool {
-	return err == gozarr.ErrNotFound || errors.Is(err, ErrObstructed) && l.folder.RemoveHollow(key)
+	return err == gozarr.ErrNotFound || errors.Is(err, ErrObstructed) && l.folder.RemoveHollow(l.names.toDisk(key))
 }
 
 func (l *local) update(ctx context.Context, key string, limit int64, f updateFunc) error {
@@ -117,7 +118,7 @@ func (l *local) update(ctx context.Context, key string, limit int64, f updateFun
 	var old []byte
 	var exists bool
 	err := openfiles.Retry(ctx, func() (err error) {
-		if lock, err = l.folder.Hold(ctx, key); err != nil {
+		if lock, err = l.folder.Hold(ctx, l.names.toDisk(key)); err != nil {
 			return err
 		}
 		data, size, err := lock.Read(limit, pool.Get)
@@ -145,25 +146,25 @@ func (l *local) update(ctx context.Context, key string, limit int64, f updateFun
 
 func (l *local) delete(ctx context.Context, key string) error {
 	l.deletes.Add(1)
-	return l.folder.Delete(ctx, key)
+	return l.folder.Delete(ctx, l.names.toDisk(key))
 }
 
 func (l *local) list(ctx context.Context, dir string, shallow bool, visit func(Entry) error) error {
 	l.lists.Add(1)
-	return l.folder.Walk(ctx, dir, shallow, func(key string, size int64, folder bool) error {
-		return visit(Entry{Key: key, Size: size, Dir: folder})
+	return l.folder.Walk(ctx, l.names.toDisk(dir), shallow, func(key string, size int64, folder bool) error {
+		return visit(Entry{Key: l.names.fromDisk(key), Size: size, Dir: folder})
 	})
 }
 
 func (l *local) deleteAll(ctx context.Context, dir string) error {
-	n, err := l.folder.DeleteAll(ctx, dir)
+	n, err := l.folder.DeleteAll(ctx, l.names.toDisk(dir))
 	l.deletes.Add(n)
 	return err
 }
 
 func (l *local) batch() (backend, func() error) {
 	view, commit := l.folder.Batch()
-	return &local{folder: view, counters: l.counters}, commit
+	return &local{folder: view, names: l.names, counters: l.counters}, commit
 }
 
 func (l *local) close() error {
@@ -172,7 +173,7 @@ func (l *local) close() error {
 }
 
 func (l *local) snapshot(ctx context.Context, key string, known Info) (objectVersion, error) {
-	file, err := l.folder.Open(ctx, key)
+	file, err := l.folder.Open(ctx, l.names.toDisk(key))
 	if err == gozarr.ErrNotFound && known.Version != "" {
 		return nil, errReplaced
 	}

@@ -174,8 +174,8 @@ func (s *Store) Remote() bool { return s.remote }
 // LocalFolder reports whether the store is a local folder, where a small range of any
 // object costs next to nothing. It is false for a zip archive.
 func (s *Store) LocalFolder() bool {
-	_, ok := s.backend.(*local)
-	return ok
+	folder, ok := s.backend.(*local)
+	return ok && folder.names == nil
 }
 
 // Durable reports whether writes wait for a local disk to sync.

@@ -57,6 +57,8 @@ func createZip(ctx context.Context, text string, c config) (*Store, error) {
 	c.noSync = true
 	// Both are made while the folder exists, so that neither takes its loss for emptiness.
 	s, staged := newLocal(a.staging, c), newLocal(a.staging, c)
+	names := newStagedNames()
+	s.backend.(*local).names, staged.backend.(*local).names = names, names
 	s.location, s.adapters = a.holder.archiveAddress(a.key)
 	s.format = p.Format
 	s.finish = func(publish bool) error {

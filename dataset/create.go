@@ -49,7 +49,9 @@ func (w *Writer) create(ctx context.Context, spec Spec) error {
 	}
 	m.Writer = w.token()
 	nodes := map[string]metadata.Node{}
+	var paths []string
 	for _, p := range m.parts() {
+		paths = append(paths, h.key(p.path))
 		a, err := p.newArray(spec.Layouts[p.column], m.BlockRows)
 		if err != nil {
 			return fmt.Errorf("column %q: %w", p.column, err)
@@ -61,6 +63,9 @@ func (w *Writer) create(ctx context.Context, spec Spec) error {
 		return err
 	}
 	if root, err = m.root(root, nodes); err != nil {
+		return err
+	}
+	if err := node.CheckApart(ctx, h.store, paths); err != nil {
 		return err
 	}
 	if !h.overwrite {

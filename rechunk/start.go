@@ -19,7 +19,7 @@ import (
 	"github.com/gozarr/gozarr/internal/wording"
 )
 
-// Check returns the error that [Plan.Start] would refuse with. It writes nothing.
+// Check returns the error that [Plan.Start] would refuse with. It changes nothing.
 func (p *Plan) Check(ctx context.Context, src, dst *blobstore.Store, opts ...Option) error {
 	_, _, err := p.inspect(ctx, src, dst, applyOptions(opts))
 	return err
@@ -101,6 +101,13 @@ func (p *Plan) inspect(ctx context.Context, src, dst *blobstore.Store, o options
 		if err := checkLinks(ctx, src, dst); err != nil {
 			return want, state, err
 		}
+	}
+	paths := []string{node.CopyFolder}
+	for _, n := range p.nodes {
+		paths = append(paths, n.Path)
+	}
+	if err := node.CheckApart(ctx, dst, paths); err != nil {
+		return want, state, err
 	}
 	if state, err = staging.Inspect(ctx, dst); err != nil {
 		return want, state, err

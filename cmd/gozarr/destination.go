@@ -75,6 +75,9 @@ func findArchive(p string, local bool) (archive, inside bool) {
 //
 // A 403 never reads as missing here, or a destination that is in use could pass for empty.
 func (d *destination) open(ctx context.Context, overwrite bool) (st *blobstore.Store, finish func(error) error, err error) {
+	if err := node.CheckAddressSpelling(ctx, d.Pipeline); err != nil {
+		return nil, nil, err
+	}
 	// The format is that of the new node, and an old one of either format may be overwritten.
 	place := d.Place()
 	switch {

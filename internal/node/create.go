@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -107,7 +108,7 @@ func prepare(ctx context.Context, st *blobstore.Store, path string, n metadata.N
 			c.missingParents = append(c.missingParents, parent)
 		}
 	}
-	return c, err
+	return c, cmp.Or(CheckSpelling(ctx, st, c.path), err)
 }
 
 // CheckWritable refuses a read-only store.
@@ -200,6 +201,7 @@ func (c creation) commit(ctx context.Context) error {
 		err := CreateBareGroup(ctx, c.st, parent, c.node.Format())
 		if errors.Is(err, gozarr.ErrExists) {
 			_, err = c.checkParent(ctx, parent)
+			err = cmp.Or(CheckSpelling(ctx, c.st, parent), err)
 		}
 		if err != nil {
 			return err

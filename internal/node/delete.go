@@ -31,6 +31,10 @@ func Delete(ctx context.Context, st *blobstore.Store, path string) error {
 	if err := CheckWritable(st); err != nil {
 		return err
 	}
+	// Deleting a link harms nothing that it leads to.
+	if err := checkSpelling(ctx, st, path, true); err != nil {
+		return err
+	}
 	proof, err := firstPresent(ctx, st, path, ZarrJSON, Zarray, Zgroup, deleteMarker)
 	if err != nil {
 		return err

@@ -62,6 +62,9 @@ func Inspect(ctx context.Context, st *blobstore.Store) (State, error) {
 	if err := checkFoldersAbove(ctx, st); err != nil {
 		return State{}, err
 	}
+	if err := node.CheckSpelling(ctx, st, ""); err != nil {
+		return State{}, err
+	}
 	// Listing comes first: a run that starts meanwhile makes its claim before its chunks.
 	var state State
 	for entry, err := range st.List(ctx, "") {
