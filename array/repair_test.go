@@ -10,6 +10,7 @@ import (
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/internal/testing/faultstore"
+	"github.com/gozarr/gozarr/metadata"
 )
 
 // Each array has 6 by 3 elements, in one object of 8 by 4.
@@ -89,4 +90,33 @@ func TestARepairDropsNoRowThatTheHandleHasNotSeen(t *testing.T) {
 			equal(t, "values", readAll(t, open(t, st)), sequence(1, 24))
 		})
 	}
+}
+
+// Another writer has filled the whole shard, and has yet to publish its larger shape.
+func TestARepairKeepsTheInnerChunksThatAreSound(t *testing.T) {
+	ctx, st := t.Context(), blobstore.NewMemory()
+	a := create(t, st, array.Spec{Shape: []int{3}, Chunks: []int{2}, Shards: []int{8}})
+	grown, err := a.Metadata().WithShape([]int{8})
+	must(t, err)
+	ahead, err := array.FromMetadata(st, "", grown)
+	must(t, err)
+	must(t, array.Write(ctx, ahead, sequence(1, 8)))
+	shard, err := st.Get(ctx, "c/0", 1<<20)
+	must(t, err)
+	shard[0]++
+	must(t, st.Put(ctx, "c/0", shard))
+	must(t, array.Write(ctx, a, []int32{-1, -2, -3}))
+	equal(t, "values", readAll(t, ahead), []int32{-1, -2, -3, 4, 5, 6, 7, 8})
+}
+
+func TestAChunkOfAnotherGridIsNotTakenForDamage(t *testing.T) {
+	ctx, st := t.Context(), blobstore.NewMemory()
+	edges := func(first, second int) array.Spec {
+		return array.Spec{Shape: []int{6}, Edges: [][]metadata.Run{{{Length: first, Count: 1}, {Length: second, Count: 1}}}}
+	}
+	stale := create(t, st, edges(4, 4))
+	a := create(t, st, edges(1, 5), array.WithOverwrite())
+	must(t, array.Write(ctx, a, sequence(1, 6)))
+	wantError(t, array.Write(ctx, stale, sequence(1, 2), array.Range(4, 6)), gozarr.ErrCorrupt)
+	equal(t, "values", readAll(t, a), sequence(1, 6))
 }

@@ -75,6 +75,9 @@ func (w *writing) store(ctx context.Context, o storedObject, t *chunkio.Task, en
 		return w.swap(ctx, o, t, func([]byte) (chunkio.Encoded, error) { return encode(nil) })
 	}
 	encoded, err := encode(nil)
+	if err == nil && encoded.Bytes == nil && w.batch.MayReappear(o.key) {
+		encoded, err = o.chain.EncodeFill()
+	}
 	if err != nil {
 		return err
 	}
@@ -99,10 +102,10 @@ func (w *writing) covers(t *chunkio.Task) bool {
 	return t.Covers(w.v.countInside(t.Coords))
 }
 
-// needsNonce reports whether an object that is replaced unread gets a nonce. Without one it could
-// return to a version that a delayed compare-and-swap names. An array that is being built, as by a
-// copy, has had no such request.
+// needsNonce reports whether an object gets a nonce. Without one, even a write that compares nothing
+// could bring back a version that a delayed compare-and-swap names. An array that is being built,
+// as by a copy, keeps its plain bytes, and so promises the store nothing about them.
 func (w *writing) needsNonce(o storedObject) bool {
 	building := w.a.opts.soleWriter && !w.a.loaded.Load()
-	return o.chain.AddNonce != nil && w.batch.RepeatsVersions() && !building
+	return o.chain.AddNonce != nil && (w.a.opts.guard != nil || w.batch.RepeatsVersions() && !building)
 }

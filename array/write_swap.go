@@ -7,6 +7,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/chunkgrid"
 	"github.com/gozarr/gozarr/internal/chunkio"
 	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/shapes"
@@ -39,13 +40,12 @@ func (w *writing) swap(ctx context.Context, o storedObject, t *chunkio.Task, enc
 			}
 			change.Delete = true
 		}
-		guard := w.a.opts.guard
-		if encoded.Bytes != nil && o.chain.AddNonce != nil && (guard != nil || w.batch.RepeatsVersions()) {
+		if encoded.Bytes != nil && w.needsNonce(o) {
 			encoded, err = o.chain.AddNonce(encoded)
 			change.NeverRepeats = true
 		}
-		if err == nil && guard != nil {
-			err = guard(ctx)
+		if err == nil && w.a.opts.guard != nil {
+			err = w.a.opts.guard(ctx)
 		}
 		change.Data, change.Skip = encoded.Bytes, encoded.Bytes == nil
 		return change, err
@@ -68,17 +68,18 @@ func (w *writing) swap(ctx context.Context, o storedObject, t *chunkio.Task, enc
 // version that is replaced holds no element outside that shape.
 func (w *writing) encodeOrRepair(ctx context.Context, o storedObject, t *chunkio.Task, old []byte, encode encoder) (chunkio.Encoded, error) {
 	encoded, err := encode(old)
-	if err == nil || old == nil {
+	if old == nil || !chunkio.Undecodable(err) {
 		return encoded, err
 	}
 	defer func() { t.Inside = nil }()
 	if t.Inside = w.freshInside(ctx, t.Coords); t.Inside == nil {
 		return chunkio.Encoded{}, err
 	}
-	if t.Replaces(o.chain.Chunk) {
-		old = nil
+	// The chain keeps what it still can. A row writer's merge bypasses it for the outermost shard.
+	if encoded, err = encode(old); t.Repairs(err) {
+		return encode(nil)
 	}
-	return encode(old)
+	return encoded, err
 }
 
 func (w *writing) coversFreshShape(ctx context.Context, t *chunkio.Task) bool {
@@ -101,8 +102,18 @@ func (w *writing) freshInside(ctx context.Context, coords []int) []int {
 		return nil
 	}
 	fresh, err := node.Load(ctx, w.a.store, w.a.path)
-	if err != nil || fresh.Array == nil || signatureOf(fresh.Array) != w.v.signature.Value() || !growTo(fresh.Array.Shape()) {
+	if err != nil || fresh.Array == nil || signatureOf(fresh.Array) != w.v.signature.Value() {
 		return nil
+	}
+	grid, err := chunkgrid.New(fresh.Array.Shape(), fresh.Array.Grid())
+	if err != nil || !grid.Contains(coords) || !growTo(fresh.Array.Shape()) {
+		return nil
+	}
+	for axis, coord := range coords { // The signature leaves out a rectilinear grid's edges, since they can grow.
+		start, length := grid.Extent(axis, coord)
+		if ownStart, _ := w.v.grid.Extent(axis, coord); start != ownStart || length != whole[axis] {
+			return nil
+		}
 	}
 	return inside
 }

@@ -137,6 +137,9 @@ func (d *driven) swap(ctx context.Context, key string, base state, change Change
 		} else if ctx.Err() != nil {
 			doubt = err
 		}
+		if doubt != nil && !base.exists {
+			d.unanswered.Store(key, true)
+		}
 		final := err
 		if !refused {
 			final = b.pause(ctx, err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net/url"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -152,6 +153,8 @@ type driven struct {
 
 	slots   *slots       // nil unless remote
 	hedging *hedgePolicy // nil unless remote, and if hedging is off
+
+	unanswered sync.Map // the keys that a request in doubt may yet create
 
 	lastWasLarge atomic.Bool // the latest object was worth reading in parts
 	indivisible  atomic.Bool // the server has shown that it cannot send parts

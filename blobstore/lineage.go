@@ -30,6 +30,15 @@ func (s *Store) RepeatsVersions() bool {
 	return ok && d.traits.ConditionalWrites && !d.traits.UniqueVersions && !s.singleWriter
 }
 
+// MayReappear reports whether this store has sent a request to create key that got no clear
+// answer. It may still be on its way, and only an object under that key stops it.
+func (s *Store) MayReappear(key string) (may bool) {
+	if d, ok := s.backend.(*driven); ok {
+		_, may = d.unanswered.Load(s.prefix + key)
+	}
+	return may
+}
+
 // A state is what a key held when it was read.
 type state struct {
 	exists       bool

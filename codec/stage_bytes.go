@@ -6,6 +6,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/internal/chunkio"
+	"github.com/gozarr/gozarr/internal/codectraits"
 	"github.com/gozarr/gozarr/internal/pool"
 	"github.com/gozarr/gozarr/internal/unsafecast"
 	"github.com/gozarr/gozarr/internal/wording"
@@ -98,7 +99,7 @@ type nonceCarrier interface {
 }
 
 // nonceAdder returns the way to add a nonce to this stage's output, given that of the next stage.
-// Either is nil if there is none. A codec with no room, such as a checksum, is undone and done again.
+// Either is nil if there is none. A checksum is undone and done again. A filter may refuse the new length.
 func (s *bytesStage) nonceAdder(next chunkio.NonceAdder) chunkio.NonceAdder {
 	if carrier, ok := s.codec.(nonceCarrier); ok {
 		return func(plain chunkio.Encoded) (chunkio.Encoded, error) {
@@ -107,7 +108,7 @@ func (s *bytesStage) nonceAdder(next chunkio.NonceAdder) chunkio.NonceAdder {
 			return chunkio.Encoded{Bytes: carrier.withNonce(room, plain.Bytes, chunkio.NewNonce())}, nil
 		}
 	}
-	if next == nil {
+	if traits, _ := codectraits.Find(s.name, s.in.Format); next == nil || !traits.Checksum {
 		return nil
 	}
 	return func(plain chunkio.Encoded) (encoded chunkio.Encoded, err error) {

@@ -197,9 +197,16 @@ func (c *Chain) ExplainTooLong(err error) error {
 // Write returns the chunk that results from writing the task's elements over old, which is
 // nil for a chunk of fill. The caller holds the memory for it: see [Chain.Hold].
 func (c *Chain) Write(ctx context.Context, old []byte, t *Task) (encoded Encoded, err error) {
-	if old != nil && t.Replaces(c.Chunk) {
+	if old != nil && t.Covers(c.Count) {
 		old = nil
 	}
+	if encoded, err = c.write(ctx, old, t); old != nil && t.Repairs(err) {
+		return c.write(ctx, nil, t)
+	}
+	return encoded, err
+}
+
+func (c *Chain) write(ctx context.Context, old []byte, t *Task) (encoded Encoded, err error) {
 	if c.Shard() != nil {
 		return c.Stage.Write(ctx, old, t)
 	}

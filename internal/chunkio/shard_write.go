@@ -28,7 +28,7 @@ func (w *ShardWriter) MergeInto(ctx context.Context, old []byte, t *Task) (Encod
 	}
 	return s.rewrite(ctx, old, t, func(ctx context.Context, old []byte, t *Task) (Encoded, error) {
 		chunk := w.index.Chunk(w.data, s.Slot(t.Coords))
-		if old == nil || t.Replaces(s.Inner.Chunk) {
+		if old == nil || t.Covers(s.Inner.Count) {
 			return Encoded{Bytes: chunk, Borrowed: true}, nil
 		}
 		// The new elements are decoded by themselves, and then written over the old inner chunk.

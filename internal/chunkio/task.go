@@ -2,9 +2,11 @@ package chunkio
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"sync"
 
+	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/chunkgrid"
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/sched"
@@ -42,7 +44,8 @@ type Task struct {
 	Room []byte
 	// AllInside is set if a read selects every element of a stored object that lies inside its array.
 	AllInside bool
-	// Inside, if not nil, is the shape of the part of the chunk whose old elements a write must keep.
+	// Inside, if not nil, is the shape of the chunk's part inside its array. A write that covers
+	// that part may discard an old chunk that does not decode.
 	Inside []int
 
 	plan strided.Plan
@@ -109,9 +112,14 @@ func (t *Task) Covers(elements int) bool {
 	return picked == elements
 }
 
-// Replaces reports whether a write leaves nothing of the old chunk that must be kept.
-func (t *Task) Replaces(c *Chunk) bool {
-	return t.Covers(c.Count) || t.Inside != nil && t.Covers(shapes.Count(t.Inside))
+// Repairs reports whether a write that failed on its old chunk can do without that chunk.
+func (t *Task) Repairs(err error) bool {
+	return t.Inside != nil && Undecodable(err) && t.Covers(shapes.Count(t.Inside))
+}
+
+// Undecodable reports whether an error is one that damaged bytes cause.
+func Undecodable(err error) bool {
+	return errors.Is(err, gozarr.ErrCorrupt) || errors.Is(err, gozarr.ErrTooLarge)
 }
 
 // WithWholeChunk runs work with the task set to all of a chunk and to other elements, which lie as

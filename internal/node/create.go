@@ -229,7 +229,7 @@ func CreateBareGroup(ctx context.Context, st *blobstore.Store, path string, form
 func store(ctx context.Context, st *blobstore.Store, path string, docs []metadata.Document) error {
 	var taken []metadata.Document
 	for _, doc := range docs[:len(docs)-1] {
-		if err := st.Create(ctx, Key(path, doc.Name), doc.Data); errors.Is(err, gozarr.ErrExists) {
+		if err := st.Create(ctx, Key(path, doc.Name), withNonce(st, doc.Data)); errors.Is(err, gozarr.ErrExists) {
 			taken = append(taken, doc)
 		} else if err != nil {
 			return err
@@ -239,7 +239,7 @@ func store(ctx context.Context, st *blobstore.Store, path string, docs []metadat
 		return err
 	}
 	for _, doc := range taken {
-		if err := st.Put(ctx, Key(path, doc.Name), doc.Data); err != nil {
+		if err := st.Put(ctx, Key(path, doc.Name), withNonce(st, doc.Data)); err != nil {
 			return err
 		}
 	}
@@ -254,7 +254,7 @@ func claim(ctx context.Context, st *blobstore.Store, path string, own metadata.D
 	key := Key(path, own.Name)
 	rivals := slices.DeleteFunc(slices.Clone(ownDocuments), func(name string) bool { return name == own.Name })
 	for pause := 4 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
-		if err := st.Create(ctx, key, own.Data); errors.Is(err, gozarr.ErrExists) {
+		if err := st.Create(ctx, key, withNonce(st, own.Data)); errors.Is(err, gozarr.ErrExists) {
 			return occupied(path, own.Name)
 		} else if err != nil {
 			return err

@@ -18,21 +18,22 @@ func SwapDocument(ctx context.Context, st *blobstore.Store, key string, f func(o
 		if err != nil || data == nil {
 			return blobstore.Change{Skip: true}, err
 		}
-		if st.RepeatsVersions() {
-			data = slices.Concat(data, blankNonce())
-		}
-		return blobstore.Change{Data: data, NeverRepeats: true}, nil
+		return blobstore.Change{Data: withNonce(st, data), NeverRepeats: true}, nil
 	})
 }
 
-// blankNonce returns 64 random bits as spaces and tabs, which JSON allows after a value.
-func blankNonce() []byte {
+// withNonce returns a document as it is to be stored. Where versions repeat, it ends in 64 random
+// bits as spaces and tabs, which JSON allows after a value.
+func withNonce(st *blobstore.Store, document []byte) []byte {
+	if !st.RepeatsVersions() {
+		return document
+	}
 	nonce := make([]byte, 64)
 	rand.Read(nonce)
 	for i, b := range nonce {
 		nonce[i] = " \t"[b&1]
 	}
-	return nonce
+	return slices.Concat(document, nonce)
 }
 
 // sameText reports whether two documents have the same bytes, but for their nonces.

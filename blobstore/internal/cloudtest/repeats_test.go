@@ -131,12 +131,12 @@ func TestALateWriteUndoesNoLaterOne(t *testing.T) {
 			for later, c := range map[string]struct {
 				first []int32
 				upTo  int
-			}{"part": {sequence(1, 4), 1}, "whole": {sequence(1, 4), 4}, "fill": {make([]int32, 4), 1}} {
+			}{"part": {sequence(1, 4), 1}, "whole": {sequence(1, 4), 4}, "fill": {make([]int32, 4), 1}, "whole-fill": {make([]int32, 4), 4}} {
 				a := create(t, s, name+"-"+later, spec)
 				must(t, array.Write(ctx, a, c.first))
 				deliver := g.holdNextUpload()
 				err := array.Write(ctx, a, []int32{2}, array.At(0))
-				if name == "plain" && later != "fill" && s.RepeatsVersions() {
+				if name == "plain" && c.first[0] != 0 && s.RepeatsVersions() {
 					wantError(t, err, gozarr.ErrOutcomeUnknown, "earlier content")
 					deliver()
 					continue
@@ -162,6 +162,36 @@ func TestAGuardFencesLateWritesOfWholeObjects(t *testing.T) {
 			must(t, array.Write(ctx, a, last))
 			deliver()
 			wantValues(t, a, last)
+		}
+	})
+}
+
+func TestALateWriteOutlivesNoChangeOfTheArray(t *testing.T) {
+	each(t, servers, func(t *testing.T, start server) {
+		var g gateway
+		s, ctx := start(t, flaky.Wrap(g.choose)).Open(t, quickRetries), t.Context()
+		spec := array.Spec{Shape: []int{8}, Chunks: []int{4}}
+
+		a, deliver := create(t, s, "shrunk", spec), g.holdNextUpload()
+		must(t, errors.Join(array.Write(ctx, a, []int32{2}, array.At(5)), a.Resize(ctx, []int{4}), a.Resize(ctx, []int{8})))
+		deliver()
+		wantValues(t, a, make([]int32, 8))
+
+		a, deliver = create(t, s, "overwritten", spec), g.holdNextUpload()
+		first := a.Metadata()
+		must(t, a.Resize(ctx, []int{20}))
+		_, err := array.CreateFromMetadata(ctx, s, "overwritten", first, array.WithOverwrite())
+		must(t, err)
+		deliver()
+		wantValues(t, openArray(t, s, "overwritten"), make([]int32, 8))
+
+		// An array that is being built has no nonces, so it cannot send a write again.
+		a, err = array.FromMetadata(s, "built", first, array.WithSoleWriter())
+		must(t, err)
+		must(t, array.Write(ctx, a, sequence(1, 8)))
+		g.holdNextUpload()
+		if err := array.Write(ctx, a, []int32{9}, array.At(0)); errors.Is(err, gozarr.ErrOutcomeUnknown) != s.RepeatsVersions() {
+			t.Errorf("got %v", err)
 		}
 	})
 }
