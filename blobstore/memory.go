@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"io"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,7 +19,7 @@ func NewMemory(opts ...Option) *Store { return New(NewMemoryDriver(), opts...) }
 // NewMemoryDriver returns the driver of [NewMemory], to wrap or to share between stores.
 // It is also a [Writer] and a [Lister], and closing it does nothing.
 func NewMemoryDriver() Driver {
-	return &memory{name: strings.ToLower(rand.Text()[:13]), objects: map[string]memoryObject{}}
+	return &memory{name: strings.ToLower(rand.Text()[:13]), objects: map[string]memoryObject{}, folders: folderIndex{}}
 }
 
 type memory struct {
@@ -28,6 +27,7 @@ type memory struct {
 
 	mu      sync.RWMutex
 	objects map[string]memoryObject
+	folders folderIndex
 	writes  uint64
 }
 
@@ -75,6 +75,9 @@ func (m *memory) Write(_ context.Context, key string, data []byte, opts WriteOpt
 	if opts.IfAbsent && exists || opts.IfVersion != "" && opts.IfVersion != old.version {
 		return gozarr.ErrConflict
 	}
+	if !exists {
+		m.folders.add(key)
+	}
 	m.writes++
 	m.objects[key] = memoryObject{data: data, version: m.name + "-" + strconv.FormatUint(m.writes, 36), tag: opts.Tag}
 	return nil
@@ -87,19 +90,23 @@ func (m *memory) Delete(_ context.Context, key, ifVersion string) error {
 		return gozarr.ErrConflict
 	}
 	delete(m.objects, key)
+	m.folders.remove(key)
 	return nil
 }
 
 func (m *memory) List(_ context.Context, opts ListOptions) ([]Entry, string, error) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	found := map[Entry]struct{}{}
-	for key, o := range m.objects {
-		if strings.HasPrefix(key, opts.Prefix) {
-			found[opts.entry(key, int64(len(o.data)))] = struct{}{}
+	var page []Entry
+	m.folders.walk(opts.Prefix, opts.Shallow, func(key string, dir bool) {
+		if dir {
+			page = append(page, Entry{Key: key, Dir: true})
+		} else {
+			page = append(page, Entry{Key: key, Size: int64(len(m.objects[key].data))})
 		}
-	}
-	return slices.SortedFunc(maps.Keys(found), func(a, b Entry) int { return strings.Compare(a.Key, b.Key) }), "", nil
+	})
+	slices.SortFunc(page, func(a, b Entry) int { return strings.Compare(a.Key, b.Key) })
+	return page, "", nil
 }
 
 // entry returns the entry that stands for an object in this listing.
