@@ -10,6 +10,7 @@ package array
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -38,18 +39,22 @@ type shared struct {
 	id      arrayID
 	current atomic.Pointer[view]
 	loaded  atomic.Bool   // current came from the array's own documents
+	copied  atomic.Bool   // current came from consolidated metadata, for want of such documents
 	editing chan struct{} // held from reading the documents to setting current
 }
 
 // Open returns the array at a path in a store; "" is the root. It finds v3 or v2 and
 // never writes. An array whose codec or data type is unknown still opens, so that it
 // can be described: see [Array.Supported].
+//
+// An array with no documents of its own opens for reading if the consolidated metadata of
+// a group above it describes it, even of one above the store's root.
 func Open(ctx context.Context, st *blobstore.Store, path string, opts ...Option) (*Array, error) {
 	a, err := newArray(st, path, opts)
 	if err != nil {
 		return nil, err
 	}
-	if err := a.refresh(ctx); err != nil {
+	if err := a.find(ctx); err != nil {
 		return nil, a.wrap("open", err)
 	}
 	return a, nil
@@ -97,12 +102,10 @@ func (a *Array) adopt(m *metadata.Array) (*view, error) {
 // edit makes the stored metadata that fetch returns the snapshot. Edits take turns, so
 // that an older result never replaces a newer one.
 func (a *Array) edit(ctx context.Context, fetch func() (*metadata.Array, error)) (*view, error) {
-	select {
-	case a.editing <- struct{}{}:
-		defer func() { <-a.editing }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	if err := a.takeTurn(ctx); err != nil {
+		return nil, err
 	}
+	defer a.endTurn()
 	m, err := fetch()
 	if err != nil {
 		return nil, err
@@ -110,14 +113,52 @@ func (a *Array) edit(ctx context.Context, fetch func() (*metadata.Array, error))
 	v, err := a.adopt(m)
 	if err == nil {
 		a.loaded.Store(true)
+		a.copied.Store(false)
 	}
 	return v, err
 }
 
+func (a *Array) takeTurn(ctx context.Context) error {
+	select {
+	case a.editing <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (a *Array) endTurn() { <-a.editing }
+
 // Refresh reloads the metadata, and drops the array's chunks from the handle's cache.
 func (a *Array) Refresh(ctx context.Context) error {
 	a.opts.cache.dropArray(a)
-	return a.wrap("refresh", a.refresh(ctx))
+	return a.wrap("refresh", a.find(ctx))
+}
+
+// find is refresh, but falls back on consolidated metadata, on which no write may be based.
+func (a *Array) find(ctx context.Context) error {
+	err := a.refresh(ctx)
+	// An array that once had documents has been deleted.
+	if !errors.Is(err, node.ErrNoNode) || a.loaded.Load() {
+		return err
+	}
+	n, err := node.FindUndocumented(ctx, a.store, a.path, err)
+	if err != nil {
+		return err
+	}
+	if n.Array == nil {
+		return node.NotArray(ctx, a.store, a.path, n.Group)
+	}
+	if err := a.takeTurn(ctx); err != nil {
+		return err
+	}
+	defer a.endTurn()
+	if a.loaded.Load() {
+		return nil // Its own documents have appeared meanwhile.
+	}
+	a.copied.Store(true)
+	_, err = a.adopt(n.Array)
+	return err
 }
 
 func (a *Array) refresh(ctx context.Context) error {

@@ -74,7 +74,8 @@ func (a *Array) writeWith(ctx context.Context, sel []Selector, source func(*view
 
 // beforeWrite refuses a read-only store, and replaces a snapshot that came from a copy.
 func (a *Array) beforeWrite(ctx context.Context) error {
-	if err := a.checkWritable(); err != nil || !a.opts.refreshBeforeWrite || a.loaded.Load() {
+	unconfirmed := a.copied.Load() || a.opts.refreshBeforeWrite && !a.loaded.Load()
+	if err := a.checkWritable(); err != nil || !unconfirmed {
 		return err
 	}
 	return a.refresh(ctx)

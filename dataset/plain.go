@@ -33,6 +33,9 @@ func (h *home) openPlain(ctx context.Context) (*snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
+	if Is(g.Metadata()) { // Only consolidated metadata above it has its manifest.
+		return h.newSnapshot(ctx, g.Metadata())
+	}
 	top, err := h.listPlain(ctx, g, h.path)
 	if err != nil {
 		return nil, err

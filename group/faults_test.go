@@ -32,6 +32,7 @@ func TestEveryOperationFailsInTurn(t *testing.T) {
 		"create":       root(func(g *group.Group) error { return errorOf(g.CreateGroup(ctx, "p/q", newGroup)) }),
 		"overwrite":    root(func(g *group.Group) error { return errorOf(g.CreateGroup(ctx, "a", newGroup, group.WithOverwrite())) }),
 		"delete array": root(func(g *group.Group) error { return g.Delete(ctx, "a/y") }),
+		"delete many":  root(func(g *group.Group) error { return g.DeleteMany(ctx, []string{"a/y", "a-x"}) }),
 		"delete all":   func(st *blobstore.Store) error { return node.Delete(ctx, st, "") },
 		"attributes":   root(func(g *group.Group) error { return g.UpdateAttributes(ctx, setting("new", 1)) }),
 		"consolidate":  root(func(g *group.Group) error { return g.Consolidate(ctx) }),

@@ -28,6 +28,8 @@ type Group struct {
 	path   string
 	config config
 	state  atomic.Pointer[state]
+	// changed is set once a member has been created or deleted, which no copy would show.
+	changed atomic.Bool
 }
 
 type state struct {
@@ -44,7 +46,8 @@ type Spec struct {
 }
 
 // Open opens the group at a path, where "" is the store's root. It never writes. A
-// folder that holds nodes but has no document of its own opens as a group too.
+// folder that holds nodes but has no document of its own opens as a group too, and so does
+// one that the consolidated metadata of a group above it describes, even above the store's root.
 func Open(ctx context.Context, st *blobstore.Store, path string, opts ...Option) (*Group, error) {
 	return open(ctx, st, path, config{}.with(opts))
 }
@@ -85,6 +88,7 @@ func (g *Group) load(ctx context.Context) error {
 	if m.Node.Array != nil {
 		return notGroup(g.path)
 	}
+	g.changed.Store(false)
 	g.state.Store(&state{meta: m.Node.Group, index: g.indexOf(m.Node.Group)})
 	return nil
 }
@@ -139,14 +143,29 @@ func (g *Group) Array(ctx context.Context, path string, opts ...array.Option) (*
 		return nil, err
 	}
 	opts = slices.Concat(g.config.arrayOptions, opts)
-	n, ok := g.state.Load().index.lookup(path)
+	index := g.state.Load().index
+	n, ok := index.lookup(path)
 	switch {
+	case !ok && (index != nil || g.config.withoutConsolidated):
+		return g.documentedArray(ctx, path, opts)
 	case !ok:
 		return array.Open(ctx, g.store, path, opts...)
 	case n.Group != nil:
 		return nil, node.NotArray(ctx, g.store, path, n.Group)
 	}
 	return array.FromMetadata(g.store, path, n.Array, append(opts, array.WithRefreshBeforeWrite())...)
+}
+
+// documentedArray is [array.Open] without its search for consolidated metadata.
+func (g *Group) documentedArray(ctx context.Context, path string, opts []array.Option) (*array.Array, error) {
+	n, err := node.Load(ctx, g.store, path)
+	if err == nil && n.Array == nil {
+		err = node.NotArray(ctx, g.store, path, n.Group)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open array %q in %s: %w", path, g.store.URL(), err)
+	}
+	return array.FromMetadata(g.store, path, n.Array, opts...)
 }
 
 // Group opens a group at a path relative to this one, with the same options.

@@ -54,6 +54,9 @@ func migrate(ctx context.Context, st *blobstore.Store, path string, c config) (m
 	if err := storeUpwards(ctx, st, migrated, documents); err != nil || !c.removeV2 {
 		return migrated, err
 	}
+	if err := node.Each(ctx, st, len(all), func(ctx context.Context, i int) error { return removeUndotted(ctx, st, all[i]) }); err != nil {
+		return nil, err
+	}
 	for _, name := range []string{node.Zmetadata, node.Zarray, node.Zgroup, node.Zattrs} {
 		err := node.Each(ctx, st, len(all), func(ctx context.Context, i int) error { return st.Delete(ctx, node.Key(all[i].Path, name)) })
 		if err != nil {
@@ -61,6 +64,17 @@ func migrate(ctx context.Context, st *blobstore.Store, path string, c config) (m
 		}
 	}
 	return migrated, nil
+}
+
+// removeUndotted removes a group's zmetadata, but no other file of that name.
+func removeUndotted(ctx context.Context, st *blobstore.Store, m tree.Member) error {
+	if m.Node.Group == nil {
+		return nil
+	}
+	if copied, err := node.ReadUndotted(ctx, st, m.Path); copied == nil {
+		return err
+	}
+	return st.Delete(ctx, node.Key(m.Path, node.UndottedZmetadata))
 }
 
 // hierarchy returns the node at a path and all beneath it, from their own documents.
@@ -152,12 +166,16 @@ func convert(ctx context.Context, st *blobstore.Store, f *tree.Member) (err erro
 // makes its chunks readable, or a stale entry, and only the user knows which.
 func checkZmetadata(ctx context.Context, st *blobstore.Store, f *tree.Member, documented map[string]bool) (exists bool, err error) {
 	zmetadata, err := node.Read(ctx, st, node.Key(f.Path, node.Zmetadata))
-	if zmetadata == nil {
+	if err != nil {
 		return false, err
 	}
+	name := node.Zmetadata
 	copied, _ := metadata.ParseV2Consolidated(zmetadata)
 	if copied == nil {
-		return true, nil // Nothing opens through it.
+		name = node.UndottedZmetadata
+		if copied, err = node.ReadUndotted(ctx, st, f.Path); copied == nil {
+			return zmetadata != nil, err // Nothing opens through it.
+		}
 	}
 	var only []string
 	if f.Implicit && f.Node.Attributes().Len() == 0 && copied.Attributes().Len() > 0 {
@@ -175,8 +193,8 @@ func checkZmetadata(ctx context.Context, st *blobstore.Store, f *tree.Member, do
 		}
 	}
 	if len(only) > 0 {
-		return true, fmt.Errorf("%w: only its .zmetadata describes %q; copy the hierarchy to keep that, or if it is out of date, consolidate again or remove .zmetadata",
-			gozarr.ErrConflict, only)
+		return true, fmt.Errorf("%w: only its %s describes %q; copy the hierarchy to keep that, or if it is out of date, consolidate again or remove %s",
+			gozarr.ErrConflict, name, only, name)
 	}
 	return true, nil
 }

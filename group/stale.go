@@ -1,6 +1,7 @@
 package group
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -40,10 +41,9 @@ func (g *Group) stale(ctx context.Context) ([]string, error) {
 // storedCopy returns the group as its own documents describe it and as its
 // consolidated metadata does. Unlike Open, it reports a copy that is damaged.
 func (g *Group) storedCopy(ctx context.Context) (own, copied *metadata.Group, err error) {
-	n, err := node.LoadConsolidated(ctx, g.store, g.path)
+	n, err := node.Load(ctx, g.store, g.path)
 	switch {
-	case errors.Is(err, gozarr.ErrNotFound): // an implicit group
-		return nil, nil, nil
+	case errors.Is(err, gozarr.ErrNotFound): // an implicit group, or one that has only the copy
 	case err != nil:
 		return nil, nil, err
 	case n.Array != nil:
@@ -52,9 +52,10 @@ func (g *Group) storedCopy(ctx context.Context) (own, copied *metadata.Group, er
 		return n.Group, n.Group, nil
 	}
 	zmetadata, err := node.Read(ctx, g.store, node.Key(g.path, node.Zmetadata))
-	if zmetadata == nil {
-		return nil, nil, err
+	if zmetadata != nil {
+		copied, err = metadata.ParseV2Consolidated(zmetadata)
+	} else if err == nil {
+		copied, err = node.ReadUndotted(ctx, g.store, g.path)
 	}
-	copied, err = metadata.ParseV2Consolidated(zmetadata)
-	return n.Group, copied, err
+	return cmp.Or(n.Group, copied), copied, err
 }

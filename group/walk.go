@@ -48,11 +48,25 @@ func (g *Group) members(ctx context.Context, deep bool) iter.Seq2[Member, error]
 	}
 }
 
-// find takes the members from consolidated metadata if it can, and otherwise from the store.
+// find takes the members from the consolidated metadata at hand if it can, and otherwise from
+// the store. If that cannot list, it looks for consolidated metadata further afield.
 func (g *Group) find(ctx context.Context, deep bool) (iter.Seq[tree.Member], error) {
-	if index := g.state.Load().index; index.usable() {
-		return index.Members(g.path, deep), nil
+	s := g.state.Load()
+	if s.index.usable() {
+		return s.index.Members(g.path, deep), nil
 	}
 	found, err := tree.Browse(ctx, g.store, g.path, deep)
+	if node.CannotList(g.store, err) && s.index == nil && !g.config.withoutConsolidated && !g.changed.Load() {
+		described, err := node.FindCopies(ctx, g.store, g.path, s.meta, err)
+		if err != nil {
+			return nil, err
+		}
+		index := g.indexOf(described)
+		g.state.CompareAndSwap(s, &state{meta: s.meta, index: index})
+		if g.changed.Load() { // while the copies were on their way
+			index.retire()
+		}
+		return index.Members(g.path, deep), nil
+	}
 	return slices.Values(found), err
 }

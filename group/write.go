@@ -55,6 +55,8 @@ func (g *Group) childFormat(asked int) (int, error) {
 //
 // Nothing else may be writing there. If Delete is cut short, no array is left that
 // opens with chunks gone, and calling it again finishes the job.
+//
+// Each call rewrites the consolidated metadata that has the node. For many, use [Group.DeleteMany].
 func (g *Group) Delete(ctx context.Context, path string) error {
 	path, err := g.beginChange(path)
 	if err != nil {
@@ -66,11 +68,28 @@ func (g *Group) Delete(ctx context.Context, path string) error {
 	return nil
 }
 
+// DeleteMany is [Group.Delete] for several nodes, and rewrites the consolidated metadata
+// only once. If any of them is refused, nothing is changed.
+//
+// All are dropped from the consolidated metadata before any is removed. So if DeleteMany is
+// cut short, some may be whole but unlisted; calling it again finishes the job.
+func (g *Group) DeleteMany(ctx context.Context, paths []string) error {
+	inStore := make([]string, len(paths))
+	for i, path := range paths {
+		var err error
+		if inStore[i], err = g.beginChange(path); err != nil {
+			return err
+		}
+	}
+	return g.fail("delete from", node.DeleteMany(ctx, g.store, inStore))
+}
+
 // beginChange returns a member's path in the store, and gives up the consolidated
 // copy that changing the member is about to outdate.
 func (g *Group) beginChange(relative string) (string, error) {
 	path, err := g.memberPath(relative)
 	if err == nil && g.store.Writable() {
+		g.changed.Store(true)
 		g.state.Load().index.retire()
 	}
 	return path, err

@@ -3,7 +3,6 @@ package inspect
 import (
 	"cmp"
 	"context"
-	"errors"
 	"math/big"
 	"runtime"
 	"slices"
@@ -12,7 +11,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/group"
 	"github.com/gozarr/gozarr/internal/node"
@@ -51,6 +49,8 @@ type verifier struct {
 	arrays []*arrayCheck // by member; nil for all but arrays
 	// shardReads admits the shards that are read into memory of our own, outside any budget.
 	shardReads chan struct{}
+	// listingBegan tells a listing that broke off from a store that gives none.
+	listingBegan bool
 
 	mu     sync.Mutex // guards what follows, and the callbacks
 	report Report
@@ -65,7 +65,7 @@ func (v *verifier) run(ctx context.Context) (err error) {
 		}
 	}
 	err = v.inParallel(ctx, v.checkListed)
-	if errors.Is(err, gozarr.ErrUnsupported) {
+	if node.CannotList(v.store, err) && !v.listingBegan {
 		v.report.Listed = false
 		err = v.inParallel(ctx, v.checkGrids)
 	}
@@ -107,7 +107,7 @@ func (v *verifier) openArrays() {
 func (v *verifier) countObjects(ctx context.Context) (int, error) {
 	count := 0
 	for entry, err := range v.store.List(ctx, "") {
-		if errors.Is(err, gozarr.ErrUnsupported) {
+		if node.CannotList(v.store, err) {
 			return v.countGridCells(), nil
 		} else if err != nil {
 			return 0, err
@@ -155,6 +155,7 @@ func (v *verifier) checkListed(ctx context.Context, start func(task)) error {
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
+		v.listingBegan = true
 		if v.IsDocument(entry.Key) {
 			continue
 		}

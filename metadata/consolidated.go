@@ -102,14 +102,7 @@ func (c *Consolidated) Node(path string) (Node, error) {
 
 // Without returns a copy that lacks a node and all beneath it, or c itself if it
 // has none of them.
-func (c *Consolidated) Without(path string) *Consolidated {
-	entries, beneath := maps.Clone(c.entries), path+"/"
-	maps.DeleteFunc(entries, func(p string, _ entry) bool { return p == path || strings.HasPrefix(p, beneath) })
-	if len(entries) == len(c.entries) {
-		return c
-	}
-	return &Consolidated{entries}
-}
+func (c *Consolidated) Without(path string) *Consolidated { return c.WithoutMany([]string{path}) }
 
 func (e entry) node() (n Node, err error) {
 	doc, err := objectField("the document", e.own)

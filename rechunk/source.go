@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
@@ -62,7 +63,16 @@ func (w *walk) addGroup(ctx context.Context, path string, stored *metadata.Group
 		}
 	}
 	members, self, err := w.list(ctx, path)
-	nothingListed := err == nil && len(members) == 0 || errors.Is(err, gozarr.ErrUnsupported) || errors.Is(err, gozarr.ErrNotFound)
+	unlistable := node.CannotList(w.src, err)
+	switch {
+	case stored == nil && path == "" && (unlistable || errors.Is(err, gozarr.ErrNotFound)):
+		return w.addUndocumented(ctx, err)
+	case stored != nil && stored.Consolidated() == nil && unlistable:
+		if stored, err = node.FindCopies(ctx, w.src, path, stored, err); err != nil {
+			return err
+		}
+	}
+	nothingListed := err == nil && len(members) == 0 || unlistable || errors.Is(err, gozarr.ErrNotFound)
 	if nothingListed && stored != nil && stored.Consolidated() != nil {
 		if err := w.checkFinished(ctx, path, stored.Consolidated()); err != nil {
 			return err
@@ -96,6 +106,22 @@ func (w *walk) addGroup(ctx context.Context, path string, stored *metadata.Group
 	return w.checkNoneLost(ctx, path, self.Consolidated(), w.nodes[first:])
 }
 
+// addUndocumented adds a root that only consolidated metadata describes, or returns the cause.
+func (w *walk) addUndocumented(ctx context.Context, cause error) error {
+	n, err := node.FindUndocumented(ctx, w.src, "", cause)
+	if err != nil {
+		return err
+	}
+	if n.Array != nil {
+		w.add("", n, false)
+		return nil
+	}
+	if err := w.checkFinished(ctx, "", n.Group.Consolidated()); err != nil {
+		return err
+	}
+	return w.addConsolidated("", n.Group, isDataset(n.Group))
+}
+
 // checkNoneLost refuses to leave out an array that readers of the consolidated metadata see.
 func (w *walk) checkNoneLost(ctx context.Context, path string, copies *metadata.Consolidated, nodes []*plannedNode) error {
 	if copies == nil {
@@ -116,10 +142,17 @@ func (w *walk) checkNoneLost(ctx context.Context, path string, copies *metadata.
 // copy or a deletion began there.
 func (w *walk) checkFinished(ctx context.Context, path string, copies *metadata.Consolidated) error {
 	paths := copies.Paths()
+	var unlistable atomic.Bool // Such a store gives no sign of either.
 	return node.Each(ctx, w.src, len(paths), func(ctx context.Context, i int) error {
+		if unlistable.Load() {
+			return nil
+		}
 		child := node.Key(path, paths[i])
-		// A store that cannot be listed gives no sign of either.
-		if folder, _ := node.ListFolder(ctx, w.src, child); folder.Unfinished != "" {
+		folder, err := node.ListFolder(ctx, w.src, child)
+		if node.CannotList(w.src, err) {
+			unlistable.Store(true)
+		}
+		if folder.Unfinished != "" {
 			return fmt.Errorf("copy %q: %w: it is %s", child, gozarr.ErrNotFound, folder.Unfinished)
 		}
 		return nil

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math/big"
 	"slices"
@@ -12,10 +11,10 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/describe"
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
+	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/shapes"
 	"github.com/gozarr/gozarr/internal/wording"
 	"github.com/gozarr/gozarr/metadata"
@@ -47,7 +46,7 @@ func newInfoCommand(a *app) *cobra.Command {
 	flags := newDescribeFlags(cmd)
 	cmd.RunE = onStore(func(ctx context.Context, st *blobstore.Store) error {
 		d, err := flags.describe(ctx, st)
-		if errors.Is(err, gozarr.ErrUnsupported) && !*flags.size { // a web server lists no members
+		if node.CannotList(st, err) && !*flags.size { // a web server lists no members
 			d, err = describe.Root(ctx, st)
 		}
 		if err != nil {

@@ -120,8 +120,14 @@ func CheckWritable(st *blobstore.Store) error {
 }
 
 func (c creation) checkParent(ctx context.Context, parent string) (exists bool, err error) {
-	n, err := Load(ctx, c.st, parent)
+	r, err := readOrRecall(ctx, c.st, Key(parent, ZarrJSON))
+	if err != nil || r.known != nil {
+		return true, err
+	}
+	n, err := loadGiven(ctx, c.st, parent, r.data, Zarray, Zgroup, Zattrs)
 	switch {
+	case n.Group != nil:
+		r.remember(n.Group)
 	case errors.Is(err, gozarr.ErrNotFound):
 		return false, nil
 	case n.Array != nil:

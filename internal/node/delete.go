@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -14,7 +15,6 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/metadata"
 )
 
 // Delete removes a node, all that lies beneath it, and its entries in the
@@ -24,31 +24,59 @@ import (
 // Every document goes before any chunk, so a deletion that is cut short leaves no
 // array that opens with chunks gone. Running it again finishes it.
 func Delete(ctx context.Context, st *blobstore.Store, path string) error {
-	path, err := Clean(path)
+	return DeleteMany(ctx, st, []string{path})
+}
+
+// DeleteMany is [Delete] for several nodes. It changes nothing if one of them is refused, and
+// drops them all from the consolidated metadata before it removes any.
+func DeleteMany(ctx context.Context, st *blobstore.Store, paths []string) error {
+	paths, err := outermost(paths)
 	if err != nil {
 		return err
 	}
 	if err := CheckWritable(st); err != nil {
 		return err
 	}
-	// Deleting a link harms nothing that it leads to.
-	if err := checkSpelling(ctx, st, path, true); err != nil {
+	present := make([]bool, len(paths))
+	err = Each(ctx, st, len(paths), func(ctx context.Context, i int) (err error) {
+		// Deleting a link harms nothing that it leads to.
+		if err := checkSpelling(ctx, st, paths[i], true); err != nil {
+			return err
+		}
+		present[i], err = checkRemovable(ctx, st, paths[i])
 		return err
-	}
-	proof, err := firstPresent(ctx, st, path, ZarrJSON, Zarray, Zgroup, deleteMarker)
+	})
 	if err != nil {
 		return err
 	}
-	if proof == "" {
-		if leftovers, err := checkLeftovers(ctx, st, path); err != nil {
-			return err
-		} else if !leftovers {
-			return forget(ctx, st, path)
-		}
-	}
-	if err := forget(ctx, st, path); err != nil {
+	if err := forget(ctx, st, paths); err != nil {
 		return err
 	}
+	return Each(ctx, st, len(paths), func(ctx context.Context, i int) error {
+		if !present[i] {
+			return nil
+		}
+		return remove(ctx, st, paths[i])
+	})
+}
+
+// outermost cleans paths, and leaves out those that repeat another or lie beneath one.
+func outermost(paths []string) ([]string, error) {
+	named := make(map[string]bool, len(paths))
+	for _, path := range paths {
+		path, err := Clean(path)
+		if err != nil {
+			return nil, err
+		}
+		named[path] = true
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(named)), func(path string) bool {
+		return slices.ContainsFunc(Ancestors(path), func(parent string) bool { return named[parent] })
+	}), nil
+}
+
+// remove deletes a folder that no consolidated metadata above it describes any more.
+func remove(ctx context.Context, st *blobstore.Store, path string) error {
 	if removed, err := removeLink(ctx, st, path); removed || err != nil {
 		return err
 	}
@@ -66,11 +94,17 @@ func Delete(ctx context.Context, st *blobstore.Store, path string) error {
 
 // CheckDelete returns the error that [Delete] would refuse a clean path with. It never writes.
 func CheckDelete(ctx context.Context, st *blobstore.Store, path string) error {
-	proof, err := firstPresent(ctx, st, path, ZarrJSON, Zarray, Zgroup, deleteMarker)
-	if err == nil && proof == "" {
-		_, err = checkLeftovers(ctx, st, path)
-	}
+	_, err := checkRemovable(ctx, st, path)
 	return err
+}
+
+// checkRemovable reports whether a folder holds anything to remove.
+func checkRemovable(ctx context.Context, st *blobstore.Store, path string) (present bool, err error) {
+	proof, err := firstPresent(ctx, st, path, ZarrJSON, Zarray, Zgroup, deleteMarker)
+	if err != nil || proof != "" {
+		return proof != "", err
+	}
+	return checkLeftovers(ctx, st, path)
 }
 
 // checkLeftovers looks at a folder that is no node. It reports whether that holds
@@ -118,42 +152,6 @@ func checkUnfinishedCopy(ctx context.Context, st *blobstore.Store, dir string) e
 	return nil
 }
 
-// forget drops a node from the consolidated metadata above it, through which it
-// would otherwise go on opening and read as fill values.
-func forget(ctx context.Context, st *blobstore.Store, path string) error {
-	parents := Ancestors(path)
-	return Each(ctx, st, len(parents), func(ctx context.Context, i int) error {
-		parent := parents[i]
-		// without returns nil if there is nothing to drop.
-		without := func(g *metadata.Group) *metadata.Group {
-			if g == nil || g.Consolidated() == nil {
-				return nil
-			}
-			if c := g.Consolidated().Without(Relative(parent, path)); c != g.Consolidated() {
-				return g.WithConsolidated(c)
-			}
-			return nil
-		}
-		get := fetch(ctx, st, parent, ZarrJSON, Zmetadata)
-		zarrJSON, err := get(ZarrJSON)
-		if err != nil {
-			return err
-		}
-		zmetadata, err := get(Zmetadata)
-		if err != nil {
-			return err
-		}
-		// Nothing opens through a copy that cannot be parsed.
-		if n, _ := metadata.ParseV3(zarrJSON); without(n.Group) != nil {
-			_, err = UpdateGroup(ctx, st, parent, 3, func(g *metadata.Group) (*metadata.Group, error) { return cmp.Or(without(g), g), nil })
-		}
-		if g, _ := metadata.ParseV2Consolidated(zmetadata); err == nil && without(g) != nil {
-			err = updateZmetadata(ctx, st, parent, func(g *metadata.Group) (*metadata.Group, error) { return without(g), nil })
-		}
-		return err
-	})
-}
-
 // removeLink removes a symbolic link to a folder, so that nothing is deleted through
 // it. On disk such a link is a key that can be deleted, and a real folder is not.
 func removeLink(ctx context.Context, st *blobstore.Store, dir string) (removed bool, err error) {
@@ -172,11 +170,13 @@ func removeLink(ctx context.Context, st *blobstore.Store, dir string) (removed b
 // deleteDocuments removes every document through which an array could open.
 func deleteDocuments(ctx context.Context, st *blobstore.Store, dir string) error {
 	// v2 goes first, since a zarr.json may hide stale documents of that format.
-	names := []string{Zmetadata, Zarray, Zgroup, ZarrJSON}
+	names := []string{UndottedZmetadata, Zmetadata, Zarray, Zgroup, ZarrJSON}
 	keys := make([][]string, len(names))
 	if n, _ := Load(ctx, st, dir); n.Array != nil {
 		for i, name := range names {
-			keys[i] = []string{Key(dir, name)}
+			if IsDocument(name) {
+				keys[i] = []string{Key(dir, name)}
+			}
 		}
 	} else {
 		for entry, err := range st.List(ctx, dir) {

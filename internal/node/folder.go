@@ -29,6 +29,8 @@ type Folder struct {
 	Children []string
 	// Unfinished describes a copy or a deletion that has not finished here, or is "".
 	Unfinished string
+	// Occupied is set if it holds anything at all.
+	Occupied bool
 }
 
 // ListFolder lists a clean path that is not an array's.
@@ -37,6 +39,7 @@ func ListFolder(ctx context.Context, st *blobstore.Store, dir string) (f Folder,
 		if err != nil {
 			return Folder{}, err
 		}
+		f.Occupied = true
 		switch name := Relative(dir, entry.Key); {
 		case name == CopyFolder:
 			f.Unfinished = "an unfinished copy or import; run the same copy again to finish it, or overwrite it"
@@ -102,7 +105,11 @@ func candidates(ctx context.Context, st *blobstore.Store, dir string, g *metadat
 	}
 	folder, err := ListFolder(ctx, st, dir)
 	if err != nil {
-		if n, _ := LoadConsolidated(ctx, st, dir); n.Group != nil && n.Group.Consolidated() != nil {
+		n, _ := LoadConsolidated(ctx, st, dir)
+		if n.Group != nil && n.Group.Consolidated() == nil && CannotList(st, err) {
+			n.Group, _ = FindCopies(ctx, st, dir, n.Group, err)
+		}
+		if n.Group != nil && n.Group.Consolidated() != nil {
 			return candidates(ctx, st, dir, n.Group)
 		}
 	}

@@ -13,6 +13,10 @@ import (
 	"github.com/gozarr/gozarr/metadata"
 )
 
+// ErrNoNode is the [gozarr.ErrNotFound] of a path that has no document of its own, as distinct
+// from that of a node of the wrong kind.
+var ErrNoNode = fmt.Errorf("%w", gozarr.ErrNotFound)
+
 // Load reads the node at a path, in v3 if it has both formats, in one round trip
 // for v3 and two for v2. It does not read .zmetadata.
 func Load(ctx context.Context, st *blobstore.Store, path string) (metadata.Node, error) {
@@ -34,6 +38,11 @@ func load(ctx context.Context, st *blobstore.Store, path string, v2Names ...stri
 	if err != nil {
 		return metadata.Node{}, err
 	}
+	return loadGiven(ctx, st, path, zarrJSON, v2Names...)
+}
+
+// loadGiven is load for a clean path whose zarr.json has been asked for.
+func loadGiven(ctx context.Context, st *blobstore.Store, path string, zarrJSON []byte, v2Names ...string) (metadata.Node, error) {
 	if zarrJSON != nil {
 		n, err := metadata.ParseV3(zarrJSON)
 		return n, inDocument(path, err)
@@ -53,7 +62,7 @@ func notFound(st *blobstore.Store, p string) error {
 	if IsDocument(path.Base(p)) {
 		return fmt.Errorf("%w: %s names a metadata document; give the folder that holds it", gozarr.ErrNotFound, where)
 	}
-	return fmt.Errorf("%w: no Zarr array or group at %s (no zarr.json, .zarray or .zgroup)", gozarr.ErrNotFound, where)
+	return fmt.Errorf("%w: no Zarr array or group at %s (no zarr.json, .zarray or .zgroup)", ErrNoNode, where)
 }
 
 // absent reports a definite "no such key", which includes one beneath a stray file.

@@ -31,7 +31,7 @@ func UpdateArray(ctx context.Context, st *blobstore.Store, path string, format i
 
 // UpdateGroup is UpdateArray for a group. In v2, f is not shown the consolidated
 // metadata: .zmetadata is replaced if f gives some, and otherwise only has the
-// group's own attributes brought up to date.
+// group's own attributes brought up to date. An undotted one is treated alike, if it exists.
 func UpdateGroup(ctx context.Context, st *blobstore.Store, path string, format int, f func(*metadata.Group) (*metadata.Group, error)) (*metadata.Group, error) {
 	path, err := Clean(path)
 	if err != nil {
@@ -47,10 +47,23 @@ func UpdateGroup(ctx context.Context, st *blobstore.Store, path string, format i
 	if err != nil || format != 2 {
 		return n.Group, err
 	}
-	c := n.Group.Consolidated()
-	err = updateZmetadata(ctx, st, path, func(old *metadata.Group) (*metadata.Group, error) {
-		if n.Group.Consolidated() == nil {
-			if c = nil; old == nil {
+	c, err := copyV2(ctx, st, path, Zmetadata, n.Group.Consolidated())
+	if err != nil {
+		return nil, err
+	}
+	undotted, err := ReadUndotted(ctx, st, path)
+	if undotted != nil {
+		_, err = copyV2(ctx, st, path, UndottedZmetadata, n.Group.Consolidated())
+	}
+	return n.Group.WithConsolidated(c), err
+}
+
+// copyV2 brings a v2 group's own attributes up to date in one of its consolidated documents,
+// and replaces the copies there unless replacement is nil. It returns the copies that it leaves.
+func copyV2(ctx context.Context, st *blobstore.Store, path, name string, replacement *metadata.Consolidated) (c *metadata.Consolidated, _ error) {
+	err := updateZmetadata(ctx, st, path, name, func(old *metadata.Group) (*metadata.Group, error) {
+		if c = replacement; c == nil {
+			if old == nil {
 				return nil, nil
 			}
 			c = old.Consolidated()
@@ -62,15 +75,14 @@ func UpdateGroup(ctx context.Context, st *blobstore.Store, path string, format i
 		}
 		return fresh.Group.WithConsolidated(c), nil
 	})
-	return n.Group.WithConsolidated(c), err
+	return c, err
 }
 
-// updateZmetadata stores the group that f returns, unless that is nil. f is given
-// nil if the document is absent or cannot be parsed.
-func updateZmetadata(ctx context.Context, st *blobstore.Store, path string, f func(*metadata.Group) (*metadata.Group, error)) error {
-	return SwapDocument(ctx, st, Key(path, Zmetadata), func(stored []byte) ([]byte, error) {
-		old, _ := metadata.ParseV2Consolidated(stored)
-		g, err := f(old)
+// updateZmetadata stores the group that f returns under a name, unless that is nil. f is
+// given nil if the document is absent or cannot be parsed.
+func updateZmetadata(ctx context.Context, st *blobstore.Store, path, name string, f func(*metadata.Group) (*metadata.Group, error)) error {
+	return SwapDocument(ctx, st, Key(path, name), func(stored []byte) ([]byte, error) {
+		g, err := f(parseCopy(name, stored).Group)
 		if g == nil {
 			return nil, err
 		}

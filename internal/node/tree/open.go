@@ -16,30 +16,35 @@ import (
 // holds nodes is an implicit group.
 func Open(ctx context.Context, st *blobstore.Store, path string) (Member, error) {
 	n, err := node.Load(ctx, st, path)
-	return orImplicit(ctx, st, Member{Path: path, Node: n}, err)
+	if !errors.Is(err, gozarr.ErrNotFound) {
+		return Member{Path: path, Node: n}, err
+	}
+	listing, listErr := node.ListFolder(ctx, st, path)
+	n.Group, err = openImplicit(ctx, st, path, listing, listErr, err)
+	return Member{Path: path, Node: n, Implicit: true}, err
 }
 
-// OpenConsolidated is [Open], and also gives a v2 group the copy in its .zmetadata.
+// OpenConsolidated is [Open], and also gives a v2 group the copy in its .zmetadata. A node
+// that is not found otherwise is looked for in the consolidated metadata above it.
 func OpenConsolidated(ctx context.Context, st *blobstore.Store, path string) (Member, error) {
 	n, err := node.LoadConsolidated(ctx, st, path)
-	return orImplicit(ctx, st, Member{Path: path, Node: n}, err)
-}
-
-// orImplicit takes the outcome of loading a node, and looks for an implicit group if there was none.
-func orImplicit(ctx context.Context, st *blobstore.Store, m Member, err error) (Member, error) {
-	if errors.Is(err, gozarr.ErrNotFound) {
-		m.Implicit = true
-		m.Node.Group, err = openImplicit(ctx, st, m.Path, err)
+	if !errors.Is(err, gozarr.ErrNotFound) {
+		return Member{Path: path, Node: n}, err
 	}
-	return m, err
+	listing, listErr := node.ListFolder(ctx, st, path)
+	n.Group, err = openImplicit(ctx, st, path, listing, listErr, err)
+	if node.CannotList(st, listErr) || listing.Occupied && errors.Is(err, gozarr.ErrNotFound) {
+		n, err = node.FindUndocumented(ctx, st, path, err)
+		return Member{Path: path, Node: n}, err
+	}
+	return Member{Path: path, Node: n, Implicit: true}, err
 }
 
-// openImplicit describes a folder without a document, or returns notFound if no
-// node lies beneath it.
-func openImplicit(ctx context.Context, st *blobstore.Store, dir string, notFound error) (*metadata.Group, error) {
+// openImplicit describes a folder without a document from the outcome of listing it, or
+// returns notFound if no node lies beneath it.
+func openImplicit(ctx context.Context, st *blobstore.Store, dir string, listing node.Folder, err, notFound error) (*metadata.Group, error) {
 	// The path may be a mistake, such as a home folder, so the search is bounded.
 	const mostFolders = 1000
-	listing, err := node.ListFolder(ctx, st, dir)
 	switch {
 	case errors.Is(err, gozarr.ErrUnsupported):
 		return nil, notFound

@@ -64,7 +64,7 @@ func Scan(ctx context.Context, st *blobstore.Store, dir string, deep bool) ([]Me
 // Browse is [Scan] for callers that would have used consolidated metadata had there been any.
 func Browse(ctx context.Context, st *blobstore.Store, dir string, deep bool) ([]Member, error) {
 	members, err := Scan(ctx, st, dir, deep)
-	if errors.Is(err, gozarr.ErrUnsupported) {
+	if node.CannotList(st, err) {
 		err = fmt.Errorf("this store can be browsed only through consolidated metadata: %w", err)
 	}
 	return members, err

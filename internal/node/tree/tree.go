@@ -43,6 +43,12 @@ func Load(ctx context.Context, st *blobstore.Store, opts Options) (*Tree, error)
 	t := &Tree{Members: []Member{root}, index: map[string]int{}}
 	if g := root.Node.Group; g != nil {
 		beneath, err := descendants(ctx, st, g, opts.TrustCopies)
+		if node.CannotList(st, err) && g.Consolidated() == nil {
+			if g, err = node.FindCopies(ctx, st, "", g, err); err == nil {
+				t.Members[0].Node.Group = g
+				beneath, err = descendants(ctx, st, g, true)
+			}
+		}
 		if err != nil {
 			return nil, fmt.Errorf("list group %q: %w", "/", err)
 		}
@@ -75,7 +81,7 @@ func descendants(ctx context.Context, st *blobstore.Store, root *metadata.Group,
 	if err == nil {
 		found, err = Scan(ctx, st, "", true)
 	}
-	if errors.Is(err, gozarr.ErrUnsupported) || errors.Is(err, gozarr.ErrNotFound) {
+	if node.CannotList(st, err) || errors.Is(err, gozarr.ErrNotFound) {
 		return slices.Collect(copied), nil
 	} else if err != nil {
 		return nil, err
@@ -122,5 +128,7 @@ func (t *Tree) Owner(key string) int {
 
 // IsDocument reports whether a key is that of a metadata document of its owner.
 func (t *Tree) IsDocument(key string) bool {
-	return node.IsDocument(node.Relative(t.Members[t.Owner(key)].Path, key))
+	owner := t.Members[t.Owner(key)]
+	name := node.Relative(owner.Path, key)
+	return node.IsDocument(name) || name == node.UndottedZmetadata && owner.Node.Group != nil
 }
