@@ -114,9 +114,10 @@ func TestCommandsWorkWithFewOpenFiles(t *testing.T) {
 			files.ServeHTTP(w, r)
 		}))
 		server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
-			if state == http.StateNew {
+			switch state {
+			case http.StateNew:
 				most.Store(max(most.Load(), open.Add(1)))
-			} else if state == http.StateClosed {
+			case http.StateClosed:
 				open.Add(-1)
 			}
 		}

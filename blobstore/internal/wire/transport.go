@@ -39,6 +39,7 @@ func WithSafeRedirects(client http.Client) *http.Client {
 func SizePool(t *http.Transport, maxRequests int) {
 	t.MaxIdleConns, t.MaxIdleConnsPerHost, t.MaxConnsPerHost = 0, maxRequests, 0
 	t.DisableCompression = true
+	shareConnections(t)
 }
 
 // A Payload lends bytes to a request. A transport may go on reading a body after the call

@@ -2,11 +2,14 @@ package blobstore_test
 
 import (
 	"errors"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -151,5 +154,36 @@ func TestOneGoroutineMayHoldMoreSnapshotsThanTheirShare(t *testing.T) {
 	defer closeFiles(spare)
 	if len(spare) < 36 {
 		t.Errorf("afterwards only %d files are left", len(spare))
+	}
+}
+
+func TestManyRemoteStoresLeaveMostFilesToTheProgram(t *testing.T) {
+	if _, ok := underFileLimit(t, 256, 0); !ok {
+		return
+	}
+	// Requests are answered together, so each takes a connection.
+	const atOnce = 16
+	var arrived atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		for round := (arrived.Add(1) - 1) / atOnce; arrived.Load()/atOnce == round && r.Context().Err() == nil; {
+			time.Sleep(time.Millisecond)
+		}
+	}))
+	defer server.Close()
+	for range 20 {
+		s := open(t, server.URL)
+		if s.MaxRequests() != 256/8 {
+			t.Fatalf("a store runs %d requests at once", s.MaxRequests())
+		}
+		var callers sync.WaitGroup
+		for range atOnce {
+			callers.Go(func() { wantObject(t, s, "k", "") })
+		}
+		callers.Wait()
+	}
+	spare := takeSpareFiles()
+	defer closeFiles(spare)
+	if len(spare) < 64 { // The server's end of each connection is in this process too.
+		t.Errorf("%d files are left", len(spare))
 	}
 }
