@@ -3,6 +3,7 @@ package group_test
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -43,7 +44,10 @@ func TestFillingAndEmptyingAreLinear(t *testing.T) {
 		return spent
 	}
 	for name, open := range stores {
-		for format := 2; format <= 3; format++ {
+		if name == "a folder" && runtime.GOOS == "windows" {
+			continue // Its files have no versions.
+		}
+		for _, format := range map[string][]int{"a bucket": {2, 3}, "a folder": {3}}[name] {
 			few, many := costs(open(), format, 64), costs(open(), format, 192)
 			for step := range few {
 				for i, what := range []string{"requests", "bytes"} {

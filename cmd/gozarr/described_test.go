@@ -105,3 +105,11 @@ func TestConsolidatedMetadataNamedWithoutItsDot(t *testing.T) {
 		})
 	}
 }
+
+func TestADatasetWithoutDocumentsIsNoPlainGroup(t *testing.T) {
+	dir := t.TempDir()
+	noError(t, os.CopyFS(filepath.Join(dir, "rows"), os.DirFS(releasedDataset)))
+	mustRun(t, "consolidate", dir)
+	at := hostings["a web server"](t, withOnlyRootDocuments(t, dir))
+	wantOutput(t, mustRun(t, "dataset", "info", releasedDataset, "--json"), "dataset", "info", at("rows"), "--json")
+}

@@ -89,7 +89,11 @@ func (o Object) Without(names ...string) Object {
 
 // Value encodes o.
 func (o Object) Value() Value {
-	out := Value("{")
+	size := len("{}")
+	for _, m := range o.members {
+		size += len(m.quoted) + len(":,") + len(m.value)
+	}
+	out := append(make(Value, 0, size), '{')
 	for i, m := range o.members {
 		if i > 0 {
 			out = append(out, ',')
