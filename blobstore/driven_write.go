@@ -117,6 +117,7 @@ func (d *driven) swap(ctx context.Context, key string, base state, change Change
 	}
 	mayReturn := base.exists && !d.traits.UniqueVersions && !change.NeverRepeats
 	var doubt error // the failure of an attempt that may yet have been applied
+	var throttled bool
 	for b := (backoff{driven: d}); ; {
 		if err := ctx.Err(); err != nil {
 			return unknownIf(doubt, err)
@@ -127,12 +128,17 @@ func (d *driven) swap(ctx context.Context, key string, base state, change Change
 		}
 		refused := errors.Is(err, gozarr.ErrConflict) || errors.Is(err, gozarr.ErrNotFound)
 		if refused && doubt == nil {
+			if throttled {
+				return d.conflictUnlessLanded(ctx, key, tag)
+			}
 			return gozarr.ErrConflict
 		}
 		if errors.Is(err, gozarr.ErrUnsupported) && doubt == nil {
 			return needsSingleWriter(fmt.Errorf("the conditional write was refused: %w", err))
 		}
-		if transient, ok := errors.AsType[*TransientError](err); ok && !transient.NotApplied {
+		transient, ok := errors.AsType[*TransientError](err)
+		throttled = throttled || ok && transient.Throttled
+		if ok && !transient.NotApplied {
 			doubt = transient.Err
 		} else if ctx.Err() != nil {
 			doubt = err
@@ -163,6 +169,19 @@ func (d *driven) swap(ctx context.Context, key string, base state, change Change
 			return unknownIf(doubt, final)
 		}
 	}
+}
+
+// conflictUnlessLanded checks that a write was not refused because of its own throttled attempt.
+// No service promises that it never applies one.
+func (d *driven) conflictUnlessLanded(ctx context.Context, key, tag string) error {
+	now, err := newState(d.statObject(ctx, key))
+	if err != nil {
+		return unknownIf(errors.New("it was throttled"), err)
+	}
+	if now.includes(tag) {
+		return nil
+	}
+	return gozarr.ErrConflict
 }
 
 func unknownIf(doubt, err error) error {

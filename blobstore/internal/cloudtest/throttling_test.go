@@ -267,3 +267,26 @@ func TestAWebServersThrottlingIsWaitedOut(t *testing.T) {
 		}
 	})
 }
+
+// No service promises that a throttled write was not applied, and older MinIO answers SlowDown
+// when too few of its disks took one.
+func TestAThrottledWriteThatLandedIsNotDoubled(t *testing.T) {
+	onEachCloud(t, func(t *testing.T, s *blobstore.Store, link *direct) {
+		writes := 0
+		link.choose = func(r *http.Request) flaky.Fault {
+			if !isWrite(r) {
+				return nil
+			}
+			if writes++; writes%2 == 0 {
+				return nil
+			}
+			return func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+				server.ServeHTTP(httptest.NewRecorder(), r)
+				slowDown(t)(w, r, server)
+			}
+		}
+		must(t, s.Create(t.Context(), "k", []byte("a")))
+		must(t, s.Update(t.Context(), "k", noLimit, appending("b")))
+		wantObject(t, s, "k", "ab")
+	})
+}
