@@ -55,7 +55,7 @@ func newView(st *blobstore.Store, path string, m *metadata.Array, previous *view
 	if err != nil {
 		return nil, err
 	}
-	v.objects, v.pipelines = stored.New(st, keys, node.ChunksAreGzip(m)), lru.New[int, string, *codec.Pipeline](maxPipelines, nil)
+	v.objects, v.pipelines = stored.New(st, keys, node.GzipLayers(m)), lru.New[int, string, *codec.Pipeline](maxPipelines, nil)
 	v.unencodable = codec.CheckEncodable(m.Codecs(), m.Format())
 	v.chunks, v.sharded = innermostChunks(m.Grid().Chunks, m.Codecs(), len(v.shape))
 	if len(v.shape) == 0 {

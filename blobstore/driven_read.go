@@ -104,6 +104,7 @@ func (d *driven) getObject(ctx context.Context, key string, limit int64, alloc f
 	r := &objectRead{driven: d, key: key, limit: limit, alloc: alloc}
 	if d.traits.Remote {
 		r.coding = codingRequest(ctx, key)
+		ctx = r.coding.In(ctx)
 	}
 	if err := r.run(ctx); err != nil {
 		return nil, Object{}, err

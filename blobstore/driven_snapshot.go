@@ -8,10 +8,13 @@ import (
 	"sync"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/internal/compress/contentcoding"
 )
 
-func (d *driven) snapshot(_ context.Context, key string, known Info) (objectVersion, error) {
-	return d.newVersion(key, known), nil
+func (d *driven) snapshot(ctx context.Context, key string, known Info) (objectVersion, error) {
+	v := d.newVersion(key, known)
+	v.coding = contentcoding.From(ctx)
+	return v, nil
 }
 
 func (d *driven) newVersion(key string, known Info) *drivenVersion {
@@ -27,6 +30,8 @@ func (d *driven) newVersion(key string, known Info) *drivenVersion {
 type drivenVersion struct {
 	*driven
 	key string
+	// coding goes with every request, in place of the reader's, so that all see one form of the object.
+	coding *contentcoding.Request
 
 	mu       sync.Mutex
 	state    versionState
@@ -86,7 +91,7 @@ func (v *drivenVersion) info(ctx context.Context) (Info, error) {
 }
 
 func (v *drivenVersion) lookUp(ctx context.Context) (Info, error) {
-	object, err := v.statObject(ctx, v.key)
+	object, err := v.statObject(v.coding.In(ctx), v.key)
 	if err = v.check(object, err); err != nil {
 		return Info{}, err
 	}
@@ -94,6 +99,7 @@ func (v *drivenVersion) lookUp(ctx context.Context) (Info, error) {
 }
 
 func (v *drivenVersion) readAt(ctx context.Context, p []byte, off int64) error {
+	ctx = v.coding.In(ctx)
 	info, _ := v.current()
 	start, outside := locate(info.Size, off, len(p))
 	if len(p) == 0 || outside != nil && (info.Size >= 0 || off < 0 && !v.worthAskingForSuffix()) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore/internal/wire"
+	"github.com/gozarr/gozarr/internal/compress/contentcoding"
 	"github.com/gozarr/gozarr/internal/wording"
 )
 
@@ -49,6 +50,10 @@ func (d *httpDriver) Read(ctx context.Context, key string, r Range) (Object, err
 		return Object{}, wire.Redact(err)
 	}
 	req.Header.Set("Accept-Encoding", "identity")
+	coding := contentcoding.From(ctx)
+	if coding != nil && coding.OwnLayers > 0 {
+		req.Header.Set("Accept-Encoding", "gzip") // GCS would otherwise take the codec's gzip off a marked chunk.
+	}
 	if r.Length > 0 {
 		req.Header.Set("Range", wire.RangeHeader(r.Offset, r.Length))
 	}
@@ -59,7 +64,7 @@ func (d *httpDriver) Read(ctx context.Context, key string, r Range) (Object, err
 	if resp.StatusCode != http.StatusOK && resp.StatusCode != http.StatusPartialContent {
 		return Object{}, d.refusal(resp, r)
 	}
-	object, err := describeResponse(resp)
+	object, err := describeResponse(resp, coding != nil)
 	if err == nil && r.Length == 0 && object.Size < 0 && resp.Header.Get("Content-Range") != "" {
 		err = errors.New("the server sent part of the object, though all of it was requested")
 	}
@@ -74,7 +79,9 @@ func (d *httpDriver) Read(ctx context.Context, key string, r Range) (Object, err
 
 var errEncodedRange = errors.New("the server sent a range of the compressed form of the object")
 
-func describeResponse(resp *http.Response) (object Object, err error) {
+// describeResponse inflates a body that is marked as gzip, unless it is wanted asStored: by a
+// reader that can tell an uploader's gzip from a codec's.
+func describeResponse(resp *http.Response, asStored bool) (object Object, err error) {
 	contentRange := resp.Header.Get("Content-Range")
 	if contentRange == "" && resp.StatusCode == http.StatusPartialContent {
 		return object, errors.New("the server sent part of the object without a Content-Range")
@@ -84,15 +91,16 @@ func describeResponse(resp *http.Response) (object Object, err error) {
 	}
 	object.Version, object.Body = wire.Version(resp.Header.Get("ETag")), resp.Body
 	object.Modified, _ = http.ParseTime(resp.Header.Get("Last-Modified"))
-	switch encoding := strings.ToLower(resp.Header.Get("Content-Encoding")); encoding {
-	case "", "identity", "aws-chunked": // S3 may keep the last from the upload; the bytes are plain.
-	case "gzip", "x-gzip":
-		if contentRange != "" {
-			return object, errEncodedRange
-		}
-		object.Size, object.Body = -1, &inflatingBody{packed: resp.Body}
+	switch coding := contentcoding.Of(resp.Header.Get("Content-Encoding")); {
+	case coding == "":
+	case coding != contentcoding.Gzip:
+		return object, fmt.Errorf("%w: Content-Encoding %q", gozarr.ErrUnsupported, coding)
+	case asStored:
+		object.ContentEncoding = coding
+	case contentRange != "":
+		return object, errEncodedRange
 	default:
-		return object, fmt.Errorf("%w: Content-Encoding %q", gozarr.ErrUnsupported, encoding)
+		object.Size, object.Body = -1, &inflatingBody{packed: resp.Body}
 	}
 	return object, nil
 }
@@ -139,11 +147,17 @@ func (d *httpDriver) Stat(ctx context.Context, key string) (Object, error) {
 		return Object{}, err
 	}
 	if object.Size < 0 {
-		if object.Size, err = io.Copy(io.Discard, object.Body); err != nil {
-			err = wire.Network(err)
-		}
+		object.Size, err = io.Copy(io.Discard, object.Body)
 	}
-	return withoutBody(object), err
+	if err == nil {
+		return withoutBody(object), nil
+	}
+	inflating, marked := object.Body.(*inflatingBody)
+	onlyMarked := marked && inflating.arrives()
+	if _ = object.Body.Close(); onlyMarked {
+		return d.Stat(new(contentcoding.Request).In(ctx), key)
+	}
+	return Object{}, wire.Network(err)
 }
 
 func withoutBody(object Object) Object {
@@ -172,6 +186,13 @@ func (b *inflatingBody) Read(p []byte) (n int, err error) {
 		}
 	}
 	return b.plain.Read(p)
+}
+
+// arrives reads the rest of the response, and reports whether it is complete. If so, a failure to
+// inflate it was not the network's.
+func (b *inflatingBody) arrives() bool {
+	_, err := io.Copy(io.Discard, b.packed)
+	return err == nil
 }
 
 func (b *inflatingBody) Close() error { return b.packed.Close() }

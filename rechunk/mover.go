@@ -161,15 +161,17 @@ func (m *mover) needsStoring(ctx context.Context, region array.Region, values dt
 // is made, on a guess at the size, so that no request waits for memory.
 func (m *mover) copyObject(ctx context.Context, coords []int, memory loan) error {
 	p := m.pass
+	// The copy has no Content-Encoding, so an uploader's gzip must come off.
+	reading := (&contentcoding.Request{OwnLayers: node.GzipLayers(p.in)}).In(ctx)
 	for _, from := range p.sourceKeys.Spellings(coords) {
-		data, err := m.fetch(ctx, from, memory.buffer)
-		if errors.Is(err, gozarr.ErrTooLarge) {
+		data, err := m.fetch(reading, from, memory.buffer)
+		for errors.Is(err, gozarr.ErrTooLarge) {
 			memory.release()
-			if memory, err = m.borrowFor(ctx, from, len(memory.buffer)); err != nil {
+			if memory, err = m.borrowFor(reading, from, len(memory.buffer)); err != nil {
 				return err
 			}
 			defer memory.release()
-			data, err = m.fetch(ctx, from, memory.buffer)
+			data, err = m.fetch(reading, from, memory.buffer)
 		}
 		if err == nil {
 			return m.dst.Put(ctx, node.Key(p.node.Path, p.out.ChunkKey(coords)), data)
@@ -181,8 +183,6 @@ func (m *mover) copyObject(ctx context.Context, coords []int, memory loan) error
 }
 
 func (m *mover) fetch(ctx context.Context, key string, buffer []byte) ([]byte, error) {
-	// The copy has no Content-Encoding, so an uploader's gzip must come off.
-	ctx = (&contentcoding.Request{OwnGzip: node.ChunksAreGzip(m.pass.in)}).In(ctx)
 	return m.job.src.GetInto(ctx, key, int64(len(buffer)), func(n int) []byte { return slices.Grow(buffer[:0], n)[:n] })
 }
 
@@ -192,7 +192,8 @@ func (m *mover) borrowFor(ctx context.Context, key string, guess int) (loan, err
 	if err != nil {
 		return loan{}, err
 	}
-	size, memory := int(info.Size), m.job.plan.memory
+	// The stored size is too low if an uploader has compressed the object.
+	size, memory := max(int(info.Size), guess+1), m.job.plan.memory
 	if size > memory.Blocks {
 		return loan{}, fmt.Errorf("%s: %w", key, tooLittleMemory(memory.Max, need{block: size}.least()))
 	}

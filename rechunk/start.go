@@ -13,6 +13,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/compress/contentcoding"
 	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/shapes"
 	"github.com/gozarr/gozarr/internal/staging"
@@ -206,7 +207,7 @@ func (p *Plan) sampleSource(ctx context.Context, src *blobstore.Store) (string, 
 		}
 	}
 	tail := func(key string) ([]byte, error) {
-		object, err := src.Snapshot(ctx, key, blobstore.Info{})
+		object, err := src.Snapshot(new(contentcoding.Request).In(ctx), key, blobstore.Info{})
 		if err != nil {
 			return nil, err
 		}

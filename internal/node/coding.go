@@ -6,8 +6,11 @@ import (
 	"github.com/gozarr/gozarr/metadata"
 )
 
-// ChunksAreGzip reports whether each stored chunk of an array is one gzip stream, by its last codec.
-func ChunksAreGzip(m *metadata.Array) bool {
+// GzipLayers returns how many of an array's last codecs are gzip, each of which makes a layer of a stored chunk.
+func GzipLayers(m *metadata.Array) (layers int) {
 	codecs := m.Codecs()
-	return len(codecs) > 0 && strings.Contains(codecs[len(codecs)-1].Name, "gzip")
+	for layers < len(codecs) && strings.Contains(codecs[len(codecs)-1-layers].Name, "gzip") {
+		layers++
+	}
+	return layers
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/compress/contentcoding"
 	"github.com/gozarr/gozarr/internal/jsondoc"
 	"github.com/gozarr/gozarr/internal/lru"
 	"github.com/gozarr/gozarr/metadata"
@@ -66,9 +67,11 @@ func readOrRecall(ctx context.Context, st *blobstore.Store, key string) (r readi
 	return r, err
 }
 
-// readIfChanged sets known, or else data and its version. It sets neither if the store has no versions.
+// readIfChanged sets known, or else data and its version. It sets neither if the store has no versions,
+// or the document is stored under a Content-Encoding, which only [Read] undoes.
 func (r *reading) readIfChanged(ctx context.Context, st *blobstore.Store, last *summary) error {
-	object, err := st.Snapshot(ctx, r.id.key, blobstore.Info{})
+	var coding contentcoding.Request
+	object, err := st.Snapshot(coding.In(ctx), r.id.key, blobstore.Info{})
 	if err != nil {
 		return err
 	}
@@ -82,7 +85,7 @@ func (r *reading) readIfChanged(ctx context.Context, st *blobstore.Store, last *
 		return nil
 	}
 	data := make([]byte, info.Size)
-	if err := object.ReadAt(ctx, data, 0); err != nil {
+	if err := object.ReadAt(ctx, data, 0); err != nil || coding.Seen() != "" {
 		return err
 	}
 	r.data, r.version = data, info.Version

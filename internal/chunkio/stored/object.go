@@ -22,19 +22,19 @@ type Objects struct {
 	*node.ChunkKeys
 	store   *blobstore.Store
 	indexes *lru.Cache[string, *chunkio.Shard, *keptIndex] // by key, and by the layout that it was checked against
-	areGzip bool
+	layers  int                                            // of gzip
 }
 
-// New returns the objects that a store has under some keys. areGzip says that the codecs make
-// each a gzip stream.
-func New(st *blobstore.Store, keys *node.ChunkKeys, areGzip bool) *Objects {
-	return &Objects{keys, st, lru.New[string, *chunkio.Shard, *keptIndex](indexCacheBytes, nil), areGzip}
+// New returns the objects that a store has under some keys. The codecs end by putting
+// gzipLayers of gzip around each.
+func New(st *blobstore.Store, keys *node.ChunkKeys, gzipLayers int) *Objects {
+	return &Objects{keys, st, lru.New[string, *chunkio.Shard, *keptIndex](indexCacheBytes, nil), gzipLayers}
 }
 
 // ForContent returns a context in which the store gives a whole object as the codecs made it,
 // without any gzip that an uploader put around it.
 func (s *Objects) ForContent(ctx context.Context) context.Context {
-	return (&contentcoding.Request{OwnGzip: s.areGzip}).In(ctx)
+	return (&contentcoding.Request{OwnLayers: s.layers}).In(ctx)
 }
 
 // maxRereads is how often a read by range starts again because its object was replaced.
@@ -80,7 +80,9 @@ func (s *Objects) attempt(ctx context.Context, key string, chain *chunkio.Chain,
 		}
 	}()
 	err := chain.Read(ctx, chunkio.SourceOf(o), t)
-	if o.snapshot != nil && o.coding.Seen() == contentcoding.Gzip && (errors.Is(err, gozarr.ErrCorrupt) || errors.Is(err, errReplaced)) {
+	// A valid index shows that a shard is not wrapped. A plain chunk has only its length, which may match by chance.
+	doubtful := errors.Is(err, gozarr.ErrCorrupt) || errors.Is(err, errReplaced) || err == nil && o.shard == nil
+	if o.snapshot != nil && o.coding.Seen() == contentcoding.Gzip && doubtful {
 		s.ForgetIndex(key)
 		return errWrapped
 	}
@@ -101,7 +103,7 @@ type object struct {
 }
 
 func (s *Objects) newObject(key string, shard *chunkio.Shard) *object {
-	return &object{Objects: s, key: key, shard: shard, coding: contentcoding.Request{OwnGzip: s.areGzip}}
+	return &object{Objects: s, key: key, shard: shard, coding: contentcoding.Request{OwnLayers: s.layers}}
 }
 
 func (o *object) forContent(ctx context.Context) context.Context {
@@ -133,7 +135,7 @@ func (o *object) ReadAt(ctx context.Context, p []byte, offset int) error {
 	if err := o.open(ctx); err != nil {
 		return err
 	}
-	return classify(o.snapshot.ReadAt(o.forContent(ctx), p, int64(offset)))
+	return classify(o.snapshot.ReadAt(ctx, p, int64(offset)))
 }
 
 func (o *object) Size(ctx context.Context) (int, error) {
@@ -150,7 +152,7 @@ func (o *object) info(ctx context.Context) (blobstore.Info, error) {
 }
 
 func (o *object) open(ctx context.Context) error {
-	o.opening.Do(func() { o.snapshot, o.err = o.store.Snapshot(ctx, o.key, o.expected) })
+	o.opening.Do(func() { o.snapshot, o.err = o.store.Snapshot(o.forContent(ctx), o.key, o.expected) })
 	return classify(o.err)
 }
 

@@ -12,6 +12,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"strings"
 	"sync/atomic"
 
@@ -38,17 +39,17 @@ func Of(header string) string {
 const Gzip = "gzip"
 
 // A Request asks a remote store to take an uploader's gzip off the objects that it reads whole.
-// Ranges still come as they are stored.
+// Ranges come as they are stored, in a snapshot that was opened with the request.
 type Request struct {
-	// OwnGzip is set if the content is itself a gzip stream, so that only a second layer is the uploader's.
-	OwnGzip bool
+	// OwnLayers is how many layers of gzip the content itself has. Only one more is the uploader's.
+	OwnLayers int
 
 	seen atomic.Pointer[string]
 }
 
 type contextKey struct{}
 
-// In returns a context that carries r.
+// In returns a context that carries r, or no request if r is nil.
 func (r *Request) In(ctx context.Context) context.Context {
 	return context.WithValue(ctx, contextKey{}, r)
 }
@@ -74,34 +75,48 @@ func (r *Request) Seen() string {
 // stored. Only an object that is valid gzip from end to end is inflated: a shard may merely
 // begin with a gzip chunk. Content longer than limit gives [gozarr.ErrTooLarge].
 func (r *Request) Undo(stored []byte, limit int64) (content []byte, inflated bool, err error) {
-	content = stored
-	if isGzip(bytes.NewReader(stored), r.OwnGzip) {
-		z, err := gzip.NewReader(bytes.NewReader(stored))
-		if err != nil {
-			return nil, false, err
-		}
-		if content, err = io.ReadAll(io.LimitReader(z, min(limit, 1<<62)+1)); err != nil {
-			return nil, false, err
-		}
-		inflated = true
-	}
-	if int64(len(content)) > limit {
+	size, inflated := r.contentSize(stored)
+	if size > limit {
 		return nil, false, fmt.Errorf("%w: the object is marked Content-Encoding: gzip, and its content is longer than the limit of %d bytes", gozarr.ErrTooLarge, limit)
 	}
-	return content, inflated, nil
+	if !inflated {
+		return stored, false, nil
+	}
+	content = make([]byte, size)
+	z, err := gzip.NewReader(bytes.NewReader(stored))
+	if err == nil {
+		_, err = io.ReadFull(z, content)
+	}
+	return content, true, err
 }
 
-// isGzip reports whether r is a valid gzip stream and, if twice is set, holds another.
-func isGzip(r io.Reader, twice bool) bool {
-	z, err := gzip.NewReader(r)
-	if err != nil {
-		return false
+// contentSize returns the length of an object's content, and whether an uploader's gzip is around it.
+func (r *Request) contentSize(stored []byte) (size int64, wrapped bool) {
+	// Each layer can multiply the length by a thousand, so only the outer one is followed to any length.
+	const mostChecked = 64 << 20
+	if r.OwnLayers > 0 {
+		if _, ok := measure(stored, r.OwnLayers+1, mostChecked); !ok {
+			return int64(len(stored)), false
+		}
 	}
-	if twice {
-		return isGzip(z, false)
+	if size, ok := measure(stored, 1, math.MaxInt64); ok {
+		return size, true
 	}
-	_, err = io.Copy(io.Discard, z)
-	return err == nil
+	return int64(len(stored)), false
+}
+
+// measure counts up to most bytes of what lies under some layers of gzip, and reports whether they are valid so far.
+func measure(stored []byte, layers int, most int64) (size int64, valid bool) {
+	var r io.Reader = bytes.NewReader(stored)
+	for range layers {
+		z, err := gzip.NewReader(r)
+		if err != nil {
+			return 0, false
+		}
+		r = z
+	}
+	size, err := io.Copy(io.Discard, io.LimitReader(r, most))
+	return size, err == nil
 }
 
 // Bound returns the most that gzip makes of size bytes, with room for a file name in its header.
