@@ -162,7 +162,8 @@ func (m *mover) needsStoring(ctx context.Context, region array.Region, values dt
 func (m *mover) copyObject(ctx context.Context, coords []int, memory loan) error {
 	p := m.pass
 	// The copy has no Content-Encoding, so an uploader's gzip must come off.
-	reading := (&contentcoding.Request{OwnLayers: node.GzipLayers(p.in)}).In(ctx)
+	coding := &contentcoding.Request{OwnLayers: node.GzipLayers(p.in)}
+	reading := coding.In(ctx)
 	for _, from := range p.sourceKeys.Spellings(coords) {
 		data, err := m.fetch(reading, from, memory.buffer)
 		for errors.Is(err, gozarr.ErrTooLarge) {
@@ -173,6 +174,9 @@ func (m *mover) copyObject(ctx context.Context, coords []int, memory loan) error
 			defer memory.release()
 			data, err = m.fetch(reading, from, memory.buffer)
 		}
+		if seen := coding.Seen(); err == nil && seen != "" && seen != contentcoding.Gzip {
+			err = m.verifySource(ctx, coords)
+		}
 		if err == nil {
 			return m.dst.Put(ctx, node.Key(p.node.Path, p.out.ChunkKey(coords)), data)
 		} else if !errors.Is(err, gozarr.ErrNotFound) {
@@ -180,6 +184,16 @@ func (m *mover) copyObject(ctx context.Context, coords []int, memory loan) error
 		}
 	}
 	return nil
+}
+
+// verifySource decodes an object that is marked with a coding that is not undone. Only that shows
+// whether the mark merely describes the array's own codec.
+func (m *mover) verifySource(ctx context.Context, coords []int) error {
+	a, err := array.FromMetadata(m.job.src, m.pass.node.Path, m.pass.in, array.WithBudget(m.job.budget))
+	if err != nil {
+		return err
+	}
+	return a.VerifyObject(ctx, coords)
 }
 
 func (m *mover) fetch(ctx context.Context, key string, buffer []byte) ([]byte, error) {

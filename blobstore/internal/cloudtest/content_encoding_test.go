@@ -158,6 +158,10 @@ func TestACodingThatIsNotUndoneIsNamed(t *testing.T) {
 	})
 	_, err = array.Read[int32](t.Context(), openArray(t, b.Open(t), ""))
 	wantError(t, err, gozarr.ErrCorrupt, "Content-Encoding: br")
+	wantError(t, rechunk.Copy(t.Context(), b.Open(t), blobstore.NewMemory(), rechunk.Spec{}), gozarr.ErrCorrupt, "Content-Encoding: br")
+
+	uploadMarked(t, source, b, "zstd", func(_ string, data []byte) []byte { return data })
+	must(t, rechunk.Copy(t.Context(), b.Open(t), blobstore.NewMemory(), rechunk.Spec{}))
 }
 
 func TestAMarkedDocumentKeepsToItsLimit(t *testing.T) {
