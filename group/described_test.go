@@ -245,6 +245,14 @@ func TestAListingThatShowsDamageOverrulesTheCopy(t *testing.T) {
 				undocument(t, st, "")
 				put(t, st, map[string]string{"a-x/__gozarr_deleting": ""})
 			},
+			"lost, and the only one": func(st *blobstore.Store) {
+				check(t, node.DeleteMany(t.Context(), st, []string{"a", "empty"}))
+				undocument(t, st, "a-x/")
+			},
+			"lost, and the first ones removed": func(st *blobstore.Store) {
+				check(t, st.DeleteAll(t.Context(), "a"))
+				undocument(t, st, "a-x/")
+			},
 			"half copied": func(st *blobstore.Store) {
 				undocument(t, st, "")
 				put(t, st, map[string]string{"a-x/__gozarr_copy/x": ""})
@@ -257,6 +265,54 @@ func TestAListingThatShowsDamageOverrulesTheCopy(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestUnfinishedWorkAboveANodeOverrulesTheCopy(t *testing.T) {
+	bothFormats(t, func(t *testing.T, format int) {
+		for _, marker := range []string{"a/__gozarr_deleting", "a/b/__gozarr_copy/x"} {
+			_, root := published(t, format)
+			undocument(t, root, "")
+			put(t, root, map[string]string{marker: ""})
+			wantError(t, errorOf(array.Open(t.Context(), root.Sub("a/b/z"), "")), gozarr.ErrNotFound, "no Zarr array or group")
+		}
+	})
+}
+
+func TestWhatWasRemovedFromASiteDoesNotOpenAsFill(t *testing.T) {
+	bothFormats(t, func(t *testing.T, format int) {
+		ctx := t.Context()
+		whole, root := published(t, format)
+		s := serve(t, whole)
+		check(t, root.DeleteAll(ctx, "a/b"))
+		wantError(t, errorOf(array.Open(ctx, s.open("x/y/root/a/b/z"), "")), gozarr.ErrNotFound, "no Zarr array or group")
+		wantError(t, errorOf(group.Open(ctx, s.open("x/y/root/a/b"), "")), gozarr.ErrNotFound, "no Zarr array or group")
+
+		// What is still there opens, though only some nodes have documents.
+		check(t, root.Delete(ctx, map[int]string{2: "a/.zgroup", 3: "a/zarr.json"}[format]))
+		wantValues(t, must(s.group("x/y/root/a").Array(ctx, "y")))
+		undocument(t, root, "a-x/")
+		wantValues(t, must(array.Open(ctx, s.open("x/y/root/a-x"), "")))
+
+		// Where none has, an array without chunks is one that holds only the fill value.
+		undocument(t, root, "")
+		must(array.Open(ctx, s.open("x/y/root/a/b/z"), ""))
+	})
+}
+
+func TestALoneArrayOpensIfItsRootHasNoDocumentEither(t *testing.T) {
+	ctx := t.Context()
+	_, root := published(t, 2)
+	check(t, node.DeleteMany(ctx, root, []string{"a", "empty"}))
+	undocument(t, root, "")
+	check(t, root.Delete(ctx, ".zgroup"))
+	wantValues(t, must(array.Open(ctx, root.Sub("a-x"), "")))
+}
+
+func TestAnArrayOpenedFromItsDocumentsNeverFallsBackOnTheCopy(t *testing.T) {
+	_, root := published(t, 3)
+	a := must(must(group.Open(t.Context(), root, "", group.WithoutConsolidated())).Array(t.Context(), "a-x"))
+	undocument(t, root, "")
+	wantError(t, a.Refresh(t.Context()), gozarr.ErrNotFound, "no Zarr array or group")
 }
 
 func TestABucketThatMayNotBeListed(t *testing.T) {

@@ -147,25 +147,13 @@ func (g *Group) Array(ctx context.Context, path string, opts ...array.Option) (*
 	n, ok := index.lookup(path)
 	switch {
 	case !ok && (index != nil || g.config.withoutConsolidated):
-		return g.documentedArray(ctx, path, opts)
+		return array.Open(node.DocumentsOnly(ctx), g.store, path, opts...)
 	case !ok:
 		return array.Open(ctx, g.store, path, opts...)
 	case n.Group != nil:
 		return nil, node.NotArray(ctx, g.store, path, n.Group)
 	}
 	return array.FromMetadata(g.store, path, n.Array, append(opts, array.WithRefreshBeforeWrite())...)
-}
-
-// documentedArray is [array.Open] without its search for consolidated metadata.
-func (g *Group) documentedArray(ctx context.Context, path string, opts []array.Option) (*array.Array, error) {
-	n, err := node.Load(ctx, g.store, path)
-	if err == nil && n.Array == nil {
-		err = node.NotArray(ctx, g.store, path, n.Group)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("open array %q in %s: %w", path, g.store.URL(), err)
-	}
-	return array.FromMetadata(g.store, path, n.Array, opts...)
 }
 
 // Group opens a group at a path relative to this one, with the same options.

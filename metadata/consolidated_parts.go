@@ -5,9 +5,6 @@ import (
 	"strings"
 )
 
-// Len returns the number of nodes.
-func (c *Consolidated) Len() int { return len(c.entries) }
-
 // Sub returns the copies of the nodes beneath a path, relative to that path. It is what the
 // group there would hold if it were consolidated itself.
 func (c *Consolidated) Sub(path string) *Consolidated {

@@ -35,6 +35,9 @@ func FindCopies(ctx context.Context, st *blobstore.Store, path string, own *meta
 // FindUndocumented returns a node that has no documents of its own, as [FindCopies] finds it.
 // A group comes with the copies of the nodes beneath it.
 func FindUndocumented(ctx context.Context, st *blobstore.Store, path string, cause error) (metadata.Node, error) {
+	if ctx.Value(documentsOnly{}) != nil {
+		return metadata.Node{}, cause
+	}
 	folder, s := st.Sub(path), search{}
 	err := gozarr.ErrNotFound // of an empty folder
 	for _, err = range folder.ListDir(ctx, "") {
@@ -44,6 +47,13 @@ func FindUndocumented(ctx context.Context, st *blobstore.Store, path string, cau
 		return metadata.Node{}, orCancelled(ctx, cause)
 	}
 	return s.run(ctx, folder, cause)
+}
+
+type documentsOnly struct{}
+
+// DocumentsOnly returns a context in which [FindUndocumented] does not look.
+func DocumentsOnly(ctx context.Context) context.Context {
+	return context.WithValue(ctx, documentsOnly{}, true)
 }
 
 func orCancelled(ctx context.Context, cause error) error {
@@ -109,8 +119,8 @@ func (s search) climb(ctx context.Context, folder *blobstore.Store) (none metada
 		switch {
 		case s.format != 0 && n.Group == nil:
 			continue // The group's own documents show that this copy is out of date.
-		case s.listable && n != none:
-			if only, err := isOnlyMetadata(ctx, above, holder.Group, relative); !only {
+		case s.format == 0 && n != none:
+			if ok, err := (survey{above, holder.Group.Consolidated(), s.listable}).confirms(ctx, relative, n); !ok {
 				return none, err
 			}
 		}
@@ -140,7 +150,7 @@ func describedBy(holder *metadata.Group, relative string) (metadata.Node, error)
 	n, err := holder.Consolidated().Node(relative)
 	beneath := holder.Consolidated().Sub(relative)
 	if errors.Is(err, gozarr.ErrNotFound) {
-		if beneath.Len() == 0 {
+		if len(beneath.Paths()) == 0 {
 			return n, nil
 		}
 		n.Group, err = metadata.NewGroup(holder.Format(), metadata.Attributes{}) // Some writers list only arrays.
@@ -149,19 +159,4 @@ func describedBy(holder *metadata.Group, relative string) (metadata.Node, error)
 		n.Group = n.Group.WithConsolidated(beneath)
 	}
 	return n, err
-}
-
-// isOnlyMetadata tells a hierarchy that was published with nothing but its consolidated metadata
-// from one in which this node has lost its documents, or is being replaced or deleted.
-func isOnlyMetadata(ctx context.Context, above *blobstore.Store, holder *metadata.Group, relative string) (bool, error) {
-	if contents, err := ListFolder(ctx, above, relative); err != nil || contents.Unfinished != "" {
-		return false, err
-	}
-	for _, other := range holder.Consolidated().Paths() {
-		if !strings.HasPrefix(other+"/", relative+"/") {
-			document, err := firstPresent(ctx, above, other, ownDocuments...)
-			return document == "" && err == nil, err
-		}
-	}
-	return true, nil
 }
