@@ -1,6 +1,8 @@
 package group_test
 
 import (
+	"bytes"
+	"compress/gzip"
 	"context"
 	"fmt"
 	"runtime"
@@ -83,6 +85,52 @@ func TestALongParentIsReadAgainOnceItChanges(t *testing.T) {
 			must(array.Create(ctx, other, "", array.Spec{Format: format, Shape: []int{1}, Type: spec.Type}, array.WithOverwrite()))
 			wantError(t, errorOf(g.CreateArray(ctx, "late", spec)), gozarr.ErrInvalid, "is an array")
 		}
+	})
+}
+
+type fullDriver interface {
+	blobstore.Driver
+	blobstore.Writer
+	blobstore.Lister
+}
+
+// markedAsGzip is a bucket whose objects have a Content-Encoding if their version is the marked one.
+type markedAsGzip struct {
+	fullDriver
+	version string
+}
+
+func (m *markedAsGzip) Traits() blobstore.Traits {
+	traits := m.fullDriver.Traits()
+	traits.Remote = true
+	return traits
+}
+
+func (m *markedAsGzip) Read(ctx context.Context, key string, r blobstore.Range) (blobstore.Object, error) {
+	object, err := m.fullDriver.Read(ctx, key, r)
+	if err == nil && object.Version == m.version {
+		object.ContentEncoding = "gzip"
+	}
+	return object, err
+}
+
+func TestALongParentMayHaveBeenUploadedAsGzip(t *testing.T) {
+	bothFormats(t, func(t *testing.T, format int) {
+		ctx, bucket := t.Context(), &markedAsGzip{fullDriver: blobstore.NewMemoryDriver().(fullDriver)}
+		st, key := blobstore.New(bucket), map[int]string{2: ".zmetadata", 3: "zarr.json"}[format]
+		g := crowded(t, st, format, 64)
+		var compressed bytes.Buffer
+		w := gzip.NewWriter(&compressed)
+		must(w.Write([]byte(contents(t, st)[key])))
+		check(t, w.Close())
+		check(t, st.Put(ctx, key, compressed.Bytes()))
+		bucket.version = must(st.Stat(ctx, key)).Version
+
+		for _, name := range names("new", 3) {
+			must(g.CreateArray(ctx, name, spec, array.WithOverwrite()))
+		}
+		check(t, g.Delete(ctx, "old0"))
+		wantError(t, errorOf(must(group.Open(ctx, st, "")).Array(ctx, "old0")), gozarr.ErrNotFound, "no Zarr array or group")
 	})
 }
 
