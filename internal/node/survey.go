@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/keyencoding"
@@ -44,8 +45,18 @@ func (s survey) confirms(ctx context.Context, path string, n metadata.Node) (boo
 	if holding >= needed {
 		return true, nil
 	}
-	own, err := firstPresent(ctx, s.st, "", ZarrJSON, Zgroup)
-	return own == "" && err == nil, err
+	// Too few arrays hold data to tell, so a group that lacks its document too must show it.
+	groups := []string{""}
+	top, _, _ := strings.Cut(path, "/")
+	if copied, _ := s.copies.Node(top); copied.Group != nil && holding > 0 {
+		groups = append(groups, top)
+	}
+	for _, group := range groups {
+		if own, err := firstPresent(ctx, s.st, group, ZarrJSON, Zgroup); own == "" {
+			return err == nil, err
+		}
+	}
+	return false, nil
 }
 
 // sample looks at the first arrays beneath a path. It reports whether any has a document, and
