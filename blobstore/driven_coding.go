@@ -23,11 +23,14 @@ func noteCoding(ctx context.Context, object Object) {
 // codingRequest returns nil if an object is to be read as it is stored. A Zarr document is JSON,
 // so gzip around one is always the uploader's.
 func codingRequest(ctx context.Context, key string) *contentcoding.Request {
-	if isDocument(path.Base(key)) {
+	if holdsJSON(key) {
 		return new(contentcoding.Request)
 	}
 	return contentcoding.From(ctx)
 }
+
+// holdsJSON also knows the name that zarr 2 sometimes gave to ".zmetadata".
+func holdsJSON(key string) bool { return isDocument(path.Base(key)) || path.Base(key) == "zmetadata" }
 
 // storedLimit is the limit on the object's length as it is stored.
 func (r *objectRead) storedLimit() int64 {
@@ -50,7 +53,7 @@ func (r *objectRead) undoCoding() error {
 			copy(r.data, content)
 		}
 		return err
-	case coding != "" && isDocument(path.Base(r.key)) && !bytes.HasPrefix(bytes.TrimSpace(r.data), []byte("{")):
+	case coding != "" && holdsJSON(r.key) && !bytes.HasPrefix(bytes.TrimSpace(r.data), []byte("{")):
 		return fmt.Errorf("%w: Content-Encoding %q", gozarr.ErrUnsupported, coding)
 	}
 	return nil

@@ -164,6 +164,13 @@ func TestACodingThatIsNotUndoneIsNamed(t *testing.T) {
 	must(t, rechunk.Copy(t.Context(), b.Open(t), blobstore.NewMemory(), rechunk.Spec{}))
 }
 
+func TestAnUndottedDocumentCompressedOnUpload(t *testing.T) {
+	source, b := blobstore.NewMemory(), testserver.S3Bucket(t, nil)
+	must(t, source.Put(t.Context(), "zmetadata", []byte("{}")))
+	uploadMarked(t, source, b, "gzip", func(_ string, data []byte) []byte { return gzipped(data) })
+	wantObject(t, b.Open(t), "zmetadata", "{}")
+}
+
 func TestAMarkedDocumentKeepsToItsLimit(t *testing.T) {
 	source, b := blobstore.NewMemory(), testserver.S3Bucket(t, nil)
 	must(t, source.Put(t.Context(), "zarr.json", make([]byte, 1<<16)))
