@@ -1,6 +1,7 @@
 package blobstore_test
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"net/http/httptest"
@@ -15,12 +16,17 @@ import (
 	"time"
 
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/sched/openfiles"
 	"github.com/gozarr/gozarr/internal/testing/processtest"
 )
 
 // underFileLimit reports whether the test is in a process of its own, which then has the limit.
 // It returns a folder of objects, each of which holds its number.
 func underFileLimit(t *testing.T, limit uint64, objects int) (dir string, ok bool) {
+	var allowed syscall.Rlimit
+	if must(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &allowed)); allowed.Max < limit {
+		t.Skipf("the hard limit on open files is %d", allowed.Max)
+	}
 	t.Parallel()
 	if !processtest.Alone(t) {
 		return "", false
@@ -186,4 +192,48 @@ func TestManyRemoteStoresLeaveMostFilesToTheProgram(t *testing.T) {
 	if len(spare) < 64 { // The server's end of each connection is in this process too.
 		t.Errorf("%d files are left", len(spare))
 	}
+}
+
+func TestLockHoldersThatClearFoldersDoNotWaitForEachOther(t *testing.T) {
+	dir, ok := underFileLimit(t, 64, 0)
+	if !ok {
+		return
+	}
+	s := open(t, dir, blobstore.WithoutSync())
+	changes := map[string]func(ctx context.Context, key string) error{
+		"delete": s.Delete,
+		"put":    func(ctx context.Context, key string) error { return s.Put(ctx, key, nil) },
+		"create": func(ctx context.Context, key string) error { return s.Create(ctx, key, nil) },
+	}
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	const places = 64 / 16
+	for name, change := range changes {
+		writeFile(t, filepath.Join(dir, name, "empty", "k.__lock"), "")
+		// The lock file gets the last place. A wait for another would end only by the share's growing.
+		for range places - 1 {
+			openfiles.Brief.Adopt()
+		}
+		must(t, change(t.Context(), name))
+		openfiles.Brief.Adopt()
+		if openfiles.Brief.Use(cancelled, func() error { return nil }) == nil {
+			t.Errorf("%s waited until the share grew", name)
+		}
+		for range places {
+			openfiles.Brief.Release()
+		}
+	}
+}
+
+func TestFilesAreGivenBackToClearAwayANewArchive(t *testing.T) {
+	dir, ok := underFileLimit(t, 128, 10)
+	if !ok {
+		return
+	}
+	s, err := blobstore.CreateZip(t.Context(), filepath.Join(t.TempDir(), "a.zip"))
+	must(t, err)
+	must(t, s.Put(t.Context(), "a/b/k", nil))
+	readRanges(t, open(t, dir), 10)
+	defer closeFiles(takeSpareFiles())
+	must(t, s.Discard())
 }

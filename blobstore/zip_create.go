@@ -13,6 +13,7 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore/internal/disk"
 	"github.com/gozarr/gozarr/internal/node/address"
+	"github.com/gozarr/gozarr/internal/sched/openfiles"
 )
 
 // CreateZip starts a new zip archive at a path or a cloud URL, which may go on to a folder
@@ -68,7 +69,7 @@ func createZip(ctx context.Context, text string, c config) (*Store, error) {
 				return fmt.Errorf("%w; the objects remain in %s", err, a.staging)
 			}
 		}
-		return os.RemoveAll(a.staging)
+		return openfiles.Brief.Use(context.WithoutCancel(ctx), func() error { return os.RemoveAll(a.staging) })
 	}
 	return s.rootedAt(a.inside), nil
 }

@@ -17,9 +17,9 @@ import (
 )
 
 // eachEntry streams a folder's entries. A missing folder, or a file, has none.
-func (f *Folder) eachEntry(ctx context.Context, dir string, visit func(key string, entry fs.DirEntry) error) error {
+func (f *Folder) eachEntry(ctx context.Context, share *openfiles.Share, dir string, visit func(key string, entry fs.DirEntry) error) error {
 	var folder *os.File
-	err := openfiles.Brief.Open(ctx, func() (err error) {
+	err := share.Open(ctx, func() (err error) {
 		// The trailing dot fails on anything but a folder, where opening a named pipe would block.
 		folder, err = os.Open(f.path(dir) + string(os.PathSeparator) + ".")
 		return err
@@ -40,7 +40,7 @@ func (f *Folder) eachEntry(ctx context.Context, dir string, visit func(key strin
 		defer openfiles.Ranged.Release()
 		defer folder.Close()
 	}
-	openfiles.Brief.Release()
+	share.Release()
 	for ; ; entries, err = readEntries(folder) {
 		for _, entry := range entries {
 			if err := ctx.Err(); err != nil {
@@ -73,7 +73,7 @@ func readEntries(folder *os.File) (entries []fs.DirEntry, err error) {
 // eachEntryListedFirst lets visit change the folder, which can make a streamed listing skip entries.
 func (f *Folder) eachEntryListedFirst(ctx context.Context, dir string, visit func(key string, entry fs.DirEntry) error) error {
 	var entries []fs.DirEntry
-	err := f.eachEntry(ctx, dir, func(_ string, entry fs.DirEntry) error {
+	err := f.eachEntry(ctx, openfiles.Brief, dir, func(_ string, entry fs.DirEntry) error {
 		entries = append(entries, entry)
 		return nil
 	})
@@ -106,9 +106,9 @@ func (f *Folder) Walk(ctx context.Context, dir string, shallow bool, visit func(
 		case shallow:
 			return visit(key, 0, true)
 		}
-		return f.eachEntry(ctx, key, step)
+		return f.eachEntry(ctx, openfiles.Brief, key, step)
 	}
-	return f.eachEntry(ctx, dir, step)
+	return f.eachEntry(ctx, openfiles.Brief, dir, step)
 }
 
 // linksUpward reports a link to a folder that holds it. Following one would never end,
@@ -179,12 +179,13 @@ func isLeftover(key string, entry fs.DirEntry) bool {
 }
 
 // RemoveHollow removes a folder that holds no object, only folders and the lock files
-// of dead writers. It reports whether the folder is gone.
+// of dead writers. It reports whether the folder is gone. The caller holds a lock, so its
+// files come from a share for which no lock waits.
 func (f *Folder) RemoveHollow(dir string) bool {
 	if !isFolder(f.path(dir)) {
 		return false
 	}
-	err := f.eachEntry(context.Background(), dir, func(name string, entry fs.DirEntry) error {
+	err := f.eachEntry(context.Background(), openfiles.Nested, dir, func(name string, entry fs.DirEntry) error {
 		if entry.IsDir() && f.RemoveHollow(name) {
 			return nil
 		}
@@ -192,7 +193,7 @@ func (f *Folder) RemoveHollow(dir string) bool {
 		if !isLock || !isLeftover(key, entry) {
 			return errFolder
 		}
-		lock, err := f.tryLock(context.Background(), key, openfiles.Brief)
+		lock, err := f.tryLock(context.Background(), key, openfiles.Nested)
 		switch err {
 		case nil:
 			lock.unlock()

@@ -13,12 +13,14 @@ import (
 var (
 	// Brief is for files whose holders wait for nothing but the disk.
 	Brief = newShare(16)
+	// Nested is Brief for a caller that has a place in Brief already.
+	Nested = newShare(32)
 	// Locked is for lock files that are held while the caller's code runs.
 	Locked = newShare(16)
 	// Ranged is for files that are read in parts, and those kept open between reads.
 	Ranged = newShare(4)
 
-	shares = [...]*Share{Brief, Locked, Ranged}
+	shares = [...]*Share{Brief, Nested, Locked, Ranged}
 )
 
 const (
