@@ -33,6 +33,9 @@ func parsePipeline(text string) (address.Pipeline, error) {
 func openPipeline(ctx context.Context, text string, c config) (*Store, error) {
 	p, err := parsePipeline(text)
 	if err != nil {
+		if s := openLiteral(ctx, text, c); s != nil {
+			return s, nil
+		}
 		return nil, err
 	}
 	t := target{adapted: len(p.Adapters) > 0}
@@ -59,6 +62,23 @@ func openPipeline(ctx context.Context, text string, c config) (*Store, error) {
 		return nil, err
 	}
 	return s, nil
+}
+
+// openLiteral opens a folder whose name only looks like a pipeline, as "run|lr:0.1" does.
+// It returns nil if there is none.
+func openLiteral(ctx context.Context, text string, c config) *Store {
+	if !address.MayBeLiteral(text) {
+		return nil
+	}
+	s, err := openRoot(ctx, text, target{}, c)
+	if err != nil {
+		return nil
+	}
+	if !s.holdsObjects(ctx, "") && !s.holdsNode(ctx, "") {
+		_ = s.Close()
+		return nil
+	}
+	return s
 }
 
 func adaptZip(ctx context.Context, base *Store, a address.Adapter) (*Store, error) {

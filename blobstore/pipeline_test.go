@@ -118,6 +118,9 @@ func TestPipelineRefusals(t *testing.T) {
 		{web("absent.ozx", ""), gozarr.ErrNotFound, "absent.ozx"},
 		{web("absent.zip/content", ""), gozarr.ErrNotFound, "absent.zip"},
 		{"http://me:SECRET|x:SECRET@127.0.0.1/a", gozarr.ErrInvalid, "valid URL"},
+		{"http://me:SECRET|zip:SECRET@127.0.0.1/a|zip:", gozarr.ErrInvalid, "valid URL"},
+		{"http://me:SECRET|json|SECRET@127.0.0.1/a", gozarr.ErrInvalid, "valid URL"},
+		{"http://me:SECRET/SECRET|SECRET:SECRET@127.0.0.1/a", gozarr.ErrInvalid, "valid URL"},
 		{dir + "|zip:", gozarr.ErrInvalid, "not a folder"},
 		{dir + "/absent|zip:", gozarr.ErrNotFound, "absent"},
 		{"|zarr:tmp", gozarr.ErrInvalid, "empty"},
@@ -127,6 +130,23 @@ func TestPipelineRefusals(t *testing.T) {
 			t.Errorf("%v shows a secret", err)
 		}
 	}
+}
+
+func TestANameThatOnlyLooksLikeAPipeline(t *testing.T) {
+	archive := filepath.Join(t.TempDir(), "a.zip")
+	data := makeZip(t, zip.Store, "run/zarr.json", "{}", "run|LR:1/zarr.json", `{"a":1}`, "run|lr:1|b c/zarr.json", `{"a":2}`)
+	writeFile(t, archive, string(data))
+	members, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
+	must(t, err)
+	for _, root := range []string{archive, serve(t, http.FileServerFS(members))} {
+		wantObject(t, open(t, root+"/run|LR:1"), "zarr.json", `{"a":1}`)
+		wantObject(t, open(t, root+"/run|lr:1|b c"), "zarr.json", `{"a":2}`)
+		_, err := blobstore.Open(t.Context(), root+"/run|lr:2")
+		wantError(t, err, gozarr.ErrUnsupported, `adapter "lr"`)
+	}
+	// A server may ignore its query, and then a misspelt adapter would open the wrong node.
+	_, err = blobstore.Open(t.Context(), serve(t, http.FileServerFS(members))+"/run?a=b|zar3:t")
+	wantError(t, err, gozarr.ErrUnsupported, `adapter "zar3"`)
 }
 
 func TestTheFormatInAnAddress(t *testing.T) {

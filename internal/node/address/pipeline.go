@@ -29,7 +29,7 @@ type Pipeline struct {
 
 // An Adapter is a part of a pipeline after its root.
 type Adapter struct {
-	Name string // in lower case
+	Name string // in lower case, if it is a standard one
 	Text string // what follows the colon, undecoded, since each adapter has its own syntax
 }
 
@@ -40,11 +40,14 @@ var formats = map[string]int{"auto": 0, "zarr": 0, "zarr2": 2, "zarr3": 3}
 var standardNames = strings.Fields(`auto avif bmp byte-range gzip hdf5 icechunk jpeg json n5
 	neuroglancer-precomputed ocdbt png tiff webp zarr zarr2 zarr3 zip zstd`)
 
-var namePattern = regexp.MustCompile(`^[a-z][a-z0-9+.-]*$`)
+var namePattern = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*$`)
 
 func parseAdapter(part string) (a Adapter, hasColon bool) {
 	name, text, hasColon := strings.Cut(part, ":")
-	return Adapter{Name: strings.ToLower(name), Text: text}, hasColon
+	if a = (Adapter{Name: strings.ToLower(name), Text: text}); !a.Standard() {
+		a.Name = name // It may be part of a key.
+	}
+	return a, hasColon
 }
 
 // Standard reports whether the specification or TensorStore defines the adapter.
@@ -57,17 +60,21 @@ func Split(text string) (root string, parts []string) {
 		return text, nil
 	}
 	for i := existingLength(text); i < len(text); i++ {
-		if text[i] != '|' {
-			continue
-		}
-		if part, _, _ := strings.Cut(text[i+1:], "|"); startsAdapter(text[:i], part) {
+		if text[i] == '|' && startsAdapter(text[:i], text[i+1:]) {
 			return text[:i], strings.Split(text[i+1:], "|")
 		}
 	}
 	return text, nil
 }
 
-func startsAdapter(before, part string) bool {
+func startsAdapter(before, after string) bool {
+	// A URL that is cut inside its password does not parse, and errors would quote that piece.
+	if _, _, local := Local(before); !local && strings.Contains(after, "@") {
+		if _, err := url.Parse(before); err != nil {
+			return false
+		}
+	}
+	part, _, _ := strings.Cut(after, "|")
 	a, hasColon := parseAdapter(strings.TrimSpace(part))
 	if a.Standard() {
 		return true
@@ -75,6 +82,17 @@ func startsAdapter(before, part string) bool {
 	_, afterScheme, isURL := strings.Cut(before, "://")
 	inPassword := isURL && !strings.Contains(afterScheme, "/") && strings.Contains(part, "@")
 	return hasColon && namePattern.MatchString(a.Name) && !inPassword
+}
+
+// MayBeLiteral reports whether the first "|" that [Split] cuts at could also be in the name of a key.
+// That is so if it is in a path, and no standard adapter follows it.
+func MayBeLiteral(text string) bool {
+	root, parts := Split(text)
+	if len(parts) == 0 {
+		return false
+	}
+	first, _ := parseAdapter(parts[0])
+	return !first.Standard() && !strings.Contains(root, "?")
 }
 
 // Parse takes an address apart. Its errors quote no more than the name of an adapter.
