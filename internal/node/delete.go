@@ -37,12 +37,15 @@ func DeleteMany(ctx context.Context, st *blobstore.Store, paths []string) error 
 	if err := CheckWritable(st); err != nil {
 		return err
 	}
-	present := make([]bool, len(paths))
-	err = Each(ctx, st, len(paths), func(ctx context.Context, i int) (err error) {
+	listed := listings{}
+	for _, path := range paths {
 		// Deleting a link harms nothing that it leads to.
-		if err := checkSpelling(ctx, st, paths[i], true); err != nil {
+		if err := listed.checkSpelling(ctx, st, path, true); err != nil {
 			return err
 		}
+	}
+	present := make([]bool, len(paths))
+	err = Each(ctx, st, len(paths), func(ctx context.Context, i int) (err error) {
 		present[i], err = checkRemovable(ctx, st, paths[i])
 		return err
 	})

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"testing"
 )
 
@@ -26,4 +27,15 @@ func FoldNames(t *testing.T, fold func(string) string) {
 	}
 	lstat = func(path string) (fs.FileInfo, error) { return os.Lstat(resolve(path)) }
 	t.Cleanup(func() { lstat = os.Lstat })
+}
+
+// CountListings counts the folders that are listed to check a spelling.
+func CountListings(t *testing.T) *atomic.Int64 {
+	var count atomic.Int64
+	openFolder = func(path string) (*os.File, error) {
+		count.Add(1)
+		return os.Open(path)
+	}
+	t.Cleanup(func() { openFolder = os.Open })
+	return &count
 }

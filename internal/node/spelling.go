@@ -19,8 +19,8 @@ import (
 // Zarr tells "t" from "T". The usual disks of macOS and Windows do not, so there a new node could
 // land in another's folder. The checks in this file refuse that.
 
-// lstat is replaced by tests that imitate such a disk.
-var lstat = os.Lstat
+// These are replaced by tests that imitate such a disk.
+var lstat, openFolder = os.Lstat, os.Open
 
 // onDisk returns the folder of a clean path, or "" if the store is no local folder.
 func onDisk(st *blobstore.Store, path string) string {
@@ -36,15 +36,19 @@ func onDisk(st *blobstore.Store, path string) string {
 
 // CheckSpelling refuses a clean path that leads into a folder whose name is spelled otherwise.
 func CheckSpelling(ctx context.Context, st *blobstore.Store, path string) error {
-	return checkSpelling(ctx, st, path, false)
+	return listings{}.checkSpelling(ctx, st, path, false)
 }
 
-func checkSpelling(ctx context.Context, st *blobstore.Store, path string, mayBeLink bool) error {
+// listings has the sorted names in each folder that has been listed, so that checking many
+// paths lists each folder once.
+type listings map[string][]string
+
+func (l listings) checkSpelling(ctx context.Context, st *blobstore.Store, path string, mayBeLink bool) error {
 	folder := onDisk(st, path)
 	if folder == "" {
 		return nil
 	}
-	return checkFolderNames(ctx, folder, len(Ancestors(path)), mayBeLink)
+	return l.checkFolderNames(ctx, folder, len(Ancestors(path)), mayBeLink)
 }
 
 // CheckAddressSpelling is [CheckSpelling] for the address of a store. Opening it resolves its
@@ -58,20 +62,20 @@ func CheckAddressSpelling(ctx context.Context, p address.Pipeline) error {
 	if err != nil {
 		return err
 	}
-	return checkFolderNames(ctx, folder, len(Ancestors(p.Node)), false)
+	return listings{}.checkFolderNames(ctx, folder, len(Ancestors(p.Node)), false)
 }
 
 // checkFolderNames checks the last depth names of an absolute path, and those before them
 // that are members of groups. Any other name is the user's to spell as the system allows.
-func checkFolderNames(ctx context.Context, folder string, depth int, mayBeLink bool) error {
+func (l listings) checkFolderNames(ctx context.Context, folder string, depth int, mayBeLink bool) error {
 	above := filepath.Dir(folder)
 	if above == folder || depth <= 0 && !holdsDocument(above) {
 		return nil
 	}
-	if err := checkFolderNames(ctx, above, depth-1, false); err != nil {
+	if err := l.checkFolderNames(ctx, above, depth-1, false); err != nil {
 		return err
 	}
-	other, err := otherSpelling(ctx, folder, mayBeLink)
+	other, err := l.otherSpelling(ctx, folder, mayBeLink)
 	if other != "" {
 		return sameOnDisk(above, filepath.Base(folder), other)
 	}
@@ -96,7 +100,7 @@ func sameOnDisk(folder, name, other string) error {
 
 // otherSpelling returns the name under which a folder's parent holds it, if that is not its own.
 // A link to such a name beside it joins the two just as a disk does, unless mayBeLink.
-func otherSpelling(ctx context.Context, folder string, mayBeLink bool) (string, error) {
+func (l listings) otherSpelling(ctx context.Context, folder string, mayBeLink bool) (string, error) {
 	above, name := filepath.Dir(folder), filepath.Base(folder)
 	isOther := func(other string) bool { return other != name && namefold.Key(other) == namefold.Key(name) }
 	info, err := lstat(folder)
@@ -122,8 +126,11 @@ func otherSpelling(ctx context.Context, folder string, mayBeLink bool) (string, 
 	}) {
 		return "", nil
 	}
-	names, err := namesIn(ctx, above)
-	if i := slices.IndexFunc(names, isOther); i >= 0 && !slices.Contains(names, name) {
+	names, err := l.namesIn(ctx, above)
+	if _, exact := slices.BinarySearch(names, name); exact {
+		return "", err
+	}
+	if i := slices.IndexFunc(names, isOther); i >= 0 {
 		return names[i], err
 	}
 	return "", err
@@ -135,9 +142,12 @@ func isSameFolder(a, b string) bool {
 	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }
 
-func namesIn(ctx context.Context, folder string) (names []string, err error) {
+func (l listings) namesIn(ctx context.Context, folder string) (names []string, err error) {
+	if names, ok := l[folder]; ok {
+		return names, nil
+	}
 	err = openfiles.Brief.Use(ctx, func() error {
-		f, err := os.Open(folder)
+		f, err := openFolder(folder)
 		if err != nil {
 			return err
 		}
@@ -145,6 +155,8 @@ func namesIn(ctx context.Context, folder string) (names []string, err error) {
 		names, err = f.Readdirnames(0)
 		return err
 	})
+	slices.Sort(names)
+	l[folder] = names
 	return names, err
 }
 

@@ -176,3 +176,18 @@ func TestAlikeColumnsAreRefusedWhereTheyWouldShareAFolder(t *testing.T) {
 		})
 	}
 }
+
+func TestDeletingManyNodesListsTheirFolderOnce(t *testing.T) {
+	st := storeAt(t, t.TempDir())
+	var paths []string
+	for _, name := range strings.Split("abcdefgh", "") {
+		paths = append(paths, "g/"+name)
+		noError(t, createHolding(t, st, "g/"+name, 1))
+	}
+	node.FoldNames(t, strings.ToLower)
+	wantOneName(t, "delete", node.DeleteMany(t.Context(), st, []string{"g/a", "g/b", "g/H"}))
+	listings := node.CountListings(t)
+	if noError(t, node.DeleteMany(t.Context(), st, paths)); listings.Load() != 2 {
+		t.Errorf("%d listings of the root and g", listings.Load())
+	}
+}
