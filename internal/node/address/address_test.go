@@ -21,6 +21,7 @@ var pipelines = map[string]address.Pipeline{
 	"s3://b?x=1|zarr3:/a%20b%7C/": {Root: "s3://b?x=1", Node: "a b|", Format: 3},
 	"a|zarr:100%":                 {Root: "a", Node: "100%"},
 	"a/|auto:":                    {Root: "a/"},
+	"http://%|zarr:%40":           {Root: "http://%", Node: "@"},
 	"a|vendor.x:y?z":              {Root: "a", Adapters: adapters{{Name: "vendor.x", Text: "y?z"}}},
 
 	"s3://b/r|icechunk://branch.a%2Fb/t":      {Root: "s3://b/r", Adapters: adapters{{Name: "icechunk", Text: "//branch.a%2Fb/t"}}},

@@ -144,7 +144,7 @@ func (a Adapter) Path() (string, error) {
 func Escape(path string) string {
 	parts := strings.Split(path, "/")
 	for i, part := range parts {
-		parts[i] = url.PathEscape(part)
+		parts[i] = strings.ReplaceAll(url.PathEscape(part), "@", "%40") // It could pass for the end of a password.
 	}
 	return strings.Join(parts, "/")
 }
