@@ -40,7 +40,8 @@ func Create(ctx context.Context, st *blobstore.Store, path string, n metadata.No
 
 // Publish is Create for a node whose chunks or children were written first. It
 // succeeds if the same node is already there. It makes no group above the node,
-// since those are published after it.
+// since those are published after it. Its documents get no nonce, so a copy has the
+// same bytes on every store.
 func Publish(ctx context.Context, st *blobstore.Store, path string, n metadata.Node) error {
 	c, err := prepare(ctx, st, path, n)
 	if err != nil {
@@ -213,6 +214,9 @@ func (c creation) commit(ctx context.Context) error {
 			return err
 		}
 	}
+	for i, doc := range c.documents { // Or this node could repeat the version of one that was deleted.
+		c.documents[i].Data = withNonce(c.st, doc.Data)
+	}
 	return store(ctx, c.st, c.path, c.documents)
 }
 
@@ -235,7 +239,7 @@ func CreateBareGroup(ctx context.Context, st *blobstore.Store, path string, form
 func store(ctx context.Context, st *blobstore.Store, path string, docs []metadata.Document) error {
 	var taken []metadata.Document
 	for _, doc := range docs[:len(docs)-1] {
-		if err := st.Create(ctx, Key(path, doc.Name), withNonce(st, doc.Data)); errors.Is(err, gozarr.ErrExists) {
+		if err := st.Create(ctx, Key(path, doc.Name), doc.Data); errors.Is(err, gozarr.ErrExists) {
 			taken = append(taken, doc)
 		} else if err != nil {
 			return err
@@ -245,7 +249,7 @@ func store(ctx context.Context, st *blobstore.Store, path string, docs []metadat
 		return err
 	}
 	for _, doc := range taken {
-		if err := st.Put(ctx, Key(path, doc.Name), withNonce(st, doc.Data)); err != nil {
+		if err := st.Put(ctx, Key(path, doc.Name), doc.Data); err != nil {
 			return err
 		}
 	}
@@ -260,7 +264,7 @@ func claim(ctx context.Context, st *blobstore.Store, path string, own metadata.D
 	key := Key(path, own.Name)
 	rivals := slices.DeleteFunc(slices.Clone(ownDocuments), func(name string) bool { return name == own.Name })
 	for pause := 4 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
-		if err := st.Create(ctx, key, withNonce(st, own.Data)); errors.Is(err, gozarr.ErrExists) {
+		if err := st.Create(ctx, key, own.Data); errors.Is(err, gozarr.ErrExists) {
 			return occupied(path, own.Name)
 		} else if err != nil {
 			return err
