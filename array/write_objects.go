@@ -75,8 +75,8 @@ func (w *writing) store(ctx context.Context, o storedObject, t *chunkio.Task, en
 		return w.swap(ctx, o, t, func([]byte) (chunkio.Encoded, error) { return encode(nil) })
 	}
 	encoded, err := encode(nil)
-	if err == nil && encoded.Bytes == nil && w.batch.MayReappear(o.key) {
-		encoded, err = o.chain.EncodeFill()
+	if err == nil && w.batch.Unanswered(o.key) {
+		encoded, err = w.unlikeEarlier(o, encoded)
 	}
 	if err != nil {
 		return err
@@ -84,13 +84,21 @@ func (w *writing) store(ctx context.Context, o storedObject, t *chunkio.Task, en
 	if encoded.Bytes == nil {
 		return w.batch.Delete(ctx, o.key)
 	}
-	if w.needsNonce(o) {
-		if encoded, err = o.chain.AddNonce(encoded); err != nil {
-			return err
-		}
-	}
 	defer encoded.Release()
 	return w.batch.Put(ctx, o.key, encoded.Bytes)
+}
+
+// unlikeEarlier keeps an object from returning to a state that a delayed compare-and-swap names:
+// absence, or the same bytes where versions repeat. Other whole objects get no nonce, so that the
+// same values give the same bytes on every store.
+func (w *writing) unlikeEarlier(o storedObject, encoded chunkio.Encoded) (_ chunkio.Encoded, err error) {
+	if encoded.Bytes == nil {
+		encoded, err = o.chain.EncodeFill()
+	}
+	if err != nil || o.chain.AddNonce == nil || !w.batch.RepeatsVersions() {
+		return encoded, err
+	}
+	return o.chain.AddNonce(encoded)
 }
 
 // covers reports whether nothing that is stored in the task's object can survive the
@@ -100,12 +108,4 @@ func (w *writing) covers(t *chunkio.Task) bool {
 		return t.Covers(shapes.Count(t.Shape))
 	}
 	return t.Covers(w.v.countInside(t.Coords))
-}
-
-// needsNonce reports whether an object gets a nonce. Without one, even a write that compares nothing
-// could bring back a version that a delayed compare-and-swap names. An array that is being built,
-// as by a copy, keeps its plain bytes, and so promises the store nothing about them.
-func (w *writing) needsNonce(o storedObject) bool {
-	building := w.a.opts.soleWriter && !w.a.loaded.Load()
-	return o.chain.AddNonce != nil && (w.a.opts.guard != nil || w.batch.RepeatsVersions() && !building)
 }

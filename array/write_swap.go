@@ -40,7 +40,7 @@ func (w *writing) swap(ctx context.Context, o storedObject, t *chunkio.Task, enc
 			}
 			change.Delete = true
 		}
-		if encoded.Bytes != nil && w.needsNonce(o) {
+		if encoded.Bytes != nil && o.chain.AddNonce != nil && (w.a.opts.guard != nil || w.batch.RepeatsVersions()) {
 			encoded, err = o.chain.AddNonce(encoded)
 			change.NeverRepeats = true
 		}

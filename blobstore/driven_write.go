@@ -143,7 +143,7 @@ func (d *driven) swap(ctx context.Context, key string, base state, change Change
 		} else if ctx.Err() != nil {
 			doubt = err
 		}
-		if doubt != nil && !base.exists {
+		if doubt != nil {
 			d.unanswered.Store(key, true)
 		}
 		final := err

@@ -154,7 +154,7 @@ type driven struct {
 	slots   *slots       // nil unless remote
 	hedging *hedgePolicy // nil unless remote, and if hedging is off
 
-	unanswered sync.Map // the keys that a request in doubt may yet create
+	unanswered sync.Map // the keys of conditional writes that may still be on their way
 
 	lastWasLarge atomic.Bool // the latest object was worth reading in parts
 	indivisible  atomic.Bool // the server has shown that it cannot send parts

@@ -24,19 +24,20 @@ const (
 // RepeatsVersions reports whether updates compare a version that can return, as an S3 ETag does
 // with the content. A request that got no clear answer could then land after later writes, and a
 // slow writer could erase the sign that it has landed. So such a store sends it again only if
-// the change has [Change.NeverRepeats]. Arrays and groups put a nonce in what they write here.
+// the change has [Change.NeverRepeats]. Arrays and groups put a nonce in their updates here.
 func (s *Store) RepeatsVersions() bool {
 	d, ok := s.backend.(*driven)
 	return ok && d.traits.ConditionalWrites && !d.traits.UniqueVersions && !s.singleWriter
 }
 
-// MayReappear reports whether this store has sent a request to create key that got no clear
-// answer. It may still be on its way, and only an object under that key stops it.
-func (s *Store) MayReappear(key string) (may bool) {
+// Unanswered reports whether this store has sent a conditional write of key that got no clear
+// answer. That request may still be on its way, and can land if the key returns to the version
+// that it names, or to being absent.
+func (s *Store) Unanswered(key string) (unanswered bool) {
 	if d, ok := s.backend.(*driven); ok {
-		_, may = d.unanswered.Load(s.prefix + key)
+		_, unanswered = d.unanswered.Load(s.prefix + key)
 	}
-	return may
+	return unanswered
 }
 
 // A state is what a key held when it was read.

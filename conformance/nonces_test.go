@@ -14,7 +14,7 @@ import (
 	"github.com/gozarr/gozarr/metadata"
 )
 
-// likeS3 does not promise unique versions, so whatever has room for a nonce gets one.
+// likeS3 does not promise unique versions, so every update that has room for a nonce gets one.
 type likeS3 struct {
 	blobstore.Driver
 	blobstore.Writer
@@ -45,14 +45,15 @@ func writeWithNonces(t *testing.T, st *blobstore.Store, p peer) (jobs []job) {
 				name := strings.ReplaceAll(content+"-"+layout+"-"+compression, ":", "-")
 				a, err := array.Create(t.Context(), st, name, spec)
 				must(t, err)
+				must(t, a.WriteBuffer(t.Context(), values))
 				var stored [2][]byte
 				for i := range stored {
-					must(t, a.WriteBuffer(t.Context(), values))
+					must(t, array.Write(t.Context(), a, values.Bytes[:1], array.At(0)))
 					stored[i], err = st.Get(t.Context(), name+"/"+a.Metadata().ChunkKey([]int{0}), math.MaxInt)
 					must(t, err)
 				}
 				if bytes.Equal(stored[0], stored[1]) {
-					t.Errorf("%s: two writes stored the same bytes", name)
+					t.Errorf("%s: two updates stored the same bytes", name)
 				}
 				must(t, a.UpdateAttributes(t.Context(), func(old metadata.Attributes) (metadata.Attributes, error) { return old.With("n", 1) }))
 				jobs = append(jobs, job{Path: name, Format: spec.Format, shape: spec.Shape, raw: values.Bytes})

@@ -40,8 +40,7 @@ func Create(ctx context.Context, st *blobstore.Store, path string, n metadata.No
 
 // Publish is Create for a node whose chunks or children were written first. It
 // succeeds if the same node is already there. It makes no group above the node,
-// since those are published after it. Its documents get no nonce, so a copy has the
-// same bytes on every store.
+// since those are published after it.
 func Publish(ctx context.Context, st *blobstore.Store, path string, n metadata.Node) error {
 	c, err := prepare(ctx, st, path, n)
 	if err != nil {
@@ -214,9 +213,6 @@ func (c creation) commit(ctx context.Context) error {
 			return err
 		}
 	}
-	for i, doc := range c.documents { // Or this node could repeat the version of one that was deleted.
-		c.documents[i].Data = withNonce(c.st, doc.Data)
-	}
 	return store(ctx, c.st, c.path, c.documents)
 }
 
@@ -237,6 +233,12 @@ func CreateBareGroup(ctx context.Context, st *blobstore.Store, path string, form
 // store writes a new node's documents. Those beside its own come first, so that it
 // never exists without them, but only the winner of a race may replace any.
 func store(ctx context.Context, st *blobstore.Store, path string, docs []metadata.Document) error {
+	docs = slices.Clone(docs)
+	for i, doc := range docs {
+		if st.Unanswered(Key(path, doc.Name)) { // A late update of a deleted node must not find its version here.
+			docs[i].Data = withNonce(st, doc.Data)
+		}
+	}
 	var taken []metadata.Document
 	for _, doc := range docs[:len(docs)-1] {
 		if err := st.Create(ctx, Key(path, doc.Name), doc.Data); errors.Is(err, gozarr.ErrExists) {

@@ -184,14 +184,19 @@ func TestALateWriteOutlivesNoChangeOfTheArray(t *testing.T) {
 		must(t, err)
 		deliver()
 		wantValues(t, openArray(t, s, "overwritten"), make([]int32, 8))
+	})
+}
 
-		// An array that is being built has no nonces, so it cannot send a write again.
-		a, err = array.FromMetadata(s, "built", first, array.WithSoleWriter())
-		must(t, err)
-		must(t, array.Write(ctx, a, sequence(1, 8)))
-		g.holdNextUpload()
-		if err := array.Write(ctx, a, []int32{9}, array.At(0)); errors.Is(err, gozarr.ErrOutcomeUnknown) != s.RepeatsVersions() {
-			t.Errorf("got %v", err)
+func TestWholeWritesGiveTheSameBytesOnEveryStore(t *testing.T) {
+	each(t, servers, func(t *testing.T, start server) {
+		s, memory := start(t, nil).Open(t), blobstore.NewMemory()
+		for _, st := range []*blobstore.Store{s, memory} {
+			must(t, array.Write(t.Context(), create(t, st, "", array.Spec{Shape: []int{4}}), sequence(1, 4)))
+		}
+		for _, key := range []string{"zarr.json", "c/0"} {
+			want, err := memory.Get(t.Context(), key, noLimit)
+			must(t, err)
+			wantObject(t, s, key, string(want))
 		}
 	})
 }
