@@ -110,7 +110,7 @@ require (
 	google.golang.org/protobuf v1.36.12 // indirect
 )
 
-require github.com/gozarr/gozarr v0.0.0-20261229024736-ed4a493b4922
+require github.com/gozarr/gozarr v0.0.0-20261229025612-b9e35a95d0c3
 
 require (
 	github.com/apache/beam/sdks/v2 v2.78.0
