@@ -40,7 +40,9 @@ func (w *writing) swap(ctx context.Context, o storedObject, t *chunkio.Task, enc
 			}
 			change.Delete = true
 		}
-		if encoded.Bytes != nil && o.chain.AddNonce != nil && (w.a.opts.guard != nil || w.batch.RepeatsVersions()) {
+		// A new object has no earlier version to repeat, unless one was deleted with a request still in doubt.
+		mayRepeat := w.batch.RepeatsVersions() && (exists || w.batch.Unanswered(o.key))
+		if encoded.Bytes != nil && o.chain.AddNonce != nil && (mayRepeat || w.a.opts.guard != nil) {
 			encoded, err = o.chain.AddNonce(encoded)
 			change.NeverRepeats = true
 		}

@@ -191,9 +191,9 @@ func TestWholeWritesGiveTheSameBytesOnEveryStore(t *testing.T) {
 	each(t, servers, func(t *testing.T, start server) {
 		s, memory := start(t, nil).Open(t), blobstore.NewMemory()
 		for _, st := range []*blobstore.Store{s, memory} {
-			must(t, array.Write(t.Context(), create(t, st, "", array.Spec{Shape: []int{4}}), sequence(1, 4)))
+			must(t, array.Write(t.Context(), create(t, st, "", array.Spec{Shape: []int{6}, Chunks: []int{4}}), sequence(1, 6)))
 		}
-		for _, key := range []string{"zarr.json", "c/0"} {
+		for _, key := range []string{"zarr.json", "c/0", "c/1"} {
 			want, err := memory.Get(t.Context(), key, noLimit)
 			must(t, err)
 			wantObject(t, s, key, string(want))
