@@ -7,7 +7,6 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/chunkgrid"
 	"github.com/gozarr/gozarr/internal/chunkio"
 	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/shapes"
@@ -52,10 +51,11 @@ func (w *writing) swap(ctx context.Context, o storedObject, t *chunkio.Task, enc
 		change.Data, change.Skip = encoded.Bytes, encoded.Bytes == nil
 		return change, err
 	}
-	err := w.batch.Update(o.v.objects.ForContent(ctx), o.key, int64(o.chain.MaxInMemory), change)
+	content := o.v.objects.ForContent(ctx)
+	err := w.batch.Update(content, o.key, int64(o.chain.MaxInMemory), change)
 	if !read && errors.Is(err, gozarr.ErrTooLarge) && w.coversFreshShape(ctx, t) {
 		// Its content is of no use, but only its version can tell that nobody has mended it meanwhile.
-		err = w.batch.Update(o.v.objects.ForContent(ctx), o.key, int64(sysmem.Limit()/2), change)
+		err = w.batch.Update(content, o.key, int64(sysmem.Limit()/2), change)
 	}
 	if !read {
 		return o.chain.ExplainTooLong(err)
@@ -103,16 +103,16 @@ func (w *writing) freshInside(ctx context.Context, coords []int) []int {
 	if w.clearing || !growTo(w.v.shape) {
 		return nil
 	}
-	fresh, err := node.Load(ctx, w.a.store, w.a.path)
-	if err != nil || fresh.Array == nil || signatureOf(fresh.Array) != w.v.signature.Value() {
+	n, err := node.Load(ctx, w.a.store, w.a.path)
+	if err != nil || n.Array == nil {
 		return nil
 	}
-	grid, err := chunkgrid.New(fresh.Array.Shape(), fresh.Array.Grid())
-	if err != nil || !grid.Contains(coords) || !growTo(fresh.Array.Shape()) {
+	fresh, err := newView(w.a.store, w.a.path, n.Array, w.v)
+	if err != nil || fresh.signature != w.v.signature || !fresh.grid.Contains(coords) || !growTo(fresh.shape) {
 		return nil
 	}
 	for axis, coord := range coords { // The signature leaves out a rectilinear grid's edges, since they can grow.
-		start, length := grid.Extent(axis, coord)
+		start, length := fresh.grid.Extent(axis, coord)
 		if ownStart, _ := w.v.grid.Extent(axis, coord); start != ownStart || length != whole[axis] {
 			return nil
 		}

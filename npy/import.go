@@ -13,6 +13,7 @@ import (
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/internal/node/address"
 	"github.com/gozarr/gozarr/internal/staging"
 	"github.com/gozarr/gozarr/internal/wording"
 	"github.com/gozarr/gozarr/metadata"
@@ -58,7 +59,7 @@ func create(ctx context.Context, f *File, st *blobstore.Store, m *metadata.Array
 	if err != nil {
 		return err
 	}
-	folder := staging.LocalPath(st.URL())
+	folder := address.LocalPath(st.URL())
 	_, statErr := os.Lstat(folder)
 	folderIsNew := statErr != nil
 	if o.overwrite && f.path != "" && staging.HoldsOnDisk(folder, f.path) {

@@ -37,7 +37,7 @@ func (p *Plan) checkApart(src, dst *blobstore.Store, overwrite bool) error {
 // checkLinks refuses to overwrite a folder or an archive that any file of the source is a
 // symbolic link into.
 func checkLinks(ctx context.Context, src, dst *blobstore.Store) error {
-	root, doomed := staging.LocalPath(src.URL()), staging.LocalPath(dst.URL())
+	root, doomed := address.LocalPath(src.URL()), address.LocalPath(dst.URL())
 	if root == "" || doomed == "" {
 		return nil
 	}
@@ -71,7 +71,7 @@ func holds(outerURL, innerURL string, overwrite bool) bool {
 	if outerErr != nil || innerErr != nil || outer.Scheme == "" || outer.Scheme != inner.Scheme || outer.Host != inner.Host {
 		return false
 	}
-	if outer.Scheme == "file" && staging.HoldsOnDisk(staging.LocalPath(outerURL), staging.LocalPath(innerURL)) {
+	if outer.Scheme == "file" && staging.HoldsOnDisk(address.LocalPath(outerURL), address.LocalPath(innerURL)) {
 		return true
 	}
 	// Buckets of one name on two servers are two buckets. But a server can have two addresses,

@@ -187,7 +187,6 @@ func (d *driver) deleteBatch(ctx context.Context, keys []string) error {
 		return errors.New("the batch was not answered in full")
 	}
 	var left wire.Undeleted
-	var throttled bool
 	for _, item := range out.Responses {
 		err := classify(item.Error)
 		if err == nil || err == gozarr.ErrNotFound {
@@ -198,13 +197,9 @@ func (d *driver) deleteBatch(ctx context.Context, keys []string) error {
 		if !ok || i < 0 || i >= len(keys) {
 			return err
 		}
-		left.Keys, left.Err = append(left.Keys, keys[i]), transient.Err
-		throttled = throttled || transient.Throttled
+		left.Add(keys[i], transient.Err, transient.Throttled)
 	}
-	if left.Err != nil {
-		return &wire.Transient{Err: &left, Throttled: throttled}
-	}
-	return nil
+	return left.Outcome()
 }
 
 func (d *driver) List(ctx context.Context, opts blobstore.ListOptions) ([]blobstore.Entry, string, error) {

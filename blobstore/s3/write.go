@@ -156,22 +156,17 @@ func (d *driver) DeleteMany(ctx context.Context, keys []string) error {
 		return d.explain(err)
 	}
 	var left wire.Undeleted
-	var throttled bool
 	for _, e := range out.Errors {
 		err := fmt.Errorf("%q: %s: %s", aws.ToString(e.Key), aws.ToString(e.Code), aws.ToString(e.Message))
 		switch aws.ToString(e.Code) {
 		case "NoSuchKey":
 		case "InternalError", "SlowDown", "ServiceUnavailable":
-			left.Keys, left.Err = append(left.Keys, strings.TrimPrefix(aws.ToString(e.Key), d.prefix)), err
-			throttled = throttled || aws.ToString(e.Code) != "InternalError"
+			left.Add(strings.TrimPrefix(aws.ToString(e.Key), d.prefix), err, aws.ToString(e.Code) != "InternalError")
 		default:
 			return err
 		}
 	}
-	if left.Err != nil {
-		return &wire.Transient{Err: &left, Throttled: throttled}
-	}
-	return nil
+	return left.Outcome()
 }
 
 // fitsXML reports whether XML 1.0 can hold every character of a key.

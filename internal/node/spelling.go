@@ -27,11 +27,7 @@ func onDisk(st *blobstore.Store, path string) string {
 	if !st.LocalFolder() {
 		return ""
 	}
-	u, err := address.Flatten(st.URL())
-	if err != nil {
-		return ""
-	}
-	return filepath.Join(address.FromURLPath(u.Path), path)
+	return filepath.Join(address.LocalPath(st.URL()), path)
 }
 
 // CheckSpelling refuses a clean path that leads into a folder whose name is spelled otherwise.

@@ -16,15 +16,6 @@ import (
 	"github.com/gozarr/gozarr/internal/node/address"
 )
 
-// LocalPath returns where a store's [blobstore.Store.URL] is on disk, or "".
-func LocalPath(storeURL string) string {
-	u, err := address.Flatten(storeURL)
-	if err != nil || u.Scheme != "file" {
-		return ""
-	}
-	return address.FromURLPath(u.Path)
-}
-
 // HoldsOnDisk reports whether one absolute path is another or lies above it. It compares
 // files and not names, which sees through links, second mounts and a file system that
 // ignores case.
@@ -50,7 +41,7 @@ func HoldsOnDisk(outer, inner string) bool {
 
 // checkFoldersAbove refuses a destination on disk if the nearest node above it is an array.
 func checkFoldersAbove(ctx context.Context, dst *blobstore.Store) error {
-	below := LocalPath(dst.URL())
+	below := address.LocalPath(dst.URL())
 	for dir := filepath.Dir(below); below != "" && dir != below; below, dir = dir, filepath.Dir(dir) {
 		above, err := blobstore.Open(ctx, dir, blobstore.WithReadOnly())
 		if err != nil {
@@ -65,8 +56,8 @@ func checkFoldersAbove(ctx context.Context, dst *blobstore.Store) error {
 }
 
 // CheckBucketAbove refuses a remote destination if the nearest node above it is an array.
-// A store cannot reach above its root, so this takes the root of the address that it was opened
-// with, whose query may hold credentials. [Inspect] makes the same check on disk.
+// It takes the root of the address that the store was opened with, whose query may hold
+// credentials. [Inspect] makes the same check on disk.
 func CheckBucketAbove(ctx context.Context, dst *blobstore.Store, rootURL string) error {
 	root, rootErr := url.Parse(rootURL)
 	own, ownErr := address.Flatten(dst.URL())

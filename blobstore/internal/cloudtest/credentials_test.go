@@ -119,16 +119,7 @@ func TestBadCloudURLs(t *testing.T) {
 func TestS3RegionIsFoundOnce(t *testing.T) {
 	for _, status := range []int{http.StatusMovedPermanently, http.StatusBadRequest} {
 		var misdirected atomic.Int64
-		b := testserver.S3Bucket(t, flaky.Wrap(func(r *http.Request) flaky.Fault {
-			if strings.Contains(r.Header.Get("Authorization"), "/eu-north-1/s3/") {
-				return nil
-			}
-			misdirected.Add(1)
-			return func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
-				w.Header().Set("X-Amz-Bucket-Region", "eu-north-1")
-				refusing(status, "PermanentRedirect")(nil).ServeHTTP(w, r)
-			}
-		}))
+		b := testserver.S3Bucket(t, inEUNorth(&misdirected, refusing(status, "PermanentRedirect")(nil)))
 		s := open(t, strings.Replace(b.URL(""), "&region=us-east-1", "", 1), b.Options()...)
 		must(t, s.Create(t.Context(), "k", []byte("v")))
 		if wantObject(t, s, "k", "v"); misdirected.Load() != 1 {
@@ -144,4 +135,18 @@ func TestS3EncryptionIsAskedFor(t *testing.T) {
 		}
 	}))
 	must(t, open(t, b.URL("")+"&ssetype=aws:kms&kmskeyid=mine", b.Options()...).Put(t.Context(), "k", nil))
+}
+
+// inEUNorth counts the requests that are signed for another region, and has refuse answer them.
+func inEUNorth(misdirected *atomic.Int64, refuse http.Handler) testserver.Wrapper {
+	return flaky.Wrap(func(r *http.Request) flaky.Fault {
+		if strings.Contains(r.Header.Get("Authorization"), "/eu-north-1/s3/") {
+			return nil
+		}
+		misdirected.Add(1)
+		return func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+			w.Header().Set("X-Amz-Bucket-Region", "eu-north-1")
+			refuse.ServeHTTP(w, r)
+		}
+	})
 }

@@ -142,16 +142,7 @@ func TestS3RedirectToHTTPSKeepsTheCredentials(t *testing.T) {
 func TestS3RedirectThatNamesARegionMovesTheClient(t *testing.T) {
 	t.Parallel()
 	var misdirected atomic.Int64
-	b := testserver.S3Bucket(t, flaky.Wrap(func(r *http.Request) flaky.Fault {
-		if strings.Contains(r.Header.Get("Authorization"), "/eu-north-1/s3/") {
-			return nil
-		}
-		misdirected.Add(1)
-		return func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
-			w.Header().Set("X-Amz-Bucket-Region", "eu-north-1")
-			redirecting(http.StatusTemporaryRedirect, func(r *http.Request) string { return r.URL.RequestURI() })(w, r)
-		}
-	}))
+	b := testserver.S3Bucket(t, inEUNorth(&misdirected, redirecting(http.StatusTemporaryRedirect, func(r *http.Request) string { return r.URL.RequestURI() })))
 	if useEveryS3Request(t, b.Open(t), func() {}); misdirected.Load() != 1 {
 		t.Errorf("%d requests went to the wrong region", misdirected.Load())
 	}

@@ -49,8 +49,22 @@ func WhileRefused(ctx context.Context, classify func(error) error, send func() e
 
 // Undeleted is the failure of a bulk delete that has removed all but some of its keys.
 type Undeleted struct {
-	Keys []string
-	Err  error
+	Keys      []string
+	Err       error
+	throttled bool
+}
+
+// Add records a key whose deletion met a passing failure.
+func (e *Undeleted) Add(key string, err error, throttled bool) {
+	e.Keys, e.Err, e.throttled = append(e.Keys, key), err, e.throttled || throttled
+}
+
+// Outcome returns the bulk delete's error, which is nil if no key was added.
+func (e *Undeleted) Outcome() error {
+	if e.Err == nil {
+		return nil
+	}
+	return &Transient{Err: e, Throttled: e.throttled}
 }
 
 func (e *Undeleted) Error() string { return e.Err.Error() }

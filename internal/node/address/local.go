@@ -67,3 +67,12 @@ func existingLength(text string) int {
 	}
 	return 0
 }
+
+// LocalPath returns where the URL that a store gives for itself is on disk, or "".
+func LocalPath(storeURL string) string {
+	u, err := Flatten(storeURL)
+	if err != nil || u.Scheme != "file" {
+		return ""
+	}
+	return FromURLPath(u.Path)
+}

@@ -39,8 +39,9 @@ func Connections() int { return max(Limit()/8, 1) }
 
 // Measure fits the shares to the process's present limit.
 func Measure() {
+	limit := Limit()
 	for _, s := range shares {
-		s.resize(Limit())
+		s.resize(limit)
 	}
 }
 
