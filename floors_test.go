@@ -32,7 +32,7 @@ var floors = map[string]int{
 	"blobstore": stores,
 	"chunkgrid": formats, "codec": formats, "dtype": formats, "keyencoding": formats, "metadata": formats,
 	"array": engine, "group": engine,
-	"dataset": conventions,
+	"cf": conventions, "dataset": conventions,
 	"inspect": jobs, "npy": jobs, "rechunk": jobs,
 	"beam": programs, "bench": programs, "cmd": programs, "conformance": programs, "examples": programs,
 }

@@ -3,6 +3,7 @@ package group
 import (
 	"slices"
 
+	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
 )
 
@@ -16,6 +17,16 @@ type config struct {
 	overwrite           bool
 	removeV2            bool
 	dryRun              bool
+	onWarning           func(gozarr.Warning) // may be nil
+}
+
+func (c config) warn(warnings ...gozarr.Warning) {
+	if c.onWarning == nil {
+		return
+	}
+	for _, w := range warnings {
+		c.onWarning(w)
+	}
 }
 
 func (c config) with(opts []Option) config {
@@ -44,3 +55,9 @@ func WithV2Removed() Option { return func(c *config) { c.removeV2 = true } }
 
 // WithDryRun makes [Migrate] check and report without writing.
 func WithDryRun() Option { return func(c *config) { c.dryRun = true } }
+
+// WithWarnings makes [Migrate] and [Group.Consolidate] call report with each warning, before they
+// write anything. Calls do not overlap.
+func WithWarnings(report func(gozarr.Warning)) Option {
+	return func(c *config) { c.onWarning = report }
+}

@@ -7,6 +7,7 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/chunkkey"
+	"github.com/gozarr/gozarr/internal/convention/xarray"
 	"github.com/gozarr/gozarr/internal/jsondoc"
 )
 
@@ -90,7 +91,7 @@ func (m *Array) DimensionNames() []string {
 
 func (m *Array) storedNames() jsondoc.Value {
 	if m.format == 2 {
-		return m.attributes.members.Get(dimensionsAttribute)
+		return m.attributes.members.Get(xarray.Dimensions)
 	}
 	return m.doc.Get("dimension_names")
 }

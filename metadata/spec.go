@@ -7,6 +7,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/convention/xarray"
 	"github.com/gozarr/gozarr/internal/jsondoc"
 )
 
@@ -74,7 +75,7 @@ func (s ArraySpec) array() (_ *Array, err error) {
 	if s.Format == 3 {
 		doc, err = s.v3Document(chain)
 	} else if doc, err = s.v2Document(chain); s.namesValue() != nil {
-		s.Attributes = s.Attributes.with(dimensionsAttribute, s.namesValue())
+		s.Attributes = s.Attributes.with(xarray.Dimensions, s.namesValue())
 	}
 	if err != nil {
 		return nil, err

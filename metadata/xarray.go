@@ -1,58 +1,42 @@
 package metadata
 
 import (
-	"encoding/base64"
-	"encoding/binary"
-	"math"
 	"slices"
 
 	"github.com/gozarr/gozarr/dtype"
-	"github.com/gozarr/gozarr/internal/jsondoc"
-)
-
-// The attributes that xarray gives a meaning.
-const (
-	dimensionsAttribute = "_ARRAY_DIMENSIONS"
-	maskAttribute       = "_FillValue"
-	secondMaskAttribute = "missing_value"
+	"github.com/gozarr/gozarr/internal/convention/xarray"
 )
 
 func (s ArraySpec) withV3Mask() (ArraySpec, error) {
 	if s.DimensionNames == nil {
-		s.DimensionNames, _ = parseNames(s.Attributes.members.Get(dimensionsAttribute), len(s.Shape))
+		s.DimensionNames, _ = parseNames(s.Attributes.members.Get(xarray.Dimensions), len(s.Shape))
 	}
 	if s.DimensionNames == nil {
 		return s, nil
 	}
-	s.Attributes = s.Attributes.Without(dimensionsAttribute)
+	s.Attributes = s.Attributes.Without(xarray.Dimensions)
 	if !s.Type.Numeric() { // xarray fails on any other _FillValue.
 		return s, nil
 	}
-	attribute := s.Attributes.members.Get(maskAttribute)
-	mask := decodeMask(attribute, s.Type)
+	attribute := s.Attributes.members.Get(xarray.FillValue)
+	mask := xarray.DecodeMask(attribute, s.Type)
 	if given(s.Fill) {
 		// xarray prefers the fill value to the attribute, but other readers do not.
-		plain, second := encodeMask(mask, plainFloat), s.Attributes.members.Get(secondMaskAttribute)
+		plain, second := xarray.EncodeMask(mask, 2), s.Attributes.members.Get(xarray.MissingValue)
 		switch {
-		case attribute.IsNull(), sameMask(mask, s.Fill), sameMask(mask, decodeMask(second, s.Type)):
+		case attribute.IsNull(), xarray.SameMask(mask, s.Fill), xarray.SameMask(mask, xarray.DecodeMask(second, s.Type)):
 		case plain != nil && second == nil:
-			s.Attributes = s.Attributes.with(secondMaskAttribute, plain)
+			s.Attributes = s.Attributes.with(xarray.MissingValue, plain)
 		default:
 			return s, unsupportedf("the attribute %s (%.40s) differs from the fill value %v, which takes its place in Zarr v3, and cannot become %s; rename or remove it",
-				maskAttribute, string(attribute), s.Fill, secondMaskAttribute)
+				xarray.FillValue, string(attribute), s.Fill, xarray.MissingValue)
 		}
 		mask = s.Fill
 	}
-	if v := encodeMask(mask, packedFloat); v != nil {
-		s.Attributes = s.Attributes.with(maskAttribute, v)
+	if v := xarray.EncodeMask(mask, 3); v != nil {
+		s.Attributes = s.Attributes.with(xarray.FillValue, v)
 	}
 	return s, nil
-}
-
-// sameMask compares by spelling, in which all NaNs are one.
-func sameMask(a, b dtype.Value) bool {
-	plain := encodeMask(a, plainFloat)
-	return plain != nil && string(plain) == string(encodeMask(b, plainFloat))
 }
 
 func (s ArraySpec) withV2Mask() ArraySpec {
@@ -69,11 +53,11 @@ func (s ArraySpec) withV2Mask() ArraySpec {
 	}
 	var mask dtype.Value
 	if s.Type.Numeric() {
-		mask = decodeMask(s.Attributes.members.Get(maskAttribute), s.Type)
+		mask = xarray.DecodeMask(s.Attributes.members.Get(xarray.FillValue), s.Type)
 	}
-	plain := encodeMask(mask, plainFloat)
-	if sameMask(mask, s.Fill) {
-		s.Attributes = s.Attributes.Without(maskAttribute)
+	plain := xarray.EncodeMask(mask, 2)
+	if xarray.SameMask(mask, s.Fill) {
+		s.Attributes = s.Attributes.Without(xarray.FillValue)
 		return s
 	}
 	if s.Fill.Equal(s.Type.Zero()) {
@@ -81,70 +65,10 @@ func (s ArraySpec) withV2Mask() ArraySpec {
 	}
 	switch {
 	case plain == nil:
-	case given(s.Fill) && s.Attributes.members.Get(secondMaskAttribute) == nil:
-		s.Attributes = s.Attributes.Without(maskAttribute).with(secondMaskAttribute, plain)
+	case given(s.Fill) && s.Attributes.members.Get(xarray.MissingValue) == nil:
+		s.Attributes = s.Attributes.Without(xarray.FillValue).with(xarray.MissingValue, plain)
 	default:
-		s.Attributes = s.Attributes.with(maskAttribute, plain)
+		s.Attributes = s.Attributes.with(xarray.FillValue, plain)
 	}
 	return s
-}
-
-// packedFloat is xarray's v3 spelling of a little-endian float64.
-func packedFloat(b []byte) jsondoc.Value { return jsondoc.Text(base64.StdEncoding.EncodeToString(b)) }
-
-func plainFloat(b []byte) jsondoc.Value {
-	v, _ := marshalAttribute(math.Float64frombits(binary.LittleEndian.Uint64(b))) // Every float encodes.
-	return v
-}
-
-// encodeMask spells a value of a numeric type, or returns nil if none is given.
-func encodeMask(mask dtype.Value, float func([]byte) jsondoc.Value) jsondoc.Value {
-	if !given(mask) {
-		return nil
-	}
-	switch mask.Type().Kind() {
-	case dtype.KindFloat:
-		return float(converted(mask, dtype.Float64).Bytes())
-	case dtype.KindComplex:
-		parts := converted(mask, dtype.Complex128).Bytes()
-		return jsondoc.Values(float(parts[:8]), float(parts[8:]))
-	}
-	v, _ := compacted(mask.FillJSON(3, dtype.LittleEndian))
-	return v
-}
-
-// decodeMask reads either spelling of a _FillValue, and returns the zero Value for
-// anything else, which is then left as it is.
-func decodeMask(v jsondoc.Value, t dtype.Type) dtype.Value {
-	parts, ok := listed(v)
-	if !ok {
-		return dtype.Value{}
-	}
-	var packed []byte
-	for _, part := range parts {
-		text, _ := part.Text()
-		if b, err := base64.StdEncoding.DecodeString(text); err == nil && len(b) == 8 {
-			packed = append(packed, b...)
-		}
-	}
-	wide := map[dtype.Kind]dtype.Type{dtype.KindFloat: dtype.Float64, dtype.KindComplex: dtype.Complex128}[t.Kind()]
-	if len(packed) > 0 && len(packed) == wide.Size() {
-		mask, _ := wide.ValueFromBytes(packed)
-		return converted(mask, t)
-	}
-	mask, err := t.ParseFill(v.Strict().Raw(), 3, dtype.LittleEndian)
-	if err != nil {
-		return dtype.Value{}
-	}
-	return mask
-}
-
-// converted returns v in another numeric type, or the zero Value if it does not fit.
-func converted(v dtype.Value, t dtype.Type) dtype.Value {
-	src, dst := dtype.NewBuffer(v.Type(), []int{1}), dtype.NewBuffer(t, []int{1})
-	src.Fill(v)
-	if dtype.Convert(dst, src) != nil {
-		return dtype.Value{}
-	}
-	return dst.At(0)
 }

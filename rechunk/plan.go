@@ -39,8 +39,16 @@ type plannedNode struct {
 	ItemBytes int          `json:"item_bytes,omitempty"`
 	Hops      []plannedHop `json:"hops,omitempty"` // none for a group or an empty array
 
+	// Warnings travel with a plan, but are no part of what makes two copies the same.
+	Warnings []gozarr.Warning `json:"warnings,omitempty"`
+
 	index        int
 	source, copy metadata.Node
+}
+
+// warnf records a warning about the node.
+func (n *plannedNode) warnf(kind gozarr.WarningKind, format string, args ...any) {
+	n.Warnings = append(n.Warnings, gozarr.Warning{Kind: kind, Path: n.Path, Message: fmt.Sprintf(format, args...)})
 }
 
 type plannedHop struct {
@@ -208,6 +216,16 @@ func (p *Plan) published(n *plannedNode) (metadata.Node, error) {
 
 // MaxMemory returns the budget that the plan was made for, in bytes.
 func (p *Plan) MaxMemory() int { return p.memory.Max }
+
+// Warnings returns what the copy leaves out, and where its meaning to another program differs
+// from the source's, in the order of the nodes' paths.
+func (p *Plan) Warnings() []gozarr.Warning {
+	var all []gozarr.Warning
+	for _, n := range p.nodes {
+		all = append(all, n.Warnings...)
+	}
+	return all
+}
 
 // A Stage is a set of tasks, numbered from 0, that can run in any order and at once.
 type Stage struct {

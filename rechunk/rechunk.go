@@ -18,6 +18,7 @@ package rechunk
 import (
 	"context"
 
+	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 )
 
@@ -55,10 +56,11 @@ type options struct {
 	overwrite bool
 	progress  func(Progress)
 	chosen    func(path, compression string)
+	warn      func(gozarr.Warning)
 }
 
 func applyOptions(opts []Option) options {
-	o := options{progress: func(Progress) {}, chosen: func(_, _ string) {}}
+	o := options{progress: func(Progress) {}, chosen: func(_, _ string) {}, warn: func(gozarr.Warning) {}}
 	for _, opt := range opts {
 		opt(&o)
 	}
@@ -71,6 +73,15 @@ func WithOverwrite() Option { return func(o *options) { o.overwrite = true } }
 
 // WithProgress calls report after each task. Calls for one share do not overlap.
 func WithProgress(report func(Progress)) Option { return func(o *options) { o.progress = report } }
+
+// WithWarnings calls report with each of [Plan.Warnings] when a copy starts or resumes.
+func WithWarnings(report func(gozarr.Warning)) Option {
+	return func(o *options) {
+		if report != nil {
+			o.warn = report
+		}
+	}
+}
 
 // Copy plans a copy and carries it out, or resumes it.
 func Copy(ctx context.Context, src, dst *blobstore.Store, spec Spec, opts ...Option) error {

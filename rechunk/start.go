@@ -62,6 +62,9 @@ func (p *Plan) Start(ctx context.Context, src, dst *blobstore.Store, opts ...Opt
 	for _, path := range slices.Sorted(maps.Keys(p.chosen)) {
 		o.chosen(path, p.chosen[path])
 	}
+	for _, w := range p.Warnings() {
+		o.warn(w)
+	}
 	return job, nil
 }
 
@@ -176,7 +179,12 @@ func sameCopy(dst *blobstore.Store, have, want staging.Claim) error {
 func (p *Plan) claim(ctx context.Context, src *blobstore.Store) (staging.Claim, error) {
 	// It is the same copy whether its codecs were chosen or named.
 	named := *p
-	named.chosen = nil
+	named.chosen, named.nodes = nil, nil
+	for _, n := range p.nodes {
+		quiet := *n
+		quiet.Warnings = nil
+		named.nodes = append(named.nodes, &quiet)
+	}
 	encoded, err := named.MarshalJSON()
 	if err != nil {
 		return staging.Claim{}, err

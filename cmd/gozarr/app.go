@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/progress"
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
 )
@@ -74,6 +75,9 @@ func (a *app) notef(format string, args ...any) {
 	line := render.Escape(fmt.Sprintf(format, args...))
 	a.bar.Hide(func() { fmt.Fprintln(a.stderr, line) })
 }
+
+// warn writes a warning to stderr. It leaves the exit code alone.
+func (a *app) warn(w gozarr.Warning) { a.notef("warning: %s", w) }
 
 // reportf tells someone who is watching what was done. Scripts hear nothing.
 func (a *app) reportf(format string, args ...any) {

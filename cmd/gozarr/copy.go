@@ -75,7 +75,7 @@ func (c *copying) run(cmd *cobra.Command, srcURL, dstURL string) (err error) {
 	if err != nil {
 		return err
 	}
-	var opts []rechunk.Option
+	opts := []rechunk.Option{rechunk.WithWarnings(c.warn)}
 	if c.overwrite {
 		opts = append(opts, rechunk.WithOverwrite())
 	}
@@ -96,6 +96,12 @@ func (c *copying) run(cmd *cobra.Command, srcURL, dstURL string) (err error) {
 		return err
 	}
 	c.bar.Close()
+	// A plan on a terminal shows its warnings already.
+	if c.dryRun && (*c.json || c.columns == 0) {
+		for _, w := range report.Warnings {
+			c.warn(w)
+		}
+	}
 	if *c.json {
 		return c.printJSON(report)
 	}

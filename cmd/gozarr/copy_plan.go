@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
 	"github.com/gozarr/gozarr/internal/wording"
 	"github.com/gozarr/gozarr/metadata"
@@ -19,7 +20,8 @@ type planReport struct {
 	// Codecs has what --codec auto came to, by the path of the array.
 	Codecs map[string]string `json:"codecs,omitempty"`
 	// NoChecksum has the paths, in order, for which that choice has no checksum.
-	NoChecksum []string `json:"no_checksum,omitempty"`
+	NoChecksum []string         `json:"no_checksum,omitempty"`
+	Warnings   []gozarr.Warning `json:"warnings"`
 }
 
 func (r planReport) describeChoice(path string) string {
@@ -46,7 +48,7 @@ type passReport struct {
 }
 
 func describePlan(plan *rechunk.Plan) planReport {
-	report := planReport{MaxMemory: plan.MaxMemory(), Codecs: plan.ChosenCompression()}
+	report := planReport{MaxMemory: plan.MaxMemory(), Codecs: plan.ChosenCompression(), Warnings: append([]gozarr.Warning{}, plan.Warnings()...)}
 	for _, stage := range plan.Stages() {
 		passes := []passReport{}
 		for _, p := range stage.Passes {
@@ -69,6 +71,9 @@ func (a *app) printPlan(report planReport) {
 	a.printf("%s within %s of memory\n", wording.Count(len(report.Stages), "stage"), wording.Size(int64(report.MaxMemory)))
 	for _, path := range slices.Sorted(maps.Keys(report.Codecs)) {
 		a.printf("%s\n", render.Escape(report.describeChoice(path)))
+	}
+	for _, w := range report.Warnings {
+		a.printf("warning: %s\n", render.Escape(w.String()))
 	}
 	for i, stage := range report.Stages {
 		a.printf("\nstage %d: %s\n", i, wording.Count(stage.Tasks, "task"))

@@ -9,7 +9,18 @@ import (
 	"testing"
 )
 
-// Zarr runs a script with zarr-python, numcodecs and xarray, and returns its output.
+// MeasuredData returns the folder in which bench/fetch-data has unpacked Debian's ferret-datasets.
+func MeasuredData(t testing.TB) string {
+	t.Helper()
+	dir := os.Getenv("GOZARR_MEASURED_DATA")
+	if dir == "" {
+		t.Skip("set GOZARR_MEASURED_DATA to a folder that bench/fetch-data has filled")
+	}
+	return dir
+}
+
+// Zarr runs a script with zarr-python, numcodecs, xarray, cftime, netCDF4 and iris-sample-data,
+// and returns its output. GDAL's programs lie beside the interpreter.
 func Zarr(t testing.TB, script string, args ...string) []byte {
 	t.Helper()
 	return run(t, "GOZARR_ZARR_PYTHON", script, args)
