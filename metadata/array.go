@@ -7,6 +7,7 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/chunkkey"
+	"github.com/gozarr/gozarr/internal/convention/nczarr"
 	"github.com/gozarr/gozarr/internal/convention/xarray"
 	"github.com/gozarr/gozarr/internal/jsondoc"
 )
@@ -83,18 +84,25 @@ func (m *Array) fillIsNull() bool {
 func (m *Array) Attributes() Attributes { return m.attributes }
 
 // DimensionNames returns a name for each dimension, with "" for null, or nil if
-// none are stored. In v2 they are the attribute _ARRAY_DIMENSIONS.
+// none are stored. In v2 they are the attribute _ARRAY_DIMENSIONS, or without
+// that the dimensions that netCDF has recorded.
 func (m *Array) DimensionNames() []string {
 	names, _ := parseNames(m.storedNames(), len(m.shape))
 	return names
 }
 
 func (m *Array) storedNames() jsondoc.Value {
-	if m.format == 2 {
-		return m.attributes.members.Get(xarray.Dimensions)
+	if m.format == 3 {
+		return m.doc.Get("dimension_names")
 	}
-	return m.doc.Get("dimension_names")
+	if names := m.attributes.members.Get(xarray.Dimensions); names != nil {
+		return names
+	}
+	return nczarr.Dimensions(m.netCDFMark())
 }
+
+// netCDFMark is nil unless netCDF wrote the array, with its NCZarr extensions.
+func (m *Array) netCDFMark() jsondoc.Value { return nczarr.Mark(m.doc, m.attributes.members) }
 
 func parseNames(v jsondoc.Value, rank int) ([]string, bool) {
 	items, ok := listed(v)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/convention/nczarr"
 	"github.com/gozarr/gozarr/internal/convention/xarray"
 	"github.com/gozarr/gozarr/internal/jsondoc"
 )
@@ -74,7 +75,7 @@ func (s ArraySpec) array() (_ *Array, err error) {
 	var doc jsondoc.Object
 	if s.Format == 3 {
 		doc, err = s.v3Document(chain)
-	} else if doc, err = s.v2Document(chain); s.namesValue() != nil {
+	} else if doc, err = s.v2Document(chain); s.namesValue() != nil && !s.namedByNetCDF() {
 		s.Attributes = s.Attributes.with(xarray.Dimensions, s.namesValue())
 	}
 	if err != nil {
@@ -135,6 +136,15 @@ func (s ArraySpec) namesValue() jsondoc.Value {
 		}
 		return jsondoc.Text(name)
 	})
+}
+
+// namedByNetCDF reports whether the spec comes from a v2 array whose dimension names only netCDF's
+// mark gives, and that mark still does.
+func (s ArraySpec) namedByNetCDF() bool {
+	if s.origin == nil || s.origin.format != 2 || s.Attributes.members.Get(xarray.Dimensions) != nil {
+		return false
+	}
+	return string(nczarr.Dimensions(nczarr.Mark(s.extras(), s.Attributes.members))) == string(s.namesValue())
 }
 
 // extras returns the origin's unknown fields, as the spec's format stores them.

@@ -109,11 +109,8 @@ func (m *Array) settleShuffle(codecs []extension) {
 			continue
 		}
 		_, netCDF := e.config.Get("elementsize").Text()
-		for _, mark := range []string{"_nczarr_array", "_NCZARR_ARRAY"} {
-			netCDF = netCDF || m.doc.Get(mark) != nil || m.attributes.members.Get(mark) != nil
-		}
 		switch {
-		case netCDF || m.dataType.Size() <= 1:
+		case netCDF || m.netCDFMark() != nil || m.dataType.Size() <= 1:
 			codecs[i] = e.with("elementsize", jsondoc.Int(max(m.dataType.Size(), 1)))
 		case i == len(codecs)-1:
 			codecs[i] = e.with("elementsize", jsondoc.Int(1))
