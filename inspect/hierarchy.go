@@ -6,6 +6,7 @@ import (
 
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/convention"
 	"github.com/gozarr/gozarr/internal/node/tree"
 	"github.com/gozarr/gozarr/metadata"
 )
@@ -19,8 +20,7 @@ type hierarchy struct {
 
 func load(ctx context.Context, st *blobstore.Store, o options) (hierarchy, error) {
 	t, err := tree.Load(ctx, st, tree.Options{Commits: func(g *metadata.Group) bool {
-		c := conventionAt(g)
-		return c != nil && c.commitsInRoot()
+		return convention.Known.Objects(metadata.Node{Group: g}).CommitsInRoot
 	}})
 	return hierarchy{t, st, o.arrayOptions}, err
 }

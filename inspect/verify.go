@@ -13,6 +13,7 @@ import (
 
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/group"
+	"github.com/gozarr/gozarr/internal/convention"
 	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/node/tree"
 	"github.com/gozarr/gozarr/internal/sched"
@@ -77,9 +78,9 @@ func (v *verifier) run(ctx context.Context) (err error) {
 			v.checkMissing(ctx, c)
 		}
 	}
+	v.checkConventions(ctx)
 	for _, m := range v.Members {
 		if m.Node.Group != nil {
-			v.checkConvention(ctx, m)
 			v.checkConsolidated(ctx, m)
 		}
 	}
@@ -92,8 +93,7 @@ func (v *verifier) openArrays() {
 	dense := make([]bool, len(v.Members)) // whether every chunk at or beneath a member must be stored
 	dense[0] = v.strict
 	for i, m := range v.Members {
-		c := conventionAt(m.Node.Group)
-		dense[i] = dense[v.Owner(m.Path)] || c != nil && c.storesEveryChunk()
+		dense[i] = dense[v.Owner(m.Path)] || convention.Known.Objects(m.Node).EveryChunk
 		if m.Err != nil {
 			v.fail(m.Path, m.Err)
 		} else if m.Node.Array != nil {
@@ -217,21 +217,6 @@ func (v *verifier) checkGrids(ctx context.Context, start func(task)) error {
 		}
 	}
 	return nil
-}
-
-// checkConvention applies the rules of the convention that starts at a group, if one does.
-func (v *verifier) checkConvention(ctx context.Context, m tree.Member) {
-	c := conventionAt(m.Node.Group)
-	if c == nil {
-		return
-	}
-	findings, err := c.check(ctx, v.store, m.Path)
-	if err != nil && ctx.Err() == nil {
-		v.fail(m.Path, err)
-	}
-	for _, f := range findings {
-		v.note(f)
-	}
 }
 
 // checkConsolidated reports the nodes whose copies in a group are out of date.

@@ -90,6 +90,9 @@ func NewPlan(ctx context.Context, src *blobstore.Store, spec Spec) (*Plan, error
 			return nil, n.wrap(err)
 		}
 	}
+	if err := p.applyConventions(ctx); err != nil {
+		return nil, err
+	}
 	if p.memory, err = divideMemory(ctx, src, nodes, spec.MaxMemory); err != nil {
 		return nil, err
 	}
