@@ -19,17 +19,18 @@ func WithChosenCompression(report func(path, compression string)) Option {
 }
 
 // chooseCompression finds a compression for each array.
-func (p *Plan) chooseCompression(ctx context.Context, src *blobstore.Store, spec Spec) error {
+func (p *Plan) chooseCompression(ctx context.Context, src *blobstore.Store, specs []Spec) error {
 	// The layouts and the memory are settled before any sample is read. The source's codecs
 	// may be the default ones, but its chunks have to be decoded all the same.
-	spec.Compression = "zstd"
-	for _, n := range p.nodes {
+	for i, n := range p.nodes {
+		spec, warnings := specs[i], n.Warnings
+		spec.Compression = "zstd"
 		if err := n.planCopy(ctx, src, spec); err != nil {
 			return n.wrap(err)
 		}
-		n.Undecoded = false
+		n.Undecoded, n.Warnings = false, warnings // The node will be planned again.
 	}
-	memory, err := divideMemory(ctx, src, p.nodes, spec.MaxMemory)
+	memory, err := divideMemory(ctx, src, p.nodes, specs[0].MaxMemory)
 	if err != nil {
 		return err
 	}

@@ -65,7 +65,7 @@ func TestHierarchy(t *testing.T) {
 		wantWeather(t, copied(t, src, rechunk.Spec{Format: formats[1], Chunks: at(2, 1)}), map[string][]int{"surface/t2m": {2, 1}, "surface/nil": {2, 1}})
 		byName := rechunk.Lengths{ByName: map[string]int{"time": 2}}
 		dst := copied(t, src, rechunk.Spec{Format: formats[1], Chunks: byName})
-		wantWeather(t, dst, map[string][]int{"surface/t2m": {2, 4}, "time": {2}})
+		wantWeather(t, dst, map[string][]int{"surface/t2m": {2, 4}, "time": {6}})
 		for _, key := range keys(t, dst) {
 			if strings.HasSuffix(key, "zarr.json") && formats[1] == 2 || strings.Contains(key, ".z") && formats[1] == 3 {
 				t.Errorf("v%d has %s", formats[1], key)

@@ -78,13 +78,14 @@ func NewPlan(ctx context.Context, src *blobstore.Store, spec Spec) (*Plan, error
 		return nil, err
 	}
 	p := &Plan{nodes: nodes}
+	specs := spec.byNode(nodes)
 	if spec.Compression == array.AutoCompression {
-		if err := p.chooseCompression(ctx, src, spec); err != nil {
+		if err := p.chooseCompression(ctx, src, specs); err != nil {
 			return nil, err
 		}
 	}
-	for _, n := range nodes {
-		own := spec
+	for i, n := range nodes {
+		own := specs[i]
 		own.Compression = cmp.Or(p.chosen[n.Path], spec.Compression)
 		if err := n.planCopy(ctx, src, own); err != nil {
 			return nil, n.wrap(err)
@@ -120,7 +121,7 @@ func (n *plannedNode) planCopy(ctx context.Context, src *blobstore.Store, spec S
 		n.copy.Group, err = g.ToFormat(cmp.Or(spec.Format, g.Format()))
 		return err
 	}
-	if n.copy.Array, n.Undecoded, err = spec.copyOf(src, n.Path, n.source.Array); err != nil {
+	if err := n.planArray(ctx, src, spec); err != nil {
 		return err
 	}
 	n.ItemBytes, err = n.measureItem(ctx, src)
