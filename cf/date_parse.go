@@ -71,7 +71,8 @@ func splitDate(text string) (fields []int, fraction string, zone time.Duration, 
 	if parts == nil {
 		parts = numericDay.FindStringSubmatch(text)
 	}
-	if parts == nil {
+	// A number such as 202402 is more likely a mistake than a year.
+	if parts == nil || parts[2] == "" && len(strings.TrimLeft(parts[1], "+-")) > 5 {
 		return nil, "", 0, false
 	}
 	digits, rest := parts[1:4:4], parts[4]
