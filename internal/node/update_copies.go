@@ -1,0 +1,45 @@
+package node
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/metadata"
+)
+
+// UpdateCopies replaces the consolidated metadata of the group at a clean path by what f makes of
+// it, with a compare-and-swap. f is given nil if there is none, and returns nil to change nothing.
+// In v2 it runs again for an undotted document, if there is one.
+func UpdateCopies(ctx context.Context, st *blobstore.Store, path string, format int, f func(*metadata.Consolidated) (*metadata.Consolidated, error)) error {
+	change := func(g *metadata.Group) (*metadata.Group, error) {
+		copies, err := f(g.Consolidated())
+		if copies == nil || err != nil {
+			return nil, err
+		}
+		return g.WithConsolidated(copies), nil
+	}
+	if format == 3 {
+		_, err := UpdateGroup(ctx, st, path, 3, func(g *metadata.Group) (*metadata.Group, error) {
+			changed, err := change(g)
+			return cmp.Or(changed, g), err
+		})
+		return err
+	}
+	changeV2 := func(g *metadata.Group) (*metadata.Group, error) {
+		if g == nil {
+			own, err := parseV2(path, fetch(ctx, st, path, Zgroup, Zattrs))
+			if g = own.Group; g == nil {
+				return nil, cmp.Or(err, notFound(st, path))
+			}
+		}
+		return change(g)
+	}
+	if err := updateZmetadata(ctx, st, path, Zmetadata, changeV2); err != nil {
+		return err
+	}
+	if undotted, err := ReadUndotted(ctx, st, path); undotted == nil {
+		return err
+	}
+	return updateZmetadata(ctx, st, path, UndottedZmetadata, changeV2)
+}
