@@ -92,7 +92,11 @@ func (w *walk) addGroup(ctx context.Context, path string, stored *metadata.Group
 			return fmt.Errorf("copy %q: %w", child, member.Err)
 		}
 		if member.Node.Array != nil {
-			w.add(child, member.Node, dataset)
+			published, err := tree.Published(ctx, w.src, self, child, member.Node)
+			if err != nil {
+				return fmt.Errorf("copy %q: %w", child, err)
+			}
+			w.add(child, published, dataset)
 			continue
 		}
 		stored, err := node.LoadConsolidated(ctx, w.src, child)

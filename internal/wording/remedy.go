@@ -34,6 +34,9 @@ const (
 	OverwriteImport Remedy = "npy.WithOverwrite"
 )
 
+// AbandonAppend is the remedy for an append that another, unfinished one is in the way of.
+const AbandonAppend Remedy = "cf.AbandonAppend"
+
 // Remedies in datasets.
 const (
 	ChooseArrays       Remedy = "dataset.WithArrays"

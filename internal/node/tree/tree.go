@@ -11,6 +11,7 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/internal/node/intent"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -56,6 +57,9 @@ func Load(ctx context.Context, st *blobstore.Store, opts Options) (*Tree, error)
 	}
 	for i, m := range t.Members {
 		t.index[m.Path] = i
+	}
+	if err := t.adoptPublished(ctx, st); err != nil {
+		return nil, err
 	}
 	for _, m := range t.Members {
 		if g := m.Node.Group; g != nil && g.Consolidated() != nil && opts.Commits(g) {
@@ -130,5 +134,5 @@ func (t *Tree) Owner(key string) int {
 func (t *Tree) IsDocument(key string) bool {
 	owner := t.Members[t.Owner(key)]
 	name := node.Relative(owner.Path, key)
-	return node.IsDocument(name) || name == node.UndottedZmetadata && owner.Node.Group != nil
+	return node.IsDocument(name) || (name == node.UndottedZmetadata || name == intent.Name) && owner.Node.Group != nil
 }

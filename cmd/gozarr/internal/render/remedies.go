@@ -20,6 +20,7 @@ var remedies = map[wording.Remedy]string{
 	wording.CopyCompression:      "--codec",
 	wording.OverwriteCopy:        "--overwrite",
 	wording.OverwriteImport:      "--overwrite",
+	wording.AbandonAppend:        "'gozarr append --abandon DST'",
 	wording.ChooseArrays:         "--arrays",
 	wording.AllowLinks:           "--allow-links",
 	wording.RegisterTransform:    "",
