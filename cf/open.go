@@ -1,0 +1,157 @@
+package cf
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/array"
+	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/group"
+	"github.com/gozarr/gozarr/internal/node"
+)
+
+// Open opens the group at a path as a dataset. It uses consolidated metadata if there is any, and
+// reads no chunk.
+func Open(ctx context.Context, st *blobstore.Store, path string, opts ...group.Option) (*Dataset, error) {
+	g, err := group.Open(ctx, st, path, opts...)
+	if err != nil {
+		return nil, err
+	}
+	return FromGroup(ctx, g)
+}
+
+// FromGroup is [Open] for a group that is already open.
+func FromGroup(ctx context.Context, g *group.Group) (*Dataset, error) {
+	var sources []*source
+	for m, err := range g.Members(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		if m.Err != nil {
+			return nil, fmt.Errorf("open dataset %q: %w", "/"+g.Path(), m.Err)
+		}
+		if m.Node.Array == nil {
+			continue
+		}
+		a, err := g.Array(ctx, m.Path)
+		if err != nil {
+			return nil, err
+		}
+		sources = append(sources, newSource(m.Path, a))
+	}
+	return newDataset(g, sources), nil
+}
+
+// FromArray returns an array as a variable that has no coordinates but itself.
+func FromArray(a *array.Array) *Variable {
+	s := newSource(a.Path()[strings.LastIndex(a.Path(), "/")+1:], a)
+	return newDataset(nil, []*source{s}).view(s)
+}
+
+// OpenVariable opens one variable of a group. Without consolidated metadata it lists nothing, and opens
+// only the arrays that the variable names, so it also works on a store that cannot list.
+func OpenVariable(ctx context.Context, g *group.Group, name string) (*Variable, error) {
+	if g.Metadata().Consolidated() != nil {
+		d, err := FromGroup(ctx, g)
+		if err != nil {
+			return nil, err
+		}
+		if s := d.source(name); s != nil {
+			return d.view(s), nil
+		}
+	}
+	var sources []*source
+	names := append([]string{name}, namesIn(g.Attributes(), attrCoordinates)...)
+	for i := 0; i < len(names); i++ {
+		if slices.Contains(names[:i], names[i]) || i > 0 && !isMemberName(names[i]) {
+			continue
+		}
+		a, err := g.Array(ctx, names[i])
+		if i > 0 && errors.Is(err, gozarr.ErrNotFound) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		s := newSource(names[i], a)
+		sources = append(sources, s)
+		names = slices.Concat(names, s.dims, namesIn(s.attrs, attrCoordinates), s.companions())
+	}
+	d := newDataset(g, sources)
+	return d.view(d.source(name)), nil
+}
+
+// isMemberName reports whether a name from an attribute can be that of an array directly in a group.
+func isMemberName(name string) bool {
+	clean, err := node.Clean(name)
+	return err == nil && clean == name && name != "" && !strings.Contains(name, "/")
+}
+
+// newDataset settles what each source is to the others.
+func newDataset(g *group.Group, sources []*source) *Dataset {
+	slices.SortFunc(sources, func(a, b *source) int { return strings.Compare(a.name, b.name) })
+	d := &Dataset{group: g, sources: sources}
+	var coordinates []string
+	if g != nil {
+		coordinates = namesIn(g.Attributes(), attrCoordinates)
+	}
+	d.joinCharacters()
+	for _, s := range sources {
+		coordinates = append(coordinates, namesIn(s.attrs, attrCoordinates)...)
+		s.isCoordinate = s.isDimensionCoordinate()
+		if bounds := d.source(s.boundsName()); bounds != nil && bounds != s {
+			bounds.boundsOf = s
+		}
+		for _, name := range s.gridMappingNames() {
+			if mapping := d.source(name); mapping != nil {
+				mapping.isGridMapping = true
+			}
+		}
+	}
+	for _, name := range coordinates {
+		if s := d.source(name); s != nil {
+			s.isCoordinate = true
+		}
+	}
+	for _, s := range sources {
+		s.interpret()
+	}
+	d.findDisputes()
+	return d
+}
+
+func (d *Dataset) findDisputes() {
+	d.disputed = map[string][]dimensionUser{}
+	for _, s := range d.sources {
+		for axis, dim := range s.dims {
+			d.disputed[dim] = append(d.disputed[dim], dimensionUser{s, s.shape[axis]})
+		}
+	}
+	maps.DeleteFunc(d.disputed, func(dim string, users []dimensionUser) bool {
+		return dim == "" || !slices.ContainsFunc(users, func(u dimensionUser) bool { return u.length != users[0].length })
+	})
+}
+
+// joinCharacters finds netCDF's arrays of characters, whose last dimension spells a string. As in
+// xarray, that dimension must have no other use.
+func (d *Dataset) joinCharacters() {
+	otherUse := map[string]bool{"": true}
+	for _, s := range d.sources {
+		otherUse[s.name] = true
+		for axis, dim := range s.dims {
+			if axis < len(s.dims)-1 || !isCharacter(s.array.Type()) {
+				otherUse[dim] = true
+			}
+		}
+	}
+	for _, s := range d.sources {
+		if last := len(s.dims) - 1; last >= 0 && !otherUse[s.dims[last]] {
+			s.spelled, s.characters = true, s.shape[last]
+			s.dims, s.shape = s.dims[:last], s.shape[:last]
+		}
+	}
+}

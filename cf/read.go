@@ -1,0 +1,227 @@
+package cf
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"reflect"
+	"slices"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/array"
+	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/pool"
+	"github.com/gozarr/gozarr/internal/shapes"
+	"github.com/gozarr/gozarr/internal/sysmem"
+	"github.com/gozarr/gozarr/internal/unsafecast"
+)
+
+// maxKeptBytes bounds the coordinates and bounds that are read whole and kept when only their values
+// are wanted. One that is selected by is kept whatever its size.
+const maxKeptBytes = 64 << 20
+
+// Values are decoded values in C order.
+type Values[T Value] struct {
+	array.Block[T]
+	// Variable is the selection that was read. It names the dimensions, and has the matching coordinates.
+	Variable *Variable
+}
+
+// Read returns the decoded values of a variable, or of the part that the selectors pick.
+func Read[T Value](ctx context.Context, v *Variable, sel ...Selector) (Values[T], error) {
+	v, err := selectAs[T](ctx, v, sel)
+	if err != nil {
+		return Values[T]{}, err
+	}
+	data, err := allocate[T](v.Len())
+	if err != nil {
+		return Values[T]{}, v.fail(err)
+	}
+	if err := read(ctx, v, data); err != nil {
+		return Values[T]{}, err
+	}
+	return Values[T]{array.Block[T]{Data: data, Shape: v.Shape()}, v}, nil
+}
+
+// ReadInto is like [Read], but fills dst, whose length must be that of the selection. After an error
+// dst holds arbitrary values.
+func ReadInto[T Value](ctx context.Context, v *Variable, dst []T, sel ...Selector) error {
+	v, err := selectAs[T](ctx, v, sel)
+	if err != nil {
+		return err
+	}
+	if len(dst) != v.Len() {
+		return v.fail(fmt.Errorf("%w: a slice of %d values for a selection of %d, of shape %v", gozarr.ErrBounds, len(dst), v.Len(), v.Shape()))
+	}
+	return read(ctx, v, dst)
+}
+
+// ReadCoordinate returns the decoded values of the matching part of one of a variable's coordinates.
+func ReadCoordinate[T Value](ctx context.Context, v *Variable, name string) ([]T, error) {
+	c, err := v.Coordinate(name)
+	if err != nil {
+		return nil, err
+	}
+	values, err := Read[T](ctx, c)
+	return values.Data, err
+}
+
+// Stream yields the decoded values in C order, as consecutive pieces of any length. A piece is valid
+// until the next is asked for. It takes the memory of [array.Array.Stream], and a few megabytes more.
+func Stream[T Value](ctx context.Context, v *Variable, sel ...Selector) iter.Seq2[[]T, error] {
+	const pieceLen = 4 * unpackBlock
+	return func(yield func([]T, error) bool) {
+		v, err := selectAs[T](ctx, v, sel)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		piece, per := make([]T, min(v.Len(), pieceLen)), v.elementsPerValue()
+		for stored, err := range v.storedPieces(ctx) {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for from := 0; from < stored.count; from += pieceLen {
+				n := min(pieceLen, stored.count-from)
+				if err := decode(ctx, v.source, piece[:n], stored.Slice(from*per, (from+n)*per)); err != nil {
+					yield(nil, v.fail(err))
+					return
+				}
+				if !yield(piece[:n], nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// selectAs refuses a type that the variable cannot be decoded to, before anything is read, and then selects.
+func selectAs[T Value](ctx context.Context, v *Variable, sel []Selector) (*Variable, error) {
+	if err := v.array.Supported(); err != nil {
+		return nil, err
+	}
+	if err := decode[T](ctx, v.source, nil, dtype.NewBuffer(v.array.Type(), []int{0})); err != nil {
+		return nil, v.fail(err)
+	}
+	return v.Select(ctx, sel...)
+}
+
+// allocate returns a result. One of floats has arbitrary content.
+func allocate[T any](n int) ([]T, error) {
+	const notWorthAsking = 32 << 20
+	t := reflect.TypeFor[T]()
+	size := shapes.Mul(n, int(t.Size()))
+	if size > notWorthAsking && size > sysmem.Limit() {
+		return nil, fmt.Errorf("%w: the result takes %d bytes, and the process may use %d (select less, or stream it)", gozarr.ErrTooLarge, size, sysmem.Limit())
+	}
+	if n > 0 && (t.Kind() == reflect.Float32 || t.Kind() == reflect.Float64) {
+		return unsafecast.Slice[T](pool.Fresh(size)), nil
+	}
+	return make([]T, n), nil
+}
+
+func read[T Value](ctx context.Context, v *Variable, dst []T) error {
+	if size := v.array.Type().Size(); len(dst) > 0 && !v.isKept() {
+		if floats, ok := any(dst).([]float32); ok && size <= 4 {
+			return readInPlace(ctx, v, floats)
+		}
+		if floats, ok := any(dst).([]float64); ok {
+			return readInPlace(ctx, v, floats)
+		}
+	}
+	for stored, err := range v.storedPieces(ctx) {
+		if err != nil {
+			return err
+		}
+		if err := decode(ctx, v.source, dst[:stored.count], stored.Buffer); err != nil {
+			return v.fail(err)
+		}
+		dst = dst[stored.count:]
+	}
+	return nil
+}
+
+// readInPlace reads the stored numbers into the result's own memory, and unpacks them there.
+func readInPlace[T float](ctx context.Context, v *Variable, dst []T) error {
+	t := v.array.Type()
+	if err := v.array.ReadBufferInto(ctx, flatBuffer(t, unsafecast.Bytes(dst)[:len(dst)*t.Size()]), v.Indices()...); err != nil {
+		return err
+	}
+	return v.fail(newUnpacker[T](v.encoding).inPlace(ctx, dst, t.Size()))
+}
+
+// A storedPiece holds the stored elements of count values.
+type storedPiece struct {
+	dtype.Buffer
+	count int
+}
+
+// storedPieces yields the selection as it is stored, in C order.
+func (v *Variable) storedPieces(ctx context.Context) iter.Seq2[storedPiece, error] {
+	return func(yield func(storedPiece, error) bool) {
+		switch {
+		case v.Len() == 0:
+		case v.isKept():
+			whole, err := v.wholeStored(ctx)
+			if err == nil {
+				whole, err = v.gather(whole)
+			}
+			yield(storedPiece{whole, v.Len()}, err)
+		case v.spelled: // A piece of a stream could end inside a string.
+			stored, err := v.array.ReadBuffer(ctx, v.Indices()...)
+			yield(storedPiece{stored, v.Len()}, err)
+		default:
+			for stored, err := range v.array.Stream(ctx, 0, v.Indices()...) {
+				if !yield(storedPiece{stored, stored.Len()}, err) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// isKept reports whether reads are served from one read of the whole array.
+func (s *source) isKept() bool {
+	size := shapes.Mul(shapes.Mul(shapes.Count(s.shape), s.elementsPerValue()), shapes.Width(s.array.Type()))
+	return (s.isCoordinate || s.boundsOf != nil) && size <= maxKeptBytes || s.stored.attempt.Load() != nil
+}
+
+// wholeStored returns all the stored values, which the caller must not change.
+func (s *source) wholeStored(ctx context.Context) (dtype.Buffer, error) {
+	return s.stored.get(ctx, func() (dtype.Buffer, error) {
+		// The array may have grown through its own handle since the dataset was opened.
+		return s.array.ReadBuffer(ctx, array.Region{Start: make([]int, len(s.shape)), Shape: s.shape}.Selectors()...)
+	})
+}
+
+// gather copies the selection out of all the stored values.
+func (v *Variable) gather(whole dtype.Buffer) (dtype.Buffer, error) {
+	per := v.elementsPerValue()
+	if whole.Len() != shapes.Count(v.shape)*per {
+		return dtype.Buffer{}, v.fail(fmt.Errorf("%w: its shape has changed since the dataset was opened", gozarr.ErrConflict))
+	}
+	picks := v.picks()
+	if slices.EqualFunc(picks, v.shape, isWhole) {
+		return whole, nil
+	}
+	part := dtype.NewBuffer(whole.Type, []int{v.Len() * per})
+	strides, position, lengths := shapes.Strides(v.shape), make([]int, len(picks)), make([]int, len(picks))
+	for axis, p := range picks {
+		lengths[axis] = p.Len
+	}
+	size := per * whole.Type.Size()
+	for i := range v.Len() {
+		from := 0
+		for axis, p := range picks {
+			from += p.Index(position[axis]) * strides[axis]
+		}
+		if whole.Type.Variable() {
+			part.Items[i] = whole.Items[from]
+		} else {
+			copy(part.Bytes[i*size:][:size], whole.Bytes[from*size:])
+		}
+		shapes.Next(position, lengths)
+	}
+	return part, nil
+}
