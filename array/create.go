@@ -44,7 +44,10 @@ type Spec struct {
 	//	none                              bare elements, which can be read by range
 	//
 	// Chunks carry a checksum: gzip's own, zstd's own in v2, and otherwise crc32c. Only
-	// "none", and blosc in v2, have none. A codec that is registered with a
+	// "none", and blosc in v2, have none. The setting nocrc32c, as in "zstd:3,nocrc32c", is for
+	// readers that lack crc32c, such as GDAL: zstd then has its own checksum, and blosc none.
+	//
+	// A codec that is registered with a
 	// [codec.Traits.Shorthand] can be named here too. [ChooseCompression] picks one that
 	// suits the values.
 	Compression string

@@ -84,6 +84,12 @@ func (s Spec) compressed(serializer metadata.Codec) ([]metadata.Codec, error) {
 	default:
 		return nil, fmt.Errorf("%q is not one of %s and none", name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
 	}
+	if i := slices.Index(settings, "nocrc32c"); i >= 0 && traits.Name != "crc32c" {
+		s.NoChecksum, settings = true, slices.Delete(settings, i, i+1)
+		if traits.Name == "zstd" {
+			settings = append(settings, "checksum")
+		}
+	}
 	config, err := traits.Shorthand(settings, s.Type)
 	if err != nil {
 		return nil, err

@@ -52,6 +52,11 @@ func bloscBuilder(v3 bool) builder {
 				o.Shuffle = blosc.BitShuffle
 			}
 		}
+		if v3 {
+			s.mended["shuffle"] = fmt.Appendf(nil, "%q", bloscShuffleNames[o.Shuffle])
+		} else {
+			s.mended["shuffle"] = fmt.Appendf(nil, "%d", shuffle)
+		}
 		if in.Exact && in.MaxBytes > blosc.MaxInput {
 			s.complain("a chunk of %d bytes is over Blosc's limit of %d", in.MaxBytes, blosc.MaxInput)
 		}
@@ -69,6 +74,10 @@ func bloscShuffle(s *settings, v3 bool) blosc.Shuffle {
 	if len(raw) > 0 && raw[0] == '"' {
 		if !v3 {
 			s.complain("shuffle is %s, want -1, 0, 1 or 2", raw)
+		}
+		if i := slices.Index([]string{`"NONE"`, `"BYTE"`, `"BIT"`}, string(raw)); i >= 0 { // as GDAL writes them
+			s.unread["shuffle"] = fmt.Appendf(nil, "%q", bloscShuffleNames[i])
+			s.complain("shuffle is %s, want %s", raw, s.unread["shuffle"])
 		}
 		return blosc.Shuffle(s.choice("shuffle", int(blosc.ByteShuffle), bloscShuffleNames))
 	}

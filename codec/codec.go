@@ -50,7 +50,8 @@ type Spec struct {
 	// Format is the Zarr version, 2 or 3, whose document named the codec.
 	Format int
 
-	nesting int // how many shards enclose the chunk
+	nesting    int  // how many shards enclose the chunk
+	transposed bool // an earlier codec has reordered the axes
 }
 
 // An ArrayCodec maps elements to elements. Both buffers are allocated by the

@@ -35,6 +35,9 @@ var contractCases = map[string][]contractCase{
 	"numcodecs.vlen-utf8":  {{typ: "string"}},
 	"numcodecs.vlen-bytes": {{typ: "bytes"}},
 	"numcodecs.vlen-array": {{config: `{"dtype":">i2"}`, typ: "vlen-array[int16]"}},
+	"numcodecs.json2": {
+		{length: 4, stored: `[[1,-2],[3,4],"<i4",[2,2]]`, decoded: "\x01\x00\x00\x00\xfe\xff\xff\xff\x03\x00\x00\x00\x04\x00\x00\x00"},
+	},
 
 	"bitround":                   {{config: `{"keepbits":3}`, typ: "float32"}},
 	"cast_value":                 {{config: `{"data_type":"uint8","rounding":"towards-zero"}`, typ: "float64"}},

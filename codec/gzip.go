@@ -33,6 +33,7 @@ func deflateBuilder(write func(dst, src []byte, level int) ([]byte, error), leas
 		}
 		if level == -1 {
 			level = 6 // zlib's default
+			s.mended["level"] = json.RawMessage("6")
 		}
 		return &deflateCodec{newCompressor(in, s), level, write}, nil
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/chunkio"
+	"github.com/gozarr/gozarr/internal/codectraits"
 	"github.com/gozarr/gozarr/internal/shapes"
 )
 
@@ -69,9 +70,12 @@ func (p *Pipeline) Shard() *Shard { return p.shard }
 
 // Validate reports a codec whose configuration must not be written to a new array.
 func (p *Pipeline) Validate() error {
-	for _, b := range p.codecs {
+	for i, b := range p.codecs {
 		if v, ok := b.codec.(Validator); ok {
 			if err := b.call(v.Validate); err != nil {
+				if flaw := new(codectraits.Mendable); errors.As(err, &flaw) {
+					return &codectraits.Mendable{Err: err, Config: flaw.Config, Index: i}
+				}
 				return err
 			}
 		}

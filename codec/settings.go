@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gozarr/gozarr/internal/codectraits"
 )
 
 // A builder is a [Factory] that gets its configuration as settings.
@@ -20,6 +22,8 @@ func register(name string, build builder, traits Traits) {
 			return nil, err
 		}
 		delete(s.unread, "id") // numcodecs repeats its name here.
+		s.mended = map[string]json.RawMessage{}
+		maps.Copy(s.mended, s.unread)
 		return build(s, in)
 	}, traits)
 }
@@ -39,6 +43,22 @@ func (b *base) Validate() error { return b.problem }
 type settings struct {
 	unread  map[string]json.RawMessage
 	problem error
+	// mended is the configuration with the values that are used in place of wrong or missing ones.
+	mended  map[string]json.RawMessage
+	missing []string
+}
+
+// use returns the value that a member was taken to have, and notes it if the member says otherwise.
+func use[T int | bool | string](s *settings, name string, raw json.RawMessage, value T) T {
+	if raw != nil || slices.Contains(s.missing, name) {
+		s.mended[name], _ = json.Marshal(value) // These types cannot fail.
+	}
+	return value
+}
+
+// mendable marks a problem that the given configuration does not have.
+func mendable(problem error, config []byte) error {
+	return &codectraits.Mendable{Err: problem, Config: config}
 }
 
 func (s *settings) complain(format string, args ...any) {
@@ -62,6 +82,7 @@ func (s *settings) require(names ...string) {
 	for _, name := range names {
 		if settingAbsent(s.unread[name]) {
 			s.complain("%s is missing", name)
+			s.missing = append(s.missing, name)
 		}
 	}
 }
@@ -69,7 +90,7 @@ func (s *settings) require(names ...string) {
 func (s *settings) integer(name string, fallback, least, most int) int {
 	raw := s.take(name)
 	if raw == nil {
-		return fallback
+		return use(s, name, raw, fallback)
 	}
 	if n, err := strconv.Atoi(string(raw)); err == nil && least <= n && n <= most {
 		return n
@@ -77,9 +98,9 @@ func (s *settings) integer(name string, fallback, least, most int) int {
 	s.complain("%s is %s, want an integer from %d to %d", name, raw, least, most)
 	n, ok := looseInteger(raw)
 	if !ok {
-		return fallback
+		return use(s, name, raw, fallback)
 	}
-	return min(max(n, least), most)
+	return use(s, name, raw, min(max(n, least), most))
 }
 
 // needed is like integer, for a member that decoding depends on.
@@ -109,21 +130,29 @@ func (s *settings) boolean(name string, fallback bool) bool {
 		s.complain("%s is %s, want true or false", name, raw)
 	}
 	value, _ := strconv.ParseBool(strings.Trim(string(raw), `"`))
-	return value
+	return use(s, name, raw, value)
 }
 
 // choice returns the index of a member's value among names.
 func (s *settings) choice(name string, fallback int, names []string) int {
 	raw := s.take(name)
 	if raw == nil {
-		return fallback
+		return s.useChoice(name, raw, fallback, names)
 	}
 	var value string
 	if json.Unmarshal(raw, &value) == nil && slices.Contains(names, value) {
 		return slices.Index(names, value)
 	}
 	s.complain("%s is %s, want one of %s", name, raw, strings.Join(names, ", "))
-	return fallback
+	return s.useChoice(name, raw, fallback, names)
+}
+
+// useChoice is [use] for an index among names. A negative one stands for no member.
+func (s *settings) useChoice(name string, raw json.RawMessage, index int, names []string) int {
+	if delete(s.mended, name); index >= 0 {
+		use(s, name, raw, names[index])
+	}
+	return index
 }
 
 // finish returns the first problem. A member that was never read is one, since other
@@ -132,5 +161,10 @@ func (s *settings) finish() error {
 	if len(s.unread) > 0 {
 		s.complain("%q is not a setting of this codec", slices.Min(slices.Collect(maps.Keys(s.unread))))
 	}
-	return s.problem
+	if s.problem == nil {
+		return nil
+	}
+	maps.DeleteFunc(s.mended, func(name string, _ json.RawMessage) bool { return s.unread[name] != nil })
+	config, _ := json.Marshal(s.mended) // Every value has been parsed as JSON.
+	return mendable(s.problem, config)
 }

@@ -31,7 +31,8 @@ func newShuffle(s *settings, in Spec) (Codec, error) {
 		return nil, err
 	}
 	if size == 0 && in.Format == 2 && in.Type.Size() > 1 {
-		return nil, fmt.Errorf("%w: elementsize 0 has two meanings; set it to %d if netCDF wrote the array, or to 1 if numcodecs did",
+		return nil, fmt.Errorf("%w: elementsize 0 has two meanings; set it to %d if netCDF wrote the array, or to 1 if numcodecs did; "+
+			"if the store is read-only, do that in a plain copy, which decodes nothing",
 			gozarr.ErrUnsupported, in.Type.Size())
 	}
 	size = max(size, 1)

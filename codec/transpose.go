@@ -2,6 +2,7 @@ package codec
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/gozarr/gozarr/internal/shapes"
 )
@@ -26,8 +27,10 @@ func newTranspose(raw json.RawMessage, in Spec) (Codec, error) {
 	}
 	t := &transpose{base{out: in}, order}
 	t.out.Shape = shapes.Permute(in.Shape, order)
+	t.out.transposed = in.transposed || !slices.IsSorted(order)
 	if letter {
-		t.problem = invalidf("order must be a list of axes, such as %v", order)
+		config, _ := json.Marshal(map[string][]int{"order": order}) // Numbers cannot fail.
+		t.problem = mendable(invalidf("order must be a list of axes, such as %v", order), config)
 	}
 	return t, nil
 }

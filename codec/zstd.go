@@ -29,10 +29,10 @@ func zstdBuilder(required ...string) builder {
 }
 
 // zstdShorthand leaves the checksum to the crc32c that follows in v3. Conversion to v2 drops
-// the member, and so frames carry a checksum there.
+// the member, and so frames carry a checksum there. The word "checksum" asks for one in v3 too.
 func zstdShorthand(settings []string, _ dtype.Type) (json.RawMessage, error) {
-	level, _, err := shorthandLevel("zstd", settings, 3)
-	return fmt.Appendf(nil, `{"level":%d,"checksum":false}`, level), err
+	level, words, err := shorthandLevel("zstd", settings, 3, "checksum")
+	return fmt.Appendf(nil, `{"level":%d,"checksum":%t}`, level, len(words) > 0), err
 }
 
 func (c *zstdCodec) Encode(dst, src []byte) ([]byte, error) {

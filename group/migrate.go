@@ -9,6 +9,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/codectraits"
 	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/node/tree"
 	"github.com/gozarr/gozarr/metadata"
@@ -148,6 +149,11 @@ func planMigration(ctx context.Context, st *blobstore.Store, all []tree.Member, 
 // convert changes f's node to v3.
 func convert(ctx context.Context, st *blobstore.Store, f *tree.Member) (err error) {
 	if m := f.Node.Array; m != nil {
+		for _, c := range m.Codecs() {
+			if err := codectraits.CheckKnownInV3(c.Name); err != nil {
+				return fmt.Errorf("%w; copy it instead, which encodes the chunks anew", err)
+			}
+		}
 		if m, err = declareSeparator(ctx, st, f.Path, m); err != nil {
 			return err
 		}

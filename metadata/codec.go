@@ -73,7 +73,7 @@ func (e extension) underCurrentName() extension {
 	case "zlib", "bz2", "lz4", "lzma", "fletcher32":
 		e.name = numcodecsPrefix + e.name
 	}
-	return e
+	return e.withoutImagecodecs()
 }
 
 func parseChain(v jsondoc.Value) ([]extension, error) {

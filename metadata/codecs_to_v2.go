@@ -48,7 +48,7 @@ func (s ArraySpec) toV2Layout(chain []extension) (l v2Layout, err error) {
 			return l, unsupportedf("Zarr v2 has no codec %q", e.name)
 		case slices.Contains(objectCodecs, id) && !elements.Variable():
 			return l, fmt.Errorf("the codec %q needs elements of variable length, not %s", e.name, elements)
-		case slices.Contains(objectCodecs, id), !serialized && kind == codectraits.ArrayToBytes:
+		case slices.Contains(objectCodecs, id), id == "json2", !serialized && kind == codectraits.ArrayToBytes:
 			serialized = true
 		case id == "categorize" && elements.Variable() && !slices.ContainsFunc(chain, isBytes):
 			serialized = true
@@ -204,7 +204,7 @@ func (l v2Layout) filtersAndCompressor() (filters, compressor jsondoc.Value) {
 
 // isV2Filter reports whether the codec with this id is known to belong among a v2 array's filters.
 func (e extension) isV2Filter() bool {
-	return e.v2Kind() == codectraits.ArrayToArray || e.name == "shuffle" || slices.Contains(objectCodecs, e.name)
+	return e.v2Kind() == codectraits.ArrayToArray || e.name == "shuffle" || e.name == "json2" || slices.Contains(objectCodecs, e.name)
 }
 
 // filterTypes returns the types that an array filter takes and gives when it is fed

@@ -92,6 +92,8 @@ func (e extension) asV3BytesCodec(itemSize int) extension {
 		if string(e.config.Get("location")) != `"start"` {
 			return extension{name: "crc32c"}
 		}
+	case "lzma":
+		e.config = e.config.Without("delta") // GDAL's, which numcodecs refuses. The stream names its own filters.
 	case "shuffle":
 		e = e.with("elementsize", jsondoc.Int(e.integer("elementsize", 4)))
 	}

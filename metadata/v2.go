@@ -95,27 +95,9 @@ func parseV2Codecs(doc jsondoc.Object) (codecs []extension, err error) {
 			}
 			return nil, wrongField(field, `an object with an "id"`, v)
 		}
-		codecs = append(codecs, extension{numcodecsPrefix + id, o.Without("id")})
+		codecs = append(codecs, extension{numcodecsPrefix + id, o.Without("id")}.withoutImagecodecs())
 	}
 	return codecs, nil
-}
-
-// settleShuffle resolves a shuffle whose elementsize is 0, which means the type's
-// size to netCDF and no shuffle to numcodecs. netCDF shuffles only ahead of a
-// compressor. There, with no sign of the writer, the 0 is left for the codec to refuse.
-func (m *Array) settleShuffle(codecs []extension) {
-	for i, e := range codecs {
-		if e.name != numcodecsPrefix+"shuffle" || e.integer("elementsize", -1) != 0 {
-			continue
-		}
-		_, netCDF := e.config.Get("elementsize").Text()
-		switch {
-		case netCDF || m.netCDFMark() != nil || m.dataType.Size() <= 1:
-			codecs[i] = e.with("elementsize", jsondoc.Int(max(m.dataType.Size(), 1)))
-		case i == len(codecs)-1:
-			codecs[i] = e.with("elementsize", jsondoc.Int(1))
-		}
-	}
 }
 
 // parseV2Type sets the data type and byte order, and reports whether the elements
@@ -135,7 +117,7 @@ func (m *Array) parseV2Type(codecs []extension) (objects bool, err error) {
 	// Some writers label variable-length text with one of NumPy's text types.
 	text := objects || name != "" && strings.Contains("SUT", name[:1])
 	switch id, _ := first.numcodecsID(); {
-	case text && id == "vlen-utf8", objects && id == "categorize":
+	case text && id == "vlen-utf8", objects && (id == "categorize" || id == "json2"):
 		m.dataType = dtype.String
 		return true, nil
 	case text && id == "vlen-bytes":

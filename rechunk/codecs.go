@@ -1,16 +1,16 @@
 package rechunk
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/codec"
+	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/codectraits"
-	"github.com/gozarr/gozarr/internal/wording"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -21,7 +21,10 @@ const (
 )
 
 func isSharding(c metadata.Codec) bool { return c.Name == metadata.ShardingName }
-func isCRC32C(c metadata.Codec) bool   { return c.Name == "crc32c" }
+
+func isCRC32C(c metadata.Codec) bool {
+	return strings.TrimPrefix(c.Name, codectraits.NumcodecsPrefix) == "crc32c"
+}
 
 // innermostChunks returns the shape of the unit that is decoded by itself, or the longest
 // edges if it varies.
@@ -37,74 +40,31 @@ func innermostChunks(m *metadata.Array) []int {
 // mayChangeValues reports whether an array has a codec that is not known to be lossless.
 func mayChangeValues(m *metadata.Array) (bool, error) {
 	chain, err := carriedOver(m, m.Format())
-	return slices.ContainsFunc(chain, func(c metadata.Codec) bool {
-		traits, _ := codectraits.Find(c.Name, m.Format())
+	return slices.ContainsFunc(chain, isLossy(m.Format())), err
+}
+
+func isLossy(format int) func(metadata.Codec) bool {
+	return func(c metadata.Codec) bool {
+		traits, _ := codectraits.Find(c.Name, format)
 		return !traits.Lossless
-	}), err
+	}
 }
 
-// reencoded returns the metadata of an array's values in another layout, format or compression.
-func reencoded(src *blobstore.Store, path string, m *metadata.Array, format int, l layout, compression string) (*metadata.Array, error) {
-	a, err := array.FromMetadata(src, path, m)
-	if err == nil {
-		err = a.Supported()
-	}
-	if err != nil {
-		return nil, err
-	}
-	spec, err := m.Spec().ToFormat(format)
-	if err != nil {
-		return nil, err
-	}
-	spec.Grid = l.grid
-	build := func(chain []metadata.Codec, err error) (*metadata.Array, error) {
-		if spec.Codecs = chain; err == nil && l.inner != nil {
-			spec.Codecs, err = sharded(m, l.inner, chain)
-		}
-		if err != nil {
-			return nil, err
-		}
-		return writable(spec)
-	}
-	// A codec that can only decode gives way to the default compression, which keeps every value.
-	if compression != "" || codec.CheckEncodable(m.Codecs(), m.Format()) != nil {
-		return build(compressing(m, format, compression))
-	}
-	copy, err := build(carriedOver(m, format))
-	if err != nil && format == 3 {
-		// Settings that may be left out for reading are filled in on the way from v2.
-		if chain, v2Err := carriedOver(m, 2); v2Err == nil {
-			if copy, v3Err := build(checked(translate(m, chain, 2, 3))); v3Err == nil {
-				return copy, nil
-			}
-		}
-	}
-	if err != nil {
-		if _, other := build(compressing(m, format, "none")); other == nil {
-			err = fmt.Errorf("%w; the copy can have other codecs than its source (%s)", err, wording.CopyCompression)
-		}
-	}
-	return copy, err
-}
-
-// writable returns a spec's metadata if it keeps the rules for a new array.
-func writable(spec metadata.ArraySpec) (*metadata.Array, error) {
-	m, err := metadata.NewArray(spec)
-	if err != nil {
-		return nil, err
-	}
+// checkWritable holds metadata to the rules for a new array.
+func checkWritable(m *metadata.Array) error {
+	spec := m.Spec()
 	strict := array.Spec{
 		Shape: spec.Shape, Type: spec.Type, Format: spec.Format, Fill: spec.Fill,
 		Chunks: largestObject(spec.Grid), Codecs: m.Codecs(),
 	}
 	if _, err := strict.Metadata(); err != nil {
-		return nil, err
+		return err
 	}
 	a, err := array.FromMetadata(blobstore.NewMemory(), "", m)
 	if err == nil {
 		err = errors.Unwrap(a.Supported()) // without the name of that store
 	}
-	return m, err
+	return err
 }
 
 // compressing returns the chain that a new array with some compression has.
@@ -127,23 +87,25 @@ func carriedOver(m *metadata.Array, format int) ([]metadata.Codec, error) {
 		}
 		chain = append(chain[:i], config.Codecs...)
 	}
+	return translate(m, chain, format)
+}
+
+// translate returns a chain for an array's elements in the terms of some format.
+func translate(m *metadata.Array, chain []metadata.Codec, format int) ([]metadata.Codec, error) {
 	if format == m.Format() {
 		return chain, nil
 	}
 	if format == 2 {
-		chain = withoutCRC32C(chain)
+		chain = slices.DeleteFunc(chain, isCRC32C) // Few readers know it there, and zstd adds its own checksum.
+	} else if err := checkKnownInV3(chain); err != nil {
+		return nil, err
 	}
-	return translate(m, chain, m.Format(), format)
-}
-
-// translate returns a chain for an array's elements in the terms of the other format.
-func translate(m *metadata.Array, chain []metadata.Codec, from, to int) ([]metadata.Codec, error) {
 	plain, err := metadata.NewArray(metadata.ArraySpec{
-		Format: from, Shape: m.Shape(), Type: m.Type(), ByteOrder: m.ByteOrder(), Codecs: chain,
+		Format: m.Format(), Shape: m.Shape(), Type: m.Type(), ByteOrder: m.ByteOrder(), Codecs: chain,
 		Grid: metadata.Grid{Chunks: innermostChunks(m)}, KeyEncoding: metadata.KeyEncoding{Name: "v2"},
 	})
 	if err == nil {
-		plain, err = plain.ToFormat(to)
+		plain, err = plain.ToFormat(format)
 	}
 	if err != nil {
 		return nil, err
@@ -151,26 +113,11 @@ func translate(m *metadata.Array, chain []metadata.Codec, from, to int) ([]metad
 	return plain.Codecs(), nil
 }
 
-// withoutCRC32C suits a chain to v2, where few readers know that codec. Zstd's own checksum
-// takes its place.
-func withoutCRC32C(chain []metadata.Codec) []metadata.Codec {
-	if !slices.ContainsFunc(chain, isCRC32C) {
-		return chain
+func checkKnownInV3(v2Chain []metadata.Codec) (err error) {
+	for _, c := range v2Chain {
+		err = cmp.Or(err, codectraits.CheckKnownInV3(c.Name))
 	}
-	chain = slices.DeleteFunc(chain, isCRC32C)
-	for i, c := range chain {
-		if c.Name == "zstd" {
-			var config struct{ Level int }
-			_ = json.Unmarshal(c.Config, &config) // Level 0 is the default.
-			chain[i].Config = fmt.Appendf(nil, `{"level":%d,"checksum":true}`, config.Level)
-		}
-	}
-	return chain
-}
-
-// checked ends a chain with a checksum.
-func checked(chain []metadata.Codec, err error) ([]metadata.Codec, error) {
-	return append(slices.DeleteFunc(chain, isCRC32C), metadata.Codec{Name: "crc32c"}), err
+	return err
 }
 
 // sharded puts a chain inside shards, which have the index of the source's if it has any.
@@ -186,7 +133,8 @@ func sharded(m *metadata.Array, chunks []int, chain []metadata.Codec) ([]metadat
 			return nil, err
 		}
 		config.IndexAtStart = source.IndexAtStart
-		if codec.CheckEncodable(source.IndexCodecs, 3) == nil {
+		index := array.Spec{Shape: append(slices.Clone(chunks), 2), Type: dtype.Uint64, Codecs: source.IndexCodecs}
+		if _, err := index.Metadata(); err == nil {
 			config.IndexCodecs = source.IndexCodecs
 		}
 	}

@@ -3,6 +3,7 @@ package rechunk_test
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/gozarr/gozarr"
@@ -15,7 +16,7 @@ import (
 	"github.com/gozarr/gozarr/rechunk"
 )
 
-func TestFiltersThatWouldChangeValuesFailTheCopy(t *testing.T) {
+func TestFiltersThatWouldChangeValuesAreDropped(t *testing.T) {
 	const fill = -9999
 	for _, c := range []struct {
 		filter metadata.Codec
@@ -33,11 +34,8 @@ func TestFiltersThatWouldChangeValuesFailTheCopy(t *testing.T) {
 		check(t, array.Write(t.Context(), a, c.values))
 		wantValues(t, src, "", c.values)
 
-		dst := blobstore.NewMemory()
-		for range 2 { // Resuming does not get past it.
-			wantError(t, rechunk.Copy(t.Context(), src, dst, rechunk.Spec{Chunks: at(4)}), gozarr.ErrType, "rechunk.Spec.Compression")
-			wantNoNode(t, dst)
-		}
+		dst := copiedWithWarning(t, src, rechunk.Spec{Chunks: at(4)}, gozarr.WarnCodecsChanged, strings.TrimPrefix(c.filter.Name, "numcodecs."))
+		wantValues(t, dst, "", c.values)
 		wantValues(t, copied(t, src, rechunk.Spec{Chunks: at(4), Compression: "zstd"}), "", c.values)
 		wantValues(t, copied(t, src, rechunk.Spec{Chunks: at(1)}), "", c.values)
 	}

@@ -17,9 +17,6 @@ import (
 
 func TestBadSpecsAreRefusedBeforeAnythingIsWritten(t *testing.T) {
 	plain := array.Spec{Type: dtype.Int32, Chunks: []int{4, 6}, DimensionNames: []string{"y", "x"}}
-	reshaped := array.Spec{Type: dtype.Int32, Chunks: []int{4, 6}, Codecs: []metadata.Codec{
-		{Name: "reshape", Config: []byte(`{"shape":[24]}`)}, {Name: "bytes", Config: []byte(`{"endian":"little"}`)},
-	}}
 	for _, c := range []struct {
 		from array.Spec
 		spec rechunk.Spec
@@ -37,8 +34,6 @@ func TestBadSpecsAreRefusedBeforeAnythingIsWritten(t *testing.T) {
 		{plain, rechunk.Spec{Compression: "gzip:99"}, gozarr.ErrInvalid, "level"},
 		{plain, rechunk.Spec{MaxMemory: -1}, gozarr.ErrInvalid, "negative"},
 		{plain, rechunk.Spec{Chunks: at(1<<20, 1<<20)}, gozarr.ErrTooLarge, "limit"},
-		{reshaped, rechunk.Spec{Format: 2}, gozarr.ErrUnsupported, "rechunk.Spec.Compression"},
-		{reshaped, rechunk.Spec{Chunks: at(5, 5)}, gozarr.ErrInvalid, "rechunk.Spec.Compression"},
 		{array.Spec{Type: dtype.Int32, Edges: [][]metadata.Run{{{Length: 1, Count: 1}, {Length: 19, Count: 1}}, {{Length: 30}}}}, rechunk.Spec{Format: 2}, gozarr.ErrUnsupported, "rectilinear"},
 	} {
 		src, dst := blobstore.NewMemory(), blobstore.NewMemory()

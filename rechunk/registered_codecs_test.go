@@ -144,8 +144,8 @@ func TestRegisteredCodecsAreConvertedBetweenVersions(t *testing.T) {
 	for name, text := range map[string]string{
 		"test.plain": "no known form in Zarr v2", "test.kindless": "no known form in Zarr v2", "test.v3only": "Zarr v2 has no codec",
 	} {
-		err := rechunk.Copy(t.Context(), invertedArray(t, `["bytes","`+name+`"]`), blobstore.NewMemory(), rechunk.Spec{Format: 2})
-		wantError(t, err, gozarr.ErrUnsupported, name, text)
+		v2 := copiedWithWarning(t, invertedArray(t, `["bytes","`+name+`"]`), rechunk.Spec{Format: 2}, gozarr.WarnCodecsChanged, name, text)
+		wantCodecs(t, wantValues(t, v2, "", invertedValues), "bytes numcodecs.zstd")
 	}
 }
 
@@ -169,8 +169,11 @@ func TestRegisteredCodecIsChosenByItsShorthand(t *testing.T) {
 func TestCopyReadsBackUnlessACodecIsRegisteredAsLossless(t *testing.T) {
 	for _, format := range []int{2, 3} {
 		spec := rechunk.Spec{Chunks: at(4), Format: format}
-		err := rechunk.Copy(t.Context(), invertedArray(t, `["bytes","test.lossy"]`), blobstore.NewMemory(), spec)
-		wantError(t, err, gozarr.ErrType, "would change values")
+		src, dst := invertedArray(t, `["bytes","test.lossy"]`), blobstore.NewMemory()
+		for range 2 { // Resuming does not get past it.
+			wantError(t, rechunk.Copy(t.Context(), src, dst, spec), gozarr.ErrType, "would change values", "rechunk.Spec.Compression")
+			wantNoNode(t, dst)
+		}
 		wantValues(t, copied(t, invertedArray(t, `["bytes","test.trusted"]`), spec), "", []uint8{0, 2, 2, 4})
 	}
 }
