@@ -7,6 +7,7 @@ import (
 
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/cf"
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/shapes"
 )
@@ -37,12 +38,27 @@ func (s *selection) Set(text string) (err error) {
 type view struct {
 	array     *array.Array
 	selectors []array.Selector
-	shape     []int // of the result
+	shape     []int // of the stored values that are selected
+
+	// variable is the same selection with its coordinates, or nil: see [viewFlags.open].
+	variable *cf.Variable
+	parent   *blobstore.Store // the store through which variable reads, or nil
+}
+
+func (v view) close() {
+	if v.parent != nil {
+		_ = v.parent.Close() // Nothing was written through it.
+	}
+}
+
+// openArray opens the array at the root of a store. Of a group, the error names the arrays in it.
+func openArray(ctx context.Context, st *blobstore.Store) (*array.Array, error) {
+	return array.Open(ctx, st, "")
 }
 
 // open selects from the array at the root of a store.
 func (s *selection) open(ctx context.Context, st *blobstore.Store) (view, error) {
-	arr, err := array.Open(ctx, st, "")
+	arr, err := openArray(ctx, st)
 	if err == nil {
 		err = arr.Supported()
 	}
@@ -50,7 +66,7 @@ func (s *selection) open(ctx context.Context, st *blobstore.Store) (view, error)
 		return view{}, err
 	}
 	shape, err := arr.SelectionShape(s.selectors...)
-	return view{arr, s.selectors, shape}, err
+	return view{array: arr, selectors: s.selectors, shape: shape}, err
 }
 
 // bytes returns about how much memory all of the view's values would take.
