@@ -10,6 +10,7 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/internal/codectraits"
+	"github.com/gozarr/gozarr/internal/convention"
 	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/node/tree"
 	"github.com/gozarr/gozarr/metadata"
@@ -22,6 +23,8 @@ import (
 // If any node cannot be converted, or is described only in a .zmetadata, nothing is
 // written. Nodes that are already in v3 are left alone, so calling Migrate again
 // finishes one that was cut short. Nothing else may be changing metadata meanwhile.
+//
+// [WithWarnings] tells where the result means something else to xarray, GDAL or netCDF.
 //
 // The v2 documents stay, hidden by the new ones and no longer kept up to date,
 // unless [WithV2Removed] is given. See also [WithDryRun].
@@ -40,7 +43,7 @@ func migrate(ctx context.Context, st *blobstore.Store, path string, c config) (m
 	if err != nil {
 		return nil, err
 	}
-	documents, err := planMigration(ctx, st, all, c.removeV2)
+	documents, err := planMigration(ctx, st, all, c)
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +96,9 @@ func hierarchy(ctx context.Context, st *blobstore.Store, path string) ([]tree.Me
 }
 
 // planMigration converts the nodes, and returns the zarr.json of each that lacks one.
-func planMigration(ctx context.Context, st *blobstore.Store, all []tree.Member, removeV2 bool) (map[string][]byte, error) {
+func planMigration(ctx context.Context, st *blobstore.Store, all []tree.Member, c config) (map[string][]byte, error) {
+	source := convention.HierarchyOf(all)
+	warnings := make([][]gozarr.Warning, len(all))
 	pending, consolidated := make([]bool, len(all)), make([]bool, len(all))
 	obstacles := make([]error, len(all))
 	documented := map[string]bool{}
@@ -109,7 +114,12 @@ func planMigration(ctx context.Context, st *blobstore.Store, all []tree.Member, 
 		if pending[i] = f.Implicit || f.Node.Format() != 3; pending[i] {
 			err = convert(ctx, st, f)
 		}
-		if err == nil && f.Node.Group != nil && (pending[i] || removeV2) {
+		if err == nil && pending[i] {
+			conversion := convention.Conversion{Source: source, From: source.At(f.Path), To: f.Node, KeepsV2: !c.removeV2}
+			err = convention.Known.Convert(&conversion)
+			f.Node, warnings[i] = conversion.To, conversion.Warnings
+		}
+		if err == nil && f.Node.Group != nil && (pending[i] || c.removeV2) {
 			consolidated[i], err = checkZmetadata(ctx, st, f, documented)
 		}
 		if err != nil {
@@ -142,6 +152,13 @@ func planMigration(ctx context.Context, st *blobstore.Store, all []tree.Member, 
 			return nil, fmt.Errorf("%s: %w", node.Describe(f.Path), err)
 		}
 		documents[f.Path] = docs[0].Data
+	}
+	if len(documents) > 0 {
+		problems, err := convention.Known.Warnings(ctx, convention.HierarchyOf(all))
+		if err != nil {
+			return nil, err
+		}
+		c.warn(append(slices.Concat(warnings...), problems...)...)
 	}
 	return documents, nil
 }

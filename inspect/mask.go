@@ -2,10 +2,10 @@ package inspect
 
 import (
 	"bytes"
-	"encoding/base64"
 	"slices"
 
 	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/convention/xarray"
 	"github.com/gozarr/gozarr/internal/jsondoc"
 	"github.com/gozarr/gozarr/metadata"
 )
@@ -22,33 +22,20 @@ func NoDataValues(m *metadata.Array) (markers []dtype.Value) {
 	if m.Format() == 2 && !m.Fill().Equal(t.Zero()) {
 		markers = append(markers, m.Fill())
 	}
-	for _, key := range []string{"_FillValue", "missing_value"} {
+	for _, key := range []string{xarray.FillValue, xarray.MissingValue} {
 		raw, _ := m.Attributes().Raw(key)
 		values, isList := jsondoc.Value(raw).List()
 		if !isList {
 			values = []jsondoc.Value{jsondoc.Value(raw)}
 		}
 		for _, value := range values {
-			if v, ok := parseMarker(t, value); ok {
+			if v := xarray.DecodeMask(value, t); v.Type() == t && !value.IsEmpty() {
 				markers = append(markers, v)
 			}
 		}
 	}
 	// NaN is left out anyway, and counted as what it is.
 	return slices.DeleteFunc(markers, func(v dtype.Value) bool { return v.String() == "nan" })
-}
-
-func parseMarker(t dtype.Type, value jsondoc.Value) (dtype.Value, bool) {
-	if text, ok := value.Text(); ok {
-		// In v3, xarray writes a float as the base64 of a float64.
-		if wide, err := base64.StdEncoding.DecodeString(text); err == nil && len(wide) == 8 && t.Kind() == dtype.KindFloat {
-			one := dtype.NewBuffer(t, nil)
-			err := dtype.Convert(one, dtype.Buffer{Type: dtype.Float64, Bytes: wide})
-			return one.At(0), err == nil
-		}
-	}
-	v, err := t.ParseFill(value.Raw(), 3, dtype.LittleEndian)
-	return v, err == nil && !value.IsEmpty()
 }
 
 // A mask holds the values that a summary leaves out.

@@ -67,18 +67,13 @@ func (m *Array) KeyEncoding() KeyEncoding { return m.keys }
 // keys should hold dots, but some writers have nested them in folders.
 func (m *Array) SeparatorDeclared() bool { return m.separatorDeclared }
 
-// Fill returns what an absent chunk holds: zero if the fill value is null, and
-// the zero [dtype.Value] if the data type is unknown.
+// Fill returns what an absent chunk holds. If the fill value is null that is
+// zero, or NaT for a time, as in zarr-python. It is the zero [dtype.Value] if the
+// data type is unknown.
 func (m *Array) Fill() dtype.Value { return m.fill }
 
 // HasFill is false for a v2 array whose fill value is null or absent.
 func (m *Array) HasFill() bool { return m.format == 3 || !m.fillIsNull() }
-
-// fillIsNull also takes R's spellings of null, where they cannot be a value.
-func (m *Array) fillIsNull() bool {
-	v := m.doc.Get("fill_value")
-	return v.IsNull() || v.IsEmpty() && m.dataType.Numeric()
-}
 
 // Attributes returns the attributes. In v2 they include _ARRAY_DIMENSIONS.
 func (m *Array) Attributes() Attributes { return m.attributes }
@@ -175,25 +170,6 @@ func arrayFrom(format int, doc jsondoc.Object, attributes Attributes) (*Array, e
 		return arrayFromV2(doc, attributes)
 	}
 	return arrayFromV3(doc, attributes)
-}
-
-// parseFill sets the fill value once the data type is known.
-func (m *Array) parseFill() (err error) {
-	stored := m.doc.Get("fill_value")
-	fill := stored.Strict()
-	if len(fill) != len(stored) {
-		m.doc = m.doc.With("fill_value", fill)
-	}
-	switch {
-	case !m.dataType.Known():
-	case m.fillIsNull():
-		m.fill = m.dataType.Zero()
-	default:
-		if m.fill, err = m.dataType.ParseFill(fill.Raw(), m.format, m.order); err != nil {
-			return inField("fill_value", err)
-		}
-	}
-	return nil
 }
 
 func parseSeparator(field string, v jsondoc.Value) (string, error) {

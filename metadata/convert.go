@@ -45,12 +45,16 @@ func (m *Array) toOtherFormat(format int) (*Array, error) {
 // also keeps its meaning to xarray, which takes a v2 fill value for the mark of
 // missing data and looks for that in the attribute _FillValue in v3:
 //
-//   - To v3, _ARRAY_DIMENSIONS becomes the dimension names, and a numeric fill value
-//     that is not null is repeated in _FillValue. A _FillValue that differs from it becomes
-//     missing_value, or if it cannot, gives [gozarr.ErrUnsupported].
+//   - To v3, _ARRAY_DIMENSIONS becomes the dimension names. A fill value that is not
+//     null is repeated in _FillValue if it is a number, and in missing_value if it is
+//     text. It replaces a _FillValue that differs, which xarray ignored. netCDF's own
+//     attributes move to a field that readers pass over.
 //   - To v2, a _FillValue that equals the fill value is dropped. Otherwise a fill
-//     value of zero becomes null, so that zeros are not masked. Any other fill value
+//     value of zero, or NaT for a time, becomes null, which masks nothing. Any other
 //     stays, and xarray will mask it; _FillValue then becomes missing_value.
+//
+// Package rechunk avoids that last mask by storing every chunk. It and group.Migrate
+// warn of each meaning that is not kept.
 func (s ArraySpec) ToFormat(format int) (_ ArraySpec, err error) {
 	if s.Format, err = chosenFormat(s.Format); err != nil {
 		return s, err
@@ -64,10 +68,10 @@ func (s ArraySpec) ToFormat(format int) (_ ArraySpec, err error) {
 	s.Codecs, _ = s.translatedCodecs()
 	s.Format, s.KeyEncoding = format, KeyEncoding{}
 	if format == 2 {
-		return s.withV2Mask(), nil
+		return s.withV2Marks(), nil
 	}
 	s.ByteOrder = dtype.LittleEndian
-	return s.withV3Mask()
+	return s.withV3Marks(), nil
 }
 
 // translatedCodecs returns the chain for the format that s is not in.

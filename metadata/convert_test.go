@@ -106,22 +106,24 @@ func TestToFormatKeepsXarraysMask(t *testing.T) {
 	}
 }
 
-func TestToFormatLosesNoSecondMask(t *testing.T) {
-	convert := func(fill, attributes string) (*metadata.Array, error) {
-		return must(metadata.ParseV2Array([]byte(v2(`"fill_value":`+fill)), []byte(`{"_ARRAY_DIMENSIONS":["y","x"],`+attributes+`}`))).ToFormat(3)
-	}
-	for attributes, want := range map[string]string{
-		`"_FillValue":-1`:                     `{"_FillValue":-1}`,
-		`"_FillValue":null`:                   `{"_FillValue":-1}`,
-		`"_FillValue":-9`:                     `{"_FillValue":-1,"missing_value":-9}`,
-		`"_FillValue":-9,"missing_value":-9`:  `{"_FillValue":-1,"missing_value":-9}`,
-		`"_FillValue":-1,"missing_value":-50`: `{"_FillValue":-1,"missing_value":-50}`,
+// In v2 xarray masks the fill value, and the attribute _FillValue only if that is null.
+func TestToFormatMasksWhatXarrayMaskedInV2(t *testing.T) {
+	for _, c := range []struct{ fields, attributes, want string }{
+		{`"fill_value":-1`, `"_FillValue":-1`, `{"_FillValue":-1}`},
+		{`"fill_value":-1`, `"_FillValue":null`, `{"_FillValue":-1}`},
+		{`"fill_value":-1`, `"_FillValue":-9`, `{"_FillValue":-1}`},
+		{`"fill_value":-1`, `"_FillValue":"none"`, `{"_FillValue":-1}`},
+		{`"fill_value":-1`, `"_FillValue":-9,"missing_value":-9`, `{"_FillValue":-1,"missing_value":-9}`},
+		{`"fill_value":-1`, `"_FillValue":-1,"missing_value":-50`, `{"_FillValue":-1,"missing_value":-50}`},
+		{`"fill_value":null`, `"_FillValue":null`, `{}`}, // xarray fails on that in v3.
+		{`"dtype":"<f4","fill_value":"NaN"`, `"missing_value":-9.0`, `{"missing_value":-9.0}`},
+		// The float64 1e20, which no float32 equals.
+		{`"dtype":"<f4","fill_value":null`, `"_FillValue":1e20`, `{"_FillValue":"QIy1eB2vFUQ="}`},
+		{`"dtype":"<U2","fill_value":"NA"`, `"a":1`, `{"a":1,"missing_value":"NA"}`},
+		{`"dtype":"<U2","fill_value":null`, `"_FillValue":"NA"`, `{"missing_value":"NA"}`},
+		{`"dtype":"|S4","fill_value":"none"`, `"_FillValue":"none"`, `{}`},
 	} {
-		wantJSON(t, must(convert("-1", attributes)).Attributes().String(), want)
-	}
-	wantJSON(t, must(convert("null", `"_FillValue":null`)).Attributes().String(), `{"_FillValue":null}`)
-	for _, attributes := range []string{`"_FillValue":-9,"missing_value":-50`, `"_FillValue":"none"`} {
-		_, err := convert("-1", attributes)
-		wantError(t, err, gozarr.ErrUnsupported, "_FillValue")
+		m := must(metadata.ParseV2Array([]byte(v2(c.fields)), []byte(`{"_ARRAY_DIMENSIONS":["y","x"],`+c.attributes+`}`)))
+		wantJSON(t, must(m.ToFormat(3)).Attributes().String(), c.want)
 	}
 }

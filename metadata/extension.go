@@ -77,15 +77,13 @@ func checkUnderstood(doc jsondoc.Object, known []string) error {
 }
 
 // v2FieldsName is the ignorable v3 field that holds a converted v2 document's
-// extra keys, for which v3 has no other place.
+// extra keys and netCDF's own attributes, for which v3 has no other place.
 const v2FieldsName = "gozarr.v2_fields"
 
 // convertExtras gives a document's unknown fields the form of the other format.
 func convertExtras(extras jsondoc.Object, format int) jsondoc.Object {
 	if format == 2 {
-		wrapper, _ := extras.Get(v2FieldsName).Object()
-		fields, _ := wrapper.Get("fields").Object()
-		return withExtras(extras.Without(v2FieldsName), fields)
+		return withExtras(extras.Without(v2FieldsName), v2Part(extras, "fields"))
 	}
 	var kept, wrapped jsondoc.Object
 	for name, v := range extras.Without("node_type", "consolidated_metadata").All() {
@@ -95,13 +93,23 @@ func convertExtras(extras jsondoc.Object, format int) jsondoc.Object {
 			wrapped.Set(name, v)
 		}
 	}
-	if wrapped.Len() > 0 {
-		var wrapper jsondoc.Object
-		wrapper.Set("must_understand", jsondoc.Value("false"))
-		wrapper.Set("fields", wrapped.Value())
-		kept.Set(v2FieldsName, wrapper.Value())
+	return withV2Part(kept, "fields", wrapped)
+}
+
+// v2Part returns the "fields" or the "attributes" that a v3 document keeps from its time in v2.
+func v2Part(doc jsondoc.Object, part string) jsondoc.Object {
+	wrapper, _ := doc.Get(v2FieldsName).Object()
+	members, _ := wrapper.Get(part).Object()
+	return members
+}
+
+func withV2Part(doc jsondoc.Object, part string, members jsondoc.Object) jsondoc.Object {
+	if members.Len() == 0 {
+		return doc
 	}
-	return kept
+	wrapper, _ := doc.Get(v2FieldsName).Object()
+	wrapper = wrapper.With("must_understand", jsondoc.Value("false")).With(part, members.Value())
+	return doc.With(v2FieldsName, wrapper.Value())
 }
 
 // withExtras adds to doc, which nothing shares, the fields that it lacks.

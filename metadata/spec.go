@@ -36,6 +36,8 @@ type ArraySpec struct {
 
 	// origin is the array that the spec came from, for what the fields above cannot hold.
 	origin *Array
+	// hidden has the attributes that netCDF gave a v2 array for its own use, while the spec is in v3.
+	hidden jsondoc.Object
 }
 
 // Spec returns the array's description, to be changed and given to [NewArray]. It
@@ -47,6 +49,9 @@ func (m *Array) Spec() ArraySpec {
 	}
 	if m.HasFill() {
 		s.Fill = m.fill
+	}
+	if m.format == 3 {
+		s.hidden = v2Part(m.doc, "attributes")
 	}
 	return s
 }
@@ -81,7 +86,12 @@ func (s ArraySpec) array() (_ *Array, err error) {
 	if err != nil {
 		return nil, err
 	}
-	m, err := arrayFrom(s.Format, withExtras(doc, s.extras()), s.Attributes)
+	if doc = withExtras(doc, s.extras()); s.Format == 3 {
+		doc = withV2Part(doc, "attributes", s.hidden)
+	} else if doc, err = s.withBytesSpelled(doc); err != nil {
+		return nil, err
+	}
+	m, err := arrayFrom(s.Format, doc, s.Attributes)
 	if err == nil && m.dataType != s.Type {
 		return nil, unsupportedf("in Zarr v%d with these codecs, the data type %s would be read as %s", s.Format, s.Type, m.dataType)
 	}

@@ -106,6 +106,9 @@ func (s ArraySpec) v3Document(chain []extension) (doc jsondoc.Object, err error)
 	if err != nil {
 		return doc, fmt.Errorf("fill value: %w", err)
 	}
+	if s.keepsNullFill() {
+		fill = jsondoc.Null
+	}
 	for i, e := range chain {
 		if e.name == "bytes" && e.config.Get("endian").IsNull() {
 			endian, err := endianOf(s.Type, s.ByteOrder)

@@ -5,70 +5,116 @@ import (
 
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/convention/xarray"
+	"github.com/gozarr/gozarr/internal/jsondoc"
 )
 
-func (s ArraySpec) withV3Mask() (ArraySpec, error) {
+// withV3Marks gives a spec that was in v2 the dimension names and masks that xarray looks for in v3.
+func (s ArraySpec) withV3Marks() ArraySpec {
 	if s.DimensionNames == nil {
 		s.DimensionNames, _ = parseNames(s.Attributes.members.Get(xarray.Dimensions), len(s.Shape))
 	}
-	if s.DimensionNames == nil {
-		return s, nil
-	}
-	s.Attributes = s.Attributes.Without(xarray.Dimensions)
-	if !s.Type.Numeric() { // xarray fails on any other _FillValue.
-		return s, nil
-	}
-	attribute := s.Attributes.members.Get(xarray.FillValue)
-	mask := xarray.DecodeMask(attribute, s.Type)
-	if given(s.Fill) {
-		// xarray prefers the fill value to the attribute, but other readers do not.
-		plain, second := xarray.EncodeMask(mask, 2), s.Attributes.members.Get(xarray.MissingValue)
-		switch {
-		case attribute.IsNull(), xarray.SameMask(mask, s.Fill), xarray.SameMask(mask, xarray.DecodeMask(second, s.Type)):
-		case plain != nil && second == nil:
-			s.Attributes = s.Attributes.with(xarray.MissingValue, plain)
-		default:
-			return s, unsupportedf("the attribute %s (%.40s) differs from the fill value %v, which takes its place in Zarr v3, and cannot become %s; rename or remove it",
-				xarray.FillValue, string(attribute), s.Fill, xarray.MissingValue)
+	if s.DimensionNames != nil {
+		s.Attributes = s.withV3Mask().Without(xarray.Dimensions)
+		s.hidden = jsondoc.Object{}
+		for name, v := range s.Attributes.members.All() {
+			if xarray.Hides(name) {
+				s.hidden.Set(name, v)
+			}
 		}
-		mask = s.Fill
+		for name := range s.hidden.All() {
+			s.Attributes = s.Attributes.Without(name)
+		}
 	}
-	if v := xarray.EncodeMask(mask, 3); v != nil {
-		s.Attributes = s.Attributes.with(xarray.FillValue, v)
+	if !given(s.Fill) && xarray.IsTime(s.Type) {
+		s.Fill = nullFill(s.Type)
 	}
-	return s, nil
+	return s
 }
 
-func (s ArraySpec) withV2Mask() ArraySpec {
+// withV3Mask returns the attributes that mask in v3 what the spec masks in v2.
+func (s ArraySpec) withV3Mask() Attributes {
+	attribute, missing := s.Attributes.members.Get(xarray.FillValue), s.Attributes.members.Get(xarray.MissingValue)
+	without := s.Attributes.Without(xarray.FillValue)
+	if !s.Type.Numeric() {
+		// xarray cannot open a v3 array of another type that has a _FillValue, but masks a missing_value.
+		if !xarray.IsText(s.Type) || !missing.IsNull() {
+			return without
+		}
+		if given(s.Fill) {
+			attribute = xarray.EncodeText(s.Fill)
+		}
+		if _, ok := attribute.Text(); !ok {
+			return without
+		}
+		return without.with(xarray.MissingValue, attribute)
+	}
+	mask := s.Fill
+	if !given(mask) {
+		mask = xarray.ExactMask(attribute, s.Type)
+	}
+	switch {
+	case s.isNeedlessNaN(mask), !given(mask) && attribute.IsNull():
+		return without
+	case !given(mask):
+		return s.Attributes
+	}
+	return s.Attributes.with(xarray.FillValue, xarray.EncodeMask(mask, 3))
+}
+
+// isNeedlessNaN reports whether a _FillValue is NaN beside a missing_value that is not. It would
+// mask nothing, and keep xarray from saving the variable.
+func (s ArraySpec) isNeedlessNaN(mask dtype.Value) bool {
+	others := xarray.Variable{Type: s.Type, MissingValue: s.Attributes.members.Get(xarray.MissingValue)}
+	return xarray.IsNaN(mask) && len(others.Masked()) > 0
+}
+
+// withV2Marks gives a spec that was in v3 the dimension names and masks that xarray looks for in
+// v2, as far as it can without changing what an absent chunk reads as.
+func (s ArraySpec) withV2Marks() ArraySpec {
 	if len(s.Shape) == 0 {
 		s.DimensionNames = []string{} // xarray stores none for a scalar in v3, and needs them in v2.
 	}
 	if !given(s.Fill) {
 		s.Fill = s.Type.Zero()
 	}
-	// zarr-python reads a null fill value of a time as NaT, not as zero.
-	isTime := s.Type.Kind() == dtype.KindDateTime || s.Type.Kind() == dtype.KindTimeDelta
-	if isTime || s.DimensionNames == nil || slices.Contains(s.DimensionNames, "") {
-		return s
-	}
-	var mask dtype.Value
-	if s.Type.Numeric() {
-		mask = xarray.DecodeMask(s.Attributes.members.Get(xarray.FillValue), s.Type)
-	}
-	plain := xarray.EncodeMask(mask, 2)
-	if xarray.SameMask(mask, s.Fill) {
-		s.Attributes = s.Attributes.Without(xarray.FillValue)
-		return s
-	}
-	if s.Fill.Equal(s.Type.Zero()) {
+	if s.keepsNullFill() {
 		s.Fill = dtype.Value{}
 	}
-	switch {
-	case plain == nil:
-	case given(s.Fill) && s.Attributes.members.Get(xarray.MissingValue) == nil:
-		s.Attributes = s.Attributes.Without(xarray.FillValue).with(xarray.MissingValue, plain)
-	default:
-		s.Attributes = s.Attributes.with(xarray.FillValue, plain)
+	if s.DimensionNames != nil && !slices.Contains(s.DimensionNames, "") {
+		s.Fill, s.Attributes = s.withV2Mask()
 	}
+	for name, v := range s.hidden.All() {
+		if s.Attributes.members.Get(name) == nil {
+			s.Attributes = s.Attributes.with(name, v)
+		}
+	}
+	s.hidden = jsondoc.Object{}
 	return s
+}
+
+// withV2Mask returns the fill value and attributes that mask in v2 what the spec masks in v3.
+func (s ArraySpec) withV2Mask() (dtype.Value, Attributes) {
+	fill, attributes := s.Fill, s.Attributes
+	mask, missing := xarray.ExactMask(attributes.members.Get(xarray.FillValue), s.Type), attributes.members.Get(xarray.MissingValue)
+	if xarray.SameMask(mask, fill) || s.isNeedlessNaN(mask) {
+		attributes = attributes.Without(xarray.FillValue)
+		if xarray.SameMask(mask, fill) {
+			return fill, attributes
+		}
+		mask = dtype.Value{}
+	}
+	if given(fill) && xarray.IsText(s.Type) && missing != nil && jsondoc.Same(missing, xarray.EncodeText(fill)) {
+		return fill, attributes.Without(xarray.MissingValue)
+	}
+	if fill.Equal(nullFill(s.Type)) {
+		fill = dtype.Value{}
+	}
+	switch plain := xarray.EncodeMask(mask, 2); {
+	case plain == nil:
+		return fill, attributes
+	case given(fill) && missing == nil && !xarray.IsNaN(mask): // The fill value would override _FillValue.
+		return fill, attributes.Without(xarray.FillValue).with(xarray.MissingValue, plain)
+	default:
+		return fill, attributes.with(xarray.FillValue, plain)
+	}
 }

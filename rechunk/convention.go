@@ -3,6 +3,7 @@ package rechunk
 import (
 	"context"
 
+	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/internal/convention"
 	"github.com/gozarr/gozarr/metadata"
 )
@@ -18,10 +19,11 @@ func hierarchyOf(nodes []*plannedNode, side func(*plannedNode) metadata.Node) *c
 
 // applyConventions lets the conventions convert each node's metadata, and then warns of what
 // breaks their rules in the result.
-func (p *Plan) applyConventions(ctx context.Context) error {
+func (p *Plan) applyConventions(ctx context.Context, src *blobstore.Store) error {
 	source := hierarchyOf(p.nodes, func(n *plannedNode) metadata.Node { return n.source })
 	for _, n := range p.nodes {
 		c := convention.Conversion{Source: source, From: source.At(n.Path), To: n.copy}
+		c.CanStoreEveryChunk = func() bool { return n.canRefill(ctx, src) }
 		if err := convention.Known.Convert(&c); err != nil {
 			return n.wrap(err)
 		}

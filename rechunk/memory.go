@@ -82,7 +82,7 @@ func tooLittleMemory(budget, least int) error {
 func (n *plannedNode) need(ctx context.Context, src *blobstore.Store, budget int) (need, error) {
 	from, to := n.source.Array, n.copy.Array
 	object := largestObject(to.Grid())
-	if n.Undecoded {
+	if !n.decodes() {
 		own := need{block: storedBound(shapes.Mul(shapes.Count(object), n.ItemBytes))}
 		if own.least() <= budget {
 			return own, nil
@@ -104,10 +104,11 @@ func (n *plannedNode) need(ctx context.Context, src *blobstore.Store, budget int
 	held := smaller(object, to.Shape())
 	encodedOut := shapes.Mul(shapes.Count(countTiles(held, chunks)), chunkOut)
 	// A chunk is held both stored and decoded, and a shard both in pieces and assembled.
-	return need{
-		block:    shapes.Mul(shapes.Count(held), n.ItemBytes),
-		inFlight: shapes.Mul(2, max(chunkIn, encodedOut)),
-	}, nil
+	own := need{block: shapes.Mul(shapes.Count(held), n.ItemBytes), inFlight: shapes.Mul(2, max(chunkIn, encodedOut))}
+	if n.Undecoded {
+		own.block = storedBound(chunkOut)
+	}
+	return own, nil
 }
 
 // storedBound is a size that the stored form of so many bytes rarely passes.

@@ -23,14 +23,15 @@ type mover struct {
 	job     *Job
 	pass    *pass
 	dst     *blobstore.Store
-	in, out *array.Array // nil if the objects are copied undecoded
+	in, out *array.Array // nil if nothing is decoded
+	refill  bool         // what the source leaves out must be written
 	lossy   bool         // out's codecs may change values
 }
 
 // newMover returns a mover that writes through dst, a view of the destination.
 func (j *Job) newMover(p *pass, dst *blobstore.Store) (m *mover, err error) {
-	m = &mover{job: j, pass: p, dst: dst}
-	if p.node.Undecoded {
+	m = &mover{job: j, pass: p, dst: dst, refill: p.refills()}
+	if !p.node.decodes() {
 		return m, nil
 	}
 	reading := []array.Option{array.WithBudget(j.budget)}
@@ -74,7 +75,9 @@ func (m *mover) borrow(ctx context.Context) (loan, error) {
 func (m *mover) move(ctx context.Context, block int, memory loan) error {
 	defer memory.release()
 	if m.pass.node.Undecoded {
-		return m.copyObject(ctx, m.pass.firstObject(block), memory)
+		if found, err := m.copyObject(ctx, m.pass.firstObject(block), memory); found || err != nil || !m.refill {
+			return err
+		}
 	}
 	region := m.pass.region(block)
 	values, err := readBlock(ctx, m.in, region, memory.buffer)
@@ -158,8 +161,9 @@ func (m *mover) needsStoring(ctx context.Context, region array.Region, values dt
 }
 
 // copyObject copies one stored object, if there is one. Memory is taken before the request
-// is made, on a guess at the size, so that no request waits for memory.
-func (m *mover) copyObject(ctx context.Context, coords []int, memory loan) error {
+// is made, on a guess at the size, so that no request waits for memory. If no object is
+// found, that memory is still the caller's to use.
+func (m *mover) copyObject(ctx context.Context, coords []int, memory loan) (found bool, _ error) {
 	p := m.pass
 	// The copy has no Content-Encoding, so an uploader's gzip must come off.
 	coding := &contentcoding.Request{OwnLayers: node.GzipLayers(p.in)}
@@ -167,9 +171,10 @@ func (m *mover) copyObject(ctx context.Context, coords []int, memory loan) error
 	for _, from := range p.sourceKeys.Spellings(coords) {
 		data, err := m.fetch(reading, from, memory.buffer)
 		for errors.Is(err, gozarr.ErrTooLarge) {
+			found = true
 			memory.release()
 			if memory, err = m.borrowFor(reading, from, len(memory.buffer)); err != nil {
-				return err
+				return true, err
 			}
 			defer memory.release()
 			data, err = m.fetch(reading, from, memory.buffer)
@@ -178,12 +183,12 @@ func (m *mover) copyObject(ctx context.Context, coords []int, memory loan) error
 			err = m.verifySource(ctx, coords)
 		}
 		if err == nil {
-			return m.dst.Put(ctx, node.Key(p.node.Path, p.out.ChunkKey(coords)), data)
+			return true, m.dst.Put(ctx, node.Key(p.node.Path, p.out.ChunkKey(coords)), data)
 		} else if !errors.Is(err, gozarr.ErrNotFound) {
-			return err
+			return true, err
 		}
 	}
-	return nil
+	return found, nil
 }
 
 // verifySource decodes an object that is marked with a coding that is not undone. Only that shows

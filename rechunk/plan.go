@@ -91,7 +91,7 @@ func NewPlan(ctx context.Context, src *blobstore.Store, spec Spec) (*Plan, error
 			return nil, n.wrap(err)
 		}
 	}
-	if err := p.applyConventions(ctx); err != nil {
+	if err := p.applyConventions(ctx, src); err != nil {
 		return nil, err
 	}
 	if p.memory, err = divideMemory(ctx, src, nodes, spec.MaxMemory); err != nil {

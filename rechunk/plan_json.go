@@ -73,7 +73,7 @@ func (p *Plan) UnmarshalJSON(data []byte) error {
 		return err
 	}
 	for _, pass := range slices.Concat(decoded.stages...) {
-		if !pass.node.Undecoded && pass.blockBytes() > decoded.memory.Blocks {
+		if pass.node.decodes() && pass.blockBytes() > decoded.memory.Blocks {
 			return pass.node.wrap(fmt.Errorf("%w: the plan's blocks do not fit its memory", gozarr.ErrInvalid))
 		}
 	}

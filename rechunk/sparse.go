@@ -26,7 +26,7 @@ type listing struct {
 // busyBlocks returns a set that holds every one of the given blocks that has anything to
 // read. Which others it holds changes nothing but the time taken.
 func (j *Job) busyBlocks(ctx context.Context, p *pass, blocks stretch) (stretches, error) {
-	if p.node.Dataset && !p.node.Undecoded {
+	if p.node.Dataset && !p.node.Undecoded || p.refills() {
 		return stretches{blocks}, nil
 	}
 	entry, _ := j.listings.LoadOrStore(p, new(listing))

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
 	"github.com/gozarr/gozarr/group"
@@ -19,7 +20,8 @@ func newMigrateCommand(a *app) *cobra.Command {
 and if any node cannot be converted nothing is written. Run it again to finish
 one that was cut short.
 
-The v2 documents stay for older readers, but are no longer kept up to date.`,
+The v2 documents stay for older readers, but are no longer kept up to date.
+A warning tells where the result means something else to xarray, GDAL or netCDF.`,
 		Example: "  gozarr migrate era5.zarr --dry-run\n  gozarr migrate era5.zarr --remove-v2",
 		Args:    exactArgs("URL"),
 	}
@@ -27,7 +29,11 @@ The v2 documents stay for older readers, but are no longer kept up to date.`,
 	removeV2 := cmd.Flags().Bool("remove-v2", false, "delete the v2 documents once all the v3 ones are stored")
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = onStoreToRewrite(func(ctx context.Context, st *blobstore.Store) error {
-		var opts []group.Option
+		warnings := []gozarr.Warning{}
+		opts := []group.Option{group.WithWarnings(func(w gozarr.Warning) {
+			warnings = append(warnings, w)
+			a.warn(w)
+		})}
 		if *dryRun {
 			opts = append(opts, group.WithDryRun())
 		}
@@ -40,9 +46,10 @@ The v2 documents stay for older readers, but are no longer kept up to date.`,
 			return err
 		case *asJSON:
 			return a.printJSON(struct {
-				Migrated []string `json:"migrated"`
-				DryRun   bool     `json:"dry_run"`
-			}{append([]string{}, paths...), *dryRun})
+				Migrated []string         `json:"migrated"`
+				DryRun   bool             `json:"dry_run"`
+				Warnings []gozarr.Warning `json:"warnings"`
+			}{append([]string{}, paths...), *dryRun, warnings})
 		case len(paths) == 0:
 			a.notef("every node has v3 metadata already")
 		case *dryRun:

@@ -28,6 +28,9 @@ type Convention interface {
 // Known has every convention that needs nothing above package metadata.
 var Known = Set{
 	xarrayDatasets{},
+	xarrayMasks{},
+	gdalRasters{},
+	netCDFStores{},
 	bioformats{},
 	datasets{},
 }
@@ -56,6 +59,11 @@ type Conversion struct {
 	// To is the node as it will be written. A convention may replace it with one that has other
 	// attributes, dimension names or another fill value, but the same layout and codecs.
 	To metadata.Node
+	// CanStoreEveryChunk reports whether the chunks that the source leaves out can be stored. Only
+	// then may To get a fill value that reads differently. It may list the source, or be nil.
+	CanStoreEveryChunk func() bool
+	// KeepsV2 is set if the node's v2 documents stay beside the new one.
+	KeepsV2 bool
 	// Warnings has what the conventions have said so far.
 	Warnings []gozarr.Warning
 }

@@ -1,0 +1,55 @@
+package rechunk
+
+import (
+	"context"
+
+	"github.com/gozarr/gozarr/array"
+	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/codec"
+	"github.com/gozarr/gozarr/internal/convention"
+	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/internal/shapes"
+)
+
+// An array within both of these bounds is cheap to store in full, however sparse it is.
+const (
+	smallArrayBytes  = 1 << 30
+	smallArrayChunks = 1 << 14
+)
+
+// A larger array is stored in full only if that multiplies its chunks by no more than this.
+const maxChunkGrowth = 10
+
+// refilled reports whether the copy has another fill value than its source. The chunks that the
+// source leaves out must then be stored.
+func (n *plannedNode) refilled() bool {
+	return n.source.Array != nil && convention.FillChanges(n.source.Array, n.copy.Array)
+}
+
+// decodes reports whether any values of an array pass through memory, as opposed to stored objects.
+func (n *plannedNode) decodes() bool { return !n.Undecoded || n.refilled() }
+
+// canRefill reports whether the chunks that an array leaves out can be stored in its copy, with
+// their value intact and at a cost in proportion to the rest of the copy.
+func (n *plannedNode) canRefill(ctx context.Context, src *blobstore.Store) bool {
+	from, to := n.source.Array, n.copy.Array
+	if lossy, err := mayChangeValues(to); lossy || err != nil || codec.CheckEncodable(to.Codecs(), to.Format()) != nil {
+		return false
+	}
+	if a, err := array.FromMetadata(src, n.Path, from); err != nil || a.Supported() != nil {
+		return false
+	}
+	shape := from.Shape()
+	size := shapes.Mul(shapes.Count(shape), shapes.Width(from.Type()))
+	if size <= smallArrayBytes && shapes.Count(countTiles(shape, largestObject(to.Grid()))) <= smallArrayChunks {
+		return true
+	}
+	needed := shapes.CeilDiv(shapes.Count(countTiles(shape, largestObject(from.Grid()))), maxChunkGrowth)
+	// A source that cannot be listed is asked for every chunk anyway. If the listing fails because
+	// ctx has ended, so will the copy.
+	tooFew, _ := node.ListChunks(ctx, src, n.Path, from, huge, func([]int) bool {
+		needed--
+		return needed > 0
+	})
+	return !tooFew
+}
