@@ -36,7 +36,7 @@ type Traits struct {
 	// DecodeOnly marks a codec whose encoding method does nothing but return
 	// [gozarr.ErrUnsupported]. Creating or writing to an array that has the codec fails with
 	// that error before anything is changed, and a copy that must encode the chunks anew
-	// gives them the default compression.
+	// gives them other codecs.
 	DecodeOnly bool
 
 	// Shorthand lets an ArrayToBytes or BytesToBytes codec be chosen as the compression of a

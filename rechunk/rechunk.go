@@ -25,6 +25,7 @@ import (
 // Spec says how a copy differs from its source. The zero Spec changes nothing.
 type Spec struct {
 	// Chunks is the shape of the chunks, or of the inner chunks if there are shards.
+	// A coordinate of the arrays that it applies to becomes one chunk, unless it is large.
 	Chunks Lengths
 	// Shards is the shape of the shards. Lengths by position must be multiples of the
 	// chunks'; lengths by name are rounded up to that. If none are given, the source's

@@ -239,6 +239,10 @@ def netcdf_shuffles() -> Iterator[Oddity]:
     yield Oddity("v2-shuffle-of-zero-alone", v2(filters=[{"id": "shuffle", "elementsize": 0}]), PLAIN)
 
 
+def json_chunks() -> Iterator[Oddity]:
+    yield Oddity("v2-json2", v2(encoded("json2"), filters=[{"id": "json2"}]), PLAIN)
+
+
 def shapes() -> Iterator[Oddity]:
     empty = np.zeros((0, 50), "<i4")
     yield Oddity("v2-chunk-length-zero", {".zarray": v2(shape=[0, 50], chunks=[0, 50])[".zarray"]}, empty)
@@ -267,5 +271,5 @@ def refusals() -> Iterator[Oddity]:
 
 
 def oddities() -> Iterator[Oddity]:
-    for group in (documents, fills, names, streams, netcdf_shuffles, shapes, refusals):
+    for group in (documents, fills, names, streams, netcdf_shuffles, json_chunks, shapes, refusals):
         yield from group()
