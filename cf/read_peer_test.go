@@ -1,0 +1,137 @@
+package cf_test
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/cf"
+	"github.com/gozarr/gozarr/internal/testing/peertest"
+)
+
+// xarrayValues is what xarray reads: text, durations, or else the floats at an offset in a file.
+type xarrayValues struct {
+	Dimensions  []string
+	Shape       []int
+	Text        []string
+	Nanoseconds []time.Duration
+	Offset      int
+}
+
+type xarrayRead struct {
+	Store, Variable string
+	Selectors       []string
+	Values          *xarrayValues // nil if the selection is empty
+	Coordinates     map[string]xarrayValues
+}
+
+func TestReadsAgreeWithXarray(t *testing.T) {
+	t.Parallel()
+	compareReadsWithXarray(t, 14, "sweep")
+}
+
+func TestRealFilesReadAsInXarray(t *testing.T) {
+	t.Parallel()
+	compareReadsWithXarray(t, 22, "real", peertest.MeasuredData(t))
+}
+
+func compareReadsWithXarray(t *testing.T, leastStores int, args ...string) {
+	dir := t.TempDir()
+	var cases []xarrayRead
+	if err := json.Unmarshal(peertest.Zarr(t, "testdata/read.py", append([]string{dir}, args...)...), &cases); err != nil {
+		t.Fatal(err)
+	}
+	floats := noError(os.ReadFile(filepath.Join(dir, "floats")))
+	st := noError(blobstore.Open(t.Context(), dir))
+	defer st.Close()
+	datasets := map[string]*cf.Dataset{}
+	for _, c := range cases {
+		if datasets[c.Store] == nil {
+			datasets[c.Store] = noError(cf.Open(t.Context(), st, c.Store))
+		}
+		if err := c.check(t, datasets[c.Store], floats); err != nil {
+			t.Errorf("%s/%s %q: %v", c.Store, c.Variable, c.Selectors, err)
+		}
+	}
+	if t.Logf("%d reads of %d datasets", len(cases), len(datasets)); len(datasets) < leastStores {
+		t.Errorf("xarray wrote %d datasets, and not %d", len(datasets), leastStores)
+	}
+}
+
+func (c xarrayRead) check(t *testing.T, ds *cf.Dataset, floats []byte) error {
+	v, err := noError(ds.Variable(c.Variable)).Select(t.Context(), parseSelectors(c.Selectors...)...)
+	switch {
+	case c.Values == nil && errors.Is(err, gozarr.ErrBounds):
+		return nil
+	case c.Values == nil:
+		return fmt.Errorf("an empty selection gave %v", err)
+	case err != nil:
+		return err
+	}
+	if err := c.Values.check(t, v, floats); err != nil {
+		return err
+	}
+	if got := v.Coordinates(); len(got) != len(c.Coordinates) {
+		return fmt.Errorf("the coordinates are %q; xarray has %d", variableNames(got), len(c.Coordinates))
+	}
+	for name, want := range c.Coordinates {
+		if err := want.check(t, noError(v.Coordinate(name)), floats); err != nil {
+			return fmt.Errorf("coordinate %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func (want xarrayValues) check(t *testing.T, v *cf.Variable, floats []byte) error {
+	if !slices.Equal(v.Dimensions(), want.Dimensions) || !slices.Equal(v.Shape(), want.Shape) {
+		return fmt.Errorf("got %v %v; xarray has %v %v", v.Dimensions(), v.Shape(), want.Dimensions, want.Shape)
+	}
+	if want.Text != nil {
+		return checkValues(t, v, func(i int) string { return want.Text[i] })
+	}
+	if want.Nanoseconds != nil {
+		return checkValues(t, v, func(i int) time.Duration { return want.Nanoseconds[i] })
+	}
+	number := func(i int) float64 { return math.Float64frombits(binary.LittleEndian.Uint64(floats[want.Offset+8*i:])) }
+	return errors.Join(checkValues(t, v, number), checkValues(t, v, func(i int) float32 { return float32(number(i)) }))
+}
+
+// checkValues compares both a read and a stream with the wanted values, exactly.
+func checkValues[T cf.Value](t *testing.T, v *cf.Variable, want func(i int) T) error {
+	values, err := cf.Read[T](t.Context(), v)
+	if err != nil {
+		return err
+	}
+	var streamed []T
+	for piece, err := range cf.Stream[T](t.Context(), v) {
+		if err != nil {
+			return err
+		}
+		streamed = append(streamed, piece...)
+	}
+	for _, data := range [][]T{values.Data, streamed} {
+		if len(data) != v.Len() {
+			return fmt.Errorf("%d values for the shape %v", len(data), v.Shape())
+		}
+		for i, got := range data {
+			if w := want(i); got != w && !(isNaN(got) && isNaN(w)) {
+				return fmt.Errorf("value %d is %T %v, and should be %v", i, got, got, w)
+			}
+		}
+	}
+	return nil
+}
+
+func isNaN[T cf.Value](x T) bool {
+	same := x
+	return x != same
+}
