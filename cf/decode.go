@@ -33,7 +33,15 @@ func Decode[T Value](ctx context.Context, v *Variable, dst []T, stored dtype.Buf
 	if want := len(dst) * v.elementsPerValue(); stored.Len() != want || len(stored.Bytes) != want*stored.Type.Size() && !stored.Type.Variable() {
 		return v.fail(fmt.Errorf("%w: a slice of %d values for %d stored elements", gozarr.ErrBounds, len(dst), stored.Len()))
 	}
+	if err := checkDecodable[T](ctx, v.source); err != nil {
+		return err
+	}
 	return v.fail(decode(ctx, v.source, dst, stored))
+}
+
+// checkDecodable refuses a type that the source's values cannot be decoded to.
+func checkDecodable[T Value](ctx context.Context, s *source) error {
+	return s.fail(decode[T](ctx, s, nil, dtype.NewBuffer(s.array.Type(), []int{0})))
 }
 
 func (s *source) elementsPerValue() int {

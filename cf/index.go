@@ -65,15 +65,7 @@ func (ix *index) makeKeys(ctx context.Context) (err error) {
 	case ix.kind == KindDuration:
 		return decodeThrough(ctx, ix.source, ix.keys, ix.values, func(d time.Duration) (key, error) { return durationKey(d), nil })
 	case ix.kind == KindDate:
-		resolutions := []int64{secondsPerDay * nanosPerSecond, 3600 * nanosPerSecond, 60 * nanosPerSecond, nanosPerSecond, 1e6, 1e3, 1}
-		err := decodeThrough(ctx, ix.source, ix.keys, ix.values, func(d Date) (key, error) {
-			for (d.seconds%secondsPerDay*nanosPerSecond+int64(d.nanos))%resolutions[0] != 0 {
-				resolutions = resolutions[1:]
-			}
-			return dateKey(d), nil
-		})
-		ix.resolution = float64(resolutions[0]) / nanosPerSecond
-		return err
+		return ix.makeDateKeys(ctx)
 	case ix.isWholeNumbers():
 		integerAt := ix.integerReader(ix.values)
 		for i := range ix.keys {
@@ -85,6 +77,22 @@ func (ix *index) makeKeys(ctx context.Context) (err error) {
 		return nil
 	}
 	return decodeThrough(ctx, ix.source, ix.keys, ix.values, func(x float64) (key, error) { return key{high: x}, nil })
+}
+
+func (ix *index) makeDateKeys(ctx context.Context) error {
+	dates, err := ix.allDates(ctx)
+	if err != nil {
+		return err
+	}
+	units := []time.Duration{dayStep, time.Hour, time.Minute, time.Second, time.Millisecond, time.Microsecond, time.Nanosecond}
+	for i, d := range dates {
+		ix.keys[i] = dateKey(d)
+		for time.Duration(d.seconds%secondsPerDay*nanosPerSecond+int64(d.nanos))%units[0] != 0 {
+			units = units[1:]
+		}
+	}
+	ix.resolution = units[0].Seconds()
+	return nil
 }
 
 func (ix *index) makeTextKeys(ctx context.Context) error {
@@ -197,11 +205,20 @@ func (ix *index) nearest(k key) (rank int, within bool) {
 	if inner < 0 || inner == ix.count() {
 		return rank, k.compare(edge) == 0
 	}
-	return rank, withinStep(k.minus(edge), edge.minus(ix.keyAt(inner)))
+	return rank, ix.withinStep(k.minus(edge), edge.minus(ix.keyAt(inner)), edge.high)
 }
 
-// withinStep allows for the rounding of a step between two float32 values.
-func withinStep(distance, step float64) bool { return math.Abs(distance) <= math.Abs(step)*(1+1e-3) }
+// withinStep compares a distance from the edge of the grid with the step there. Both are differences
+// of rounded numbers, so it allows a few units in the last place.
+func (ix *index) withinStep(distance, step, edge float64) bool {
+	slack := (math.Abs(edge) + math.Abs(step)) * 0x1p-21
+	if ix.kind != KindNumber || ix.isWholeNumbers() {
+		slack = 0
+	} else if ix.encoding.Type != dtype.Float32 {
+		slack *= 0x1p-29
+	}
+	return math.Abs(distance) <= math.Abs(step)+slack
+}
 
 // label spells the value at a position, for an error.
 func (ix *index) label(position int) string {

@@ -67,7 +67,7 @@ func (ix *index) nearestLongitude(x float64) (position int, within bool) {
 	if position == last {
 		inner = last - 1
 	}
-	return position, within && (eastward(west, x) <= width || withinStep(best, u[inner]-u[position]))
+	return position, within && (eastward(west, x) <= width || ix.withinStep(best, u[inner]-u[position], turn))
 }
 
 // eastward returns the degrees from one longitude east to another: at least 0, and less than a turn.

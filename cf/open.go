@@ -53,8 +53,8 @@ func FromArray(a *array.Array) *Variable {
 	return newDataset(nil, []*source{s}).view(s)
 }
 
-// OpenVariable opens one variable of a group. Without consolidated metadata it lists nothing, and opens
-// only the arrays that the variable names, so it also works on a store that cannot list.
+// OpenVariable opens one variable of a group. Without consolidated metadata it opens only the
+// arrays that the variable names, so it also works on a store that cannot list.
 func OpenVariable(ctx context.Context, g *group.Group, name string) (*Variable, error) {
 	if g.Metadata().Consolidated() != nil {
 		d, err := FromGroup(ctx, g)

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"reflect"
-	"slices"
+	"time"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
@@ -16,9 +16,7 @@ import (
 	"github.com/gozarr/gozarr/internal/unsafecast"
 )
 
-// maxKeptBytes bounds the coordinates and bounds that are read whole and kept when only their values
-// are wanted. One that is selected by is kept whatever its size.
-const maxKeptBytes = 64 << 20
+var errShrunk = fmt.Errorf("%w: its array has shrunk since the dataset was opened", gozarr.ErrConflict)
 
 // Values are decoded values in C order.
 type Values[T Value] struct {
@@ -101,8 +99,14 @@ func selectAs[T Value](ctx context.Context, v *Variable, sel []Selector) (*Varia
 	if err := v.array.Supported(); err != nil {
 		return nil, err
 	}
-	if err := decode[T](ctx, v.source, nil, dtype.NewBuffer(v.array.Type(), []int{0})); err != nil {
-		return nil, v.fail(err)
+	if err := checkDecodable[T](ctx, v.source); err != nil {
+		return nil, err
+	}
+	// A range would stop at the new end, and leave the rest of the result unwritten.
+	for axis, length := range v.array.Shape() {
+		if axis < len(v.shape) && length < v.shape[axis] {
+			return nil, v.fail(errShrunk)
+		}
 	}
 	return v.Select(ctx, sel...)
 }
@@ -129,6 +133,12 @@ func read[T Value](ctx context.Context, v *Variable, dst []T) error {
 		if floats, ok := any(dst).([]float64); ok {
 			return readInPlace(ctx, v, floats)
 		}
+	}
+	if dates, ok := any(dst).([]Date); ok && v.isTimeIndex() {
+		return readKeptDates(ctx, v, dates, func(d Date) (Date, error) { return d, nil })
+	}
+	if times, ok := any(dst).([]time.Time); ok && v.isTimeIndex() {
+		return readKeptDates(ctx, v, times, timeOf)
 	}
 	for stored, err := range v.storedPieces(ctx) {
 		if err != nil {
@@ -165,7 +175,7 @@ func (v *Variable) storedPieces(ctx context.Context) iter.Seq2[storedPiece, erro
 		case v.isKept():
 			whole, err := v.wholeStored(ctx)
 			if err == nil {
-				whole, err = v.gather(whole)
+				whole = v.gather(whole)
 			}
 			yield(storedPiece{whole, v.Len()}, err)
 		case v.spelled: // A piece of a stream could end inside a string.
@@ -179,49 +189,4 @@ func (v *Variable) storedPieces(ctx context.Context) iter.Seq2[storedPiece, erro
 			}
 		}
 	}
-}
-
-// isKept reports whether reads are served from one read of the whole array.
-func (s *source) isKept() bool {
-	size := shapes.Mul(shapes.Mul(shapes.Count(s.shape), s.elementsPerValue()), shapes.Width(s.array.Type()))
-	return (s.isCoordinate || s.boundsOf != nil) && size <= maxKeptBytes || s.stored.attempt.Load() != nil
-}
-
-// wholeStored returns all the stored values, which the caller must not change.
-func (s *source) wholeStored(ctx context.Context) (dtype.Buffer, error) {
-	return s.stored.get(ctx, func() (dtype.Buffer, error) {
-		// The array may have grown through its own handle since the dataset was opened.
-		return s.array.ReadBuffer(ctx, array.Region{Start: make([]int, len(s.shape)), Shape: s.shape}.Selectors()...)
-	})
-}
-
-// gather copies the selection out of all the stored values.
-func (v *Variable) gather(whole dtype.Buffer) (dtype.Buffer, error) {
-	per := v.elementsPerValue()
-	if whole.Len() != shapes.Count(v.shape)*per {
-		return dtype.Buffer{}, v.fail(fmt.Errorf("%w: its shape has changed since the dataset was opened", gozarr.ErrConflict))
-	}
-	picks := v.picks()
-	if slices.EqualFunc(picks, v.shape, isWhole) {
-		return whole, nil
-	}
-	part := dtype.NewBuffer(whole.Type, []int{v.Len() * per})
-	strides, position, lengths := shapes.Strides(v.shape), make([]int, len(picks)), make([]int, len(picks))
-	for axis, p := range picks {
-		lengths[axis] = p.Len
-	}
-	size := per * whole.Type.Size()
-	for i := range v.Len() {
-		from := 0
-		for axis, p := range picks {
-			from += p.Index(position[axis]) * strides[axis]
-		}
-		if whole.Type.Variable() {
-			part.Items[i] = whole.Items[from]
-		} else {
-			copy(part.Bytes[i*size:][:size], whole.Bytes[from*size:])
-		}
-		shapes.Next(position, lengths)
-	}
-	return part, nil
 }

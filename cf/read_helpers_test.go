@@ -40,7 +40,9 @@ func addArray[T any](g *group.Group, name, dims, attributes string, values []T, 
 	if len(spec.DimensionNames) == 1 {
 		spec.Shape = []int{len(values)}
 	}
-	spec.Chunks = spec.Shape
+	for _, length := range spec.Shape {
+		spec.Chunks = append(spec.Chunks, max(length, 1))
+	}
 	ctx := context.Background()
 	noError(0, json.Unmarshal([]byte("{"+attributes+"}"), &spec.Attributes))
 	noError(0, array.Write(ctx, noError(g.CreateArray(ctx, name, spec)), values))

@@ -24,6 +24,11 @@ func (v *Variable) Select(ctx context.Context, sel ...Selector) (*Variable, erro
 	if err != nil {
 		return nil, v.fail(err)
 	}
+	for dim := range d.picks {
+		if v.isSlicedApart(dim) {
+			return nil, v.fail(selectedTwice(dim))
+		}
+	}
 	return &Variable{source: v.source, dataset: d, own: v.own}, nil
 }
 
@@ -37,7 +42,8 @@ func (v *Variable) Slice(positions ...array.Selector) (*Variable, error) {
 	if err := v.dataset.checkLengths([]*source{v.source}); err != nil {
 		return nil, v.fail(err)
 	}
-	picks, d := v.picks(), v.dataset.withOwnPicks()
+	picks, d, own := v.picks(), v.dataset.withOwnPicks(), make([]array.Pick, len(v.dims))
+	copy(own, v.own)
 	for axis, p := range resolved {
 		switch {
 		case p.Rank != 1:
@@ -49,54 +55,13 @@ func (v *Variable) Slice(positions ...array.Selector) (*Variable, error) {
 		case !isWhole(picks[axis], v.shape[axis]):
 			return nil, v.fail(selectedTwice(v.dims[axis]))
 		}
-		picks[axis] = p
 		if v.isSoleName(axis) {
-			if err := d.setPick(v.source, axis, p); err != nil {
-				return nil, v.fail(err)
-			}
+			d.picks[v.dims[axis]] = p
+		} else {
+			own[axis] = p
 		}
 	}
-	return &Variable{source: v.source, dataset: d, own: picks}, nil
-}
-
-// Subset returns the part of the dataset that the selectors pick from the named variables, or from all
-// if none is named. It also holds what those need: their coordinates, bounds and grid mappings, and
-// the variables of their formula_terms and cell_measures. To store a subset, give each of its
-// [Dataset.Variables] an array with its Indices, Dimensions and Attributes.
-func (d *Dataset) Subset(ctx context.Context, names []string, sel ...Selector) (*Dataset, error) {
-	kept := d.sources
-	if len(names) > 0 {
-		for _, name := range names {
-			if _, err := d.Variable(name); err != nil {
-				return nil, err
-			}
-		}
-		kept = d.neededBy(names)
-	}
-	subset := *d
-	subset.sources = kept
-	return subset.narrow(ctx, kept, sel)
-}
-
-// neededBy returns the named sources and all that they need, sorted by name.
-func (d *Dataset) neededBy(names []string) []*source {
-	needed := map[*source]bool{}
-	var dims []string
-	for pending := slices.Clone(names); len(pending) > 0; pending = pending[1:] {
-		s := d.source(pending[0])
-		if s == nil || needed[s] {
-			continue
-		}
-		needed[s] = true
-		dims = append(dims, s.dims...)
-		pending = slices.Concat(pending, s.companions(), namesIn(s.attrs, attrCoordinates))
-		for _, c := range d.sources {
-			if c.isCoordinate && !needed[c] && c.liesWithin(dims) && !slices.Contains(pending, c.name) {
-				pending = append(pending, c.name)
-			}
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(d.sources), func(s *source) bool { return !needed[s] })
+	return &Variable{source: v.source, dataset: d, own: own}, nil
 }
 
 // withOwnPicks returns a copy of the dataset whose picks can be changed.
@@ -181,7 +146,7 @@ var indexCrew = sched.NewCrew(max(16, runtime.GOMAXPROCS(0)))
 func loadIndexes(ctx context.Context, targets []target) error {
 	var cold []*source
 	for _, t := range targets {
-		if t.coordinate != nil && t.coordinate.index.attempt.Load() == nil {
+		if t.coordinate != nil && !t.coordinate.index.started() {
 			cold = append(cold, t.coordinate)
 		}
 	}

@@ -2,11 +2,9 @@ package cf
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/gozarr/gozarr"
@@ -44,6 +42,7 @@ type source struct {
 	step        time.Duration // of units such as "hours", or else 0
 
 	stored lazy[dtype.Buffer] // all the values of a coordinate
+	dates  lazy[[]Date]       // the same decoded, which for fractions of a day is slow
 	index  lazy[*index]
 }
 
@@ -129,50 +128,4 @@ func (s *source) fail(err error) error {
 		return nil
 	}
 	return fmt.Errorf("variable %q: %w", s.name, err)
-}
-
-// A lazy value is loaded by the first caller who needs it, while others wait. A failure may be that
-// caller's own, such as a cancelled context, so it is not kept: the next caller tries again.
-type lazy[T any] struct {
-	attempt atomic.Pointer[attempt[T]]
-}
-
-type attempt[T any] struct {
-	done   chan struct{}
-	loaded bool
-	value  T
-}
-
-func (l *lazy[T]) get(ctx context.Context, load func() (T, error)) (T, error) {
-	for {
-		a := l.attempt.Load()
-		if a == nil {
-			a = &attempt[T]{done: make(chan struct{})}
-			if l.attempt.CompareAndSwap(nil, a) {
-				return l.run(a, load)
-			}
-			continue
-		}
-		select {
-		case <-a.done:
-			if a.loaded {
-				return a.value, nil
-			}
-		case <-ctx.Done():
-			var none T
-			return none, ctx.Err()
-		}
-	}
-}
-
-func (l *lazy[T]) run(a *attempt[T], load func() (T, error)) (value T, err error) {
-	defer func() {
-		if !a.loaded {
-			l.attempt.Store(nil)
-		}
-		close(a.done)
-	}()
-	value, err = load()
-	a.value, a.loaded = value, err == nil
-	return value, err
 }

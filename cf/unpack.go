@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/minifloat"
 	"github.com/gozarr/gozarr/internal/numeric"
 	"github.com/gozarr/gozarr/internal/pool"
 	"github.com/gozarr/gozarr/internal/sched"
@@ -77,10 +78,14 @@ func elements[S storedNumber](b []byte) []S {
 }
 
 func unpackerOf[T float, S storedNumber](e Encoding, masks []S) unpacker[T] {
+	anyMask := len(masks) > 0
 	masks = slices.Compact(slices.DeleteFunc(masks, func(mask S) bool { return math.IsNaN(float64(mask)) }))
 	scale, offset, nan := e.scale(), e.AddOffset, T(math.NaN())
 	if e.AddOffset == 0 {
 		offset = math.Copysign(0, -1) // Adding this changes no number, not even -0.
+	}
+	if anyMask && len(masks) == 0 && e.Packed() && e.Type != dtype.Float64 {
+		return inStoredPrecision[T, S](numeric.Format(e.Type), scale, offset)
 	}
 	if len(masks) > 1 || e.Bool {
 		return func(dst []T, stored []byte) error {
@@ -128,6 +133,30 @@ func scaleUnmasked[T float, S storedNumber](dst []T, src []S, scale, offset floa
 			x = nan
 		}
 		dst[i] = x
+	}
+}
+
+// inStoredPrecision rounds every step to the stored type. That is what xarray does with floats whose
+// only missing value is NaN, which is how it writes them by default.
+func inStoredPrecision[T float, S storedNumber](format *minifloat.Format, scale, offset float64) unpacker[T] {
+	terms := []float64{scale, offset}
+	numeric.Round(terms, format)
+	return func(dst []T, stored []byte) error {
+		src, scratch := unsafecast.Slice[S](stored), pool.Get(len(dst)*8)
+		defer pool.Put(scratch)
+		x := unsafecast.Slice[float64](scratch)
+		for i, s := range src {
+			x[i] = float64(s) * terms[0]
+		}
+		numeric.Round(x, format)
+		for i := range x {
+			x[i] += terms[1]
+		}
+		numeric.Round(x, format)
+		for i := range x {
+			dst[i] = T(x[i])
+		}
+		return nil
 	}
 }
 

@@ -13,8 +13,8 @@ import (
 type Variable struct {
 	*source
 	dataset *Dataset
-	// own holds a pick for each axis once [Variable.Slice] has been used. It covers the axes that
-	// the dataset's picks cannot: those with no name, or with the name of another.
+	// own holds what [Variable.Slice] has picked along the axes that the dataset's picks cannot cover:
+	// those with no name, or with the name of another. It is nil, or has the zero Pick for any other axis.
 	own []array.Pick
 }
 
@@ -126,7 +126,22 @@ func (v *Variable) Coordinate(name string) (*Variable, error) {
 	return nil, v.fail(unknownName("coordinate", name, namesOf(v.Coordinates())))
 }
 
-func (v *Variable) hasCoordinate(c *source) bool { return c.isCoordinate && c.liesWithin(v.dims) }
+func (v *Variable) hasCoordinate(c *source) bool {
+	return c.isCoordinate && c.liesWithin(v.dims) && !slices.ContainsFunc(c.dims, v.isSlicedApart)
+}
+
+// isSlicedApart reports whether several axes have a dimension, and one of them has been sliced on its
+// own. No one part of a coordinate matches them then.
+func (v *Variable) isSlicedApart(dim string) bool {
+	for axis := range v.own {
+		if v.dims[axis] == dim && v.hasOwnPick(axis) {
+			return true
+		}
+	}
+	return false
+}
+
+func (v *Variable) hasOwnPick(axis int) bool { return v.own != nil && v.own[axis].Rank > 0 }
 
 // liesWithin reports whether all the source's dimensions are among these.
 func (s *source) liesWithin(dims []string) bool {
@@ -153,7 +168,7 @@ func (v *Variable) picks() []array.Pick {
 	picks := make([]array.Pick, len(v.dims))
 	for axis, dim := range v.dims {
 		p, selected := v.dataset.picks[dim]
-		if v.own != nil && !v.isSoleName(axis) {
+		if v.hasOwnPick(axis) {
 			p = v.own[axis]
 		} else if !selected {
 			p = wholePick(v.shape[axis])
