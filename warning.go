@@ -33,4 +33,7 @@ const (
 	WarnCodecsChanged WarningKind = "codecs-changed"
 	// WarnIncompatible reports a result that is valid Zarr, but that a common reader refuses.
 	WarnIncompatible WarningKind = "incompatible"
+	// WarnStale reports a group above a node whose consolidated metadata does not show a change
+	// to it, and needs consolidating again.
+	WarnStale WarningKind = "stale"
 )

@@ -11,7 +11,6 @@ import (
 	"slices"
 
 	"github.com/gozarr/gozarr"
-	"github.com/gozarr/gozarr/blobstore/internal/disk"
 	"github.com/gozarr/gozarr/internal/node/address"
 	"github.com/gozarr/gozarr/internal/sched/openfiles"
 )
@@ -161,31 +160,10 @@ func (a *newArchive) publish(ctx context.Context, staged *Store) error {
 	if folder, ok := a.holder.backend.(*local); ok {
 		return folder.stream(ctx, a.key, a.overwrite, write)
 	}
-	return a.upload(ctx, write)
-}
-
-// upload sends the archive from a mapped file, so that its size is not bound by memory.
-func (a *newArchive) upload(ctx context.Context, write func(io.Writer) error) error {
-	f, err := os.CreateTemp(a.staging, "archive")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(f.Name())
-	defer f.Close()
-	if err := write(f); err != nil {
-		return err
-	}
-	size, err := f.Seek(0, io.SeekCurrent)
-	if err != nil {
-		return err
-	}
-	data, unmap, err := disk.Map(f, int(size))
-	if err != nil {
-		return err
-	}
-	defer unmap()
-	if a.overwrite {
-		return a.holder.Put(ctx, a.key, data)
-	}
-	return a.holder.Create(ctx, a.key, data)
+	return spool(a.staging, write, func(data []byte) error {
+		if a.overwrite {
+			return a.holder.Put(ctx, a.key, data)
+		}
+		return a.holder.Create(ctx, a.key, data)
+	})
 }

@@ -19,22 +19,25 @@ import (
 	"github.com/gozarr/gozarr/metadata"
 )
 
-// Import makes a new array from a file, at the root of a store. Use [blobstore.Store.Sub] for a
-// place further down; groups above it are neither created nor consolidated again. The spec's
-// Shape and Type are replaced by the file's. With [array.AutoCompression], the compression is
-// that of [File.ChooseCompression].
+// Import makes a new array from a file, at the root of a store. The spec's Shape and Type are
+// replaced by the file's. With [array.AutoCompression], the compression is that of
+// [File.ChooseCompression].
+//
+// Use [blobstore.Store.Sub] for a place further down. Inside a hierarchy, whose root is found as
+// package rechunk finds it, the array gets the groups that are missing above it. If the spec has
+// no Format, it also gets the hierarchy's, provided that can express it.
 //
 // The array appears only when it is whole, and a failure leaves nothing behind. If the store
 // holds anything, or another import or copy is writing there, the error is [gozarr.ErrExists].
 func Import(ctx context.Context, f *File, st *blobstore.Store, spec array.Spec, opts ...Option) (*array.Array, error) {
 	o := applyOptions(opts)
 	spec.Shape, spec.Type = f.Shape(), f.typ
-	if spec.Compression == array.AutoCompression {
-		chosen, err := f.ChooseCompression(ctx, spec)
-		if err != nil {
-			return nil, err
-		}
-		spec.Compression = chosen
+	spec, err := inFormatAbove(ctx, st, spec)
+	if err == nil && spec.Compression == array.AutoCompression {
+		spec.Compression, err = f.ChooseCompression(ctx, spec)
+	}
+	if err != nil {
+		return nil, err
 	}
 	m, err := spec.Metadata()
 	if err != nil {
@@ -46,7 +49,37 @@ func Import(ctx context.Context, f *File, st *blobstore.Store, spec array.Spec, 
 	} else if err != nil {
 		return nil, err
 	}
+	o.warnAbove(ctx, st, m)
 	return array.FromMetadata(st, "", m, o.arrayOptions...)
+}
+
+// inFormatAbove gives a spec without a format that of the hierarchy that a store lies in.
+func inFormatAbove(ctx context.Context, st *blobstore.Store, spec array.Spec) (_ array.Spec, err error) {
+	if spec.Format != 0 {
+		return spec, nil
+	}
+	trial := spec
+	if trial.Compression == array.AutoCompression {
+		trial.Compression = ""
+	}
+	if trial.Format, err = staging.FormatAbove(ctx, st); err != nil {
+		return spec, err
+	}
+	if _, err := trial.Metadata(); err == nil {
+		spec.Format = trial.Format
+	}
+	return spec, nil
+}
+
+// warnAbove warns of the groups above a store that do not show the array at its root.
+func (o options) warnAbove(ctx context.Context, st *blobstore.Store, m *metadata.Array) {
+	if o.warn == nil {
+		return
+	}
+	warnings, _ := staging.WarningsAbove(ctx, st, metadata.Node{Array: m}, false) // It fails only if cancelled.
+	for _, w := range warnings {
+		o.warn(w)
+	}
 }
 
 // create claims the destination, writes the chunks, and publishes the metadata last.
@@ -74,6 +107,9 @@ func create(ctx context.Context, f *File, st *blobstore.Store, m *metadata.Array
 	err = write(ctx, f, a, nil, o, run.CheckAlone)
 	if err == nil {
 		err = commit(ctx)
+	}
+	if err == nil {
+		err = staging.CreateGroupsAbove(ctx, st, m.Format(), o.warn)
 	}
 	if err == nil {
 		err = node.Publish(ctx, st, "", metadata.Node{Array: m})

@@ -3,6 +3,7 @@ package npy
 import (
 	"slices"
 
+	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
 )
 
@@ -15,6 +16,7 @@ type options struct {
 	maxMemory    int
 	arrayOptions []array.Option
 	progress     func(done, total int64)
+	warn         func(gozarr.Warning) // nil if nobody is listening
 }
 
 func applyOptions(opts []Option) options {
@@ -49,3 +51,7 @@ func WithMaxMemory(bytes int) Option { return func(o *options) { o.maxMemory = m
 func WithProgress(report func(done, total int64)) Option {
 	return func(o *options) { o.progress = report }
 }
+
+// WithWarnings makes [Import] and [Append] call report with each warning about the groups above
+// the array, such as one that needs consolidating again.
+func WithWarnings(report func(gozarr.Warning)) Option { return func(o *options) { o.warn = report } }

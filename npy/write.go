@@ -50,7 +50,10 @@ func Append(ctx context.Context, f *File, a *array.Array, axis int, opts ...Opti
 	}
 	reserved := array.Region{Start: make([]int, len(want)), Shape: want}
 	reserved.Start[axis] = start
-	return start, write(ctx, f, a, reserved.Selectors(), applyOptions(opts), nil)
+	o := applyOptions(opts)
+	err = write(ctx, f, a, reserved.Selectors(), o, nil)
+	o.warnAbove(ctx, a.Store().Sub(a.Path()), a.Metadata())
+	return start, err
 }
 
 // Write replaces a selection of an array with a file's values, where nil selects all of it. The

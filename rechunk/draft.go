@@ -43,7 +43,7 @@ type draftTicket struct {
 //
 // The store must be empty, or hold only an unpublished draft. That draft is deleted, and its
 // workers fail at their next check. Anything else gives [gozarr.ErrExists]. Groups above the
-// store's root are neither created nor consolidated again.
+// store's root are created at the end, as for a copy, but not consolidated again.
 func BeginDraft(ctx context.Context, st *blobstore.Store, m *metadata.Array) (*Draft, error) {
 	if m == nil {
 		return nil, fmt.Errorf("%w: a draft needs an array's metadata", gozarr.ErrInvalid)
@@ -150,6 +150,9 @@ func (d *Draft) Check(ctx context.Context) (published bool, err error) {
 func (d *Draft) Publish(ctx context.Context) error {
 	root := metadata.Node{Array: d.metadata}
 	err := d.run.Check(ctx)
+	if err == nil {
+		err = staging.CreateGroupsAbove(ctx, d.st, d.metadata.Format(), nil)
+	}
 	if err == nil {
 		err = node.Publish(ctx, d.st, "", root)
 	}

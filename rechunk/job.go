@@ -28,6 +28,7 @@ type Job struct {
 	src, dst *blobstore.Store
 	run      staging.Run
 	progress func(Progress)
+	warn     func(gozarr.Warning)
 
 	budget  *array.Budget
 	buffers *buffers
@@ -68,8 +69,9 @@ func (p *Plan) Join(src, dst *blobstore.Store, id string, opts ...Option) (*Job,
 			slots = max(slots, st.MaxRequests())
 		}
 	}
+	o := applyOptions(opts)
 	return &Job{
-		plan: p, src: src, dst: dst, run: run, progress: applyOptions(opts).progress,
+		plan: p, src: src, dst: dst, run: run, progress: o.progress, warn: o.warn,
 		budget:  array.NewBudget(array.Limits{Bytes: p.memory.InFlight}),
 		buffers: newBuffers(p.memory.Blocks),
 		slots:   semaphore.NewWeighted(int64(slots)),
@@ -110,6 +112,10 @@ func (j *Job) publish(ctx context.Context) error {
 		return err
 	}
 	if err := j.requireComplete(ctx, len(j.stages)-1); err != nil {
+		return err
+	}
+	// These come first, since a copy that is published is not resumed.
+	if err := staging.CreateGroupsAbove(ctx, j.dst, j.plan.nodes[0].copy.Format(), j.warn); err != nil {
 		return err
 	}
 	for _, level := range j.plan.deepestFirst() {

@@ -4,21 +4,24 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/node/address"
 	"github.com/gozarr/gozarr/internal/staging"
 )
 
-// checkApart refuses a destination inside the source, or the reverse. Any node of the source
+// checkApart refuses a destination inside the source, or the reverse. Any folder of the source
 // may be a symbolic link to somewhere else, so each is looked at.
 func (p *Plan) checkApart(src, dst *blobstore.Store, overwrite bool) error {
-	for _, n := range p.nodes {
-		from, to := src.Sub(n.Path).URL(), dst.URL()
+	for _, folder := range p.folders() {
+		from, to := src.Sub(folder).URL(), dst.URL()
 		switch inside, around := holds(from, to, overwrite), holds(to, from, overwrite); {
 		case src == dst || inside && around:
 			return fmt.Errorf("%w: the source %s is the destination", gozarr.ErrInvalid, from)
@@ -32,6 +35,20 @@ func (p *Plan) checkApart(src, dst *blobstore.Store, overwrite bool) error {
 		}
 	}
 	return nil
+}
+
+// folders returns the paths of the nodes, the root first, and of the folders that hold files.
+func (p *Plan) folders() []string {
+	folders := map[string]bool{}
+	for _, n := range p.nodes {
+		folders[n.Path] = true
+		for _, f := range n.Files {
+			for _, above := range node.Ancestors(f.Key) {
+				folders[above] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(folders))
 }
 
 // checkLinks refuses to overwrite a folder or an archive that any file of the source is a

@@ -17,12 +17,14 @@ import (
 
 // A Plan is a copy cut into stages of tasks. The tasks of a stage are independent and can
 // be repeated; each stage needs the one before. A plan is immutable, holds no address or
-// credential, and can be sent elsewhere as JSON. Its size is that of the source's metadata,
-// however large the arrays are, and a source and a [Spec] give the same plan on any machine.
+// credential, and can be sent elsewhere as JSON. Its size is that of the source's metadata
+// and of the names of its files, however large the arrays are, and a source and a [Spec] give the
+// same plan on any machine.
 type Plan struct {
 	memory memory
 	nodes  []*plannedNode // sorted by path, so the root is first
 	stages [][]*pass
+	files  fileTasks
 	chosen map[string]string // by path; only a report, since the nodes have the codecs
 }
 
@@ -38,6 +40,9 @@ type plannedNode struct {
 	Undecoded bool         `json:"undecoded,omitempty"`
 	ItemBytes int          `json:"item_bytes,omitempty"`
 	Hops      []plannedHop `json:"hops,omitempty"` // none for a group or an empty array
+
+	// Files are those of a group, by their keys in the source.
+	Files []plannedFile `json:"files,omitempty"`
 
 	// Warnings travel with a plan, but are no part of what makes two copies the same.
 	Warnings []gozarr.Warning `json:"warnings,omitempty"`
@@ -66,9 +71,9 @@ func (n *plannedNode) wrap(err error) error {
 
 // NewPlan plans a copy of the array or the group at the root of src. It refuses a layout
 // that is invalid or that the format cannot express, and a memory budget that is too small,
-// naming the least that works. It reads the metadata, and a few chunks of an array of a
-// variable-length type, to learn how large its elements are. With [array.AutoCompression] it
-// also reads a sample of every array.
+// naming the least that works. It reads the metadata and lists the source, and reads a few chunks
+// of an array of a variable-length type, to learn how large its elements are. With
+// [array.AutoCompression] it also reads a sample of every array.
 func NewPlan(ctx context.Context, src *blobstore.Store, spec Spec) (*Plan, error) {
 	nodes, err := readSource(ctx, src)
 	if err != nil {
@@ -99,6 +104,9 @@ func NewPlan(ctx context.Context, src *blobstore.Store, spec Spec) (*Plan, error
 	}
 	for _, n := range nodes {
 		n.planHops(p.memory)
+	}
+	if err := warnOfStrays(ctx, src, nodes); err != nil {
+		return nil, err
 	}
 	if err := p.cutIntoTasks(); err != nil {
 		return nil, err
@@ -148,7 +156,7 @@ func (n *plannedNode) planHops(m memory) {
 
 // cutIntoTasks derives the stages from the nodes. Hop i of every array is in stage i.
 func (p *Plan) cutIntoTasks() error {
-	p.stages = make([][]*pass, 1)
+	p.stages, p.files = make([][]*pass, 1), fileTasks{}
 	for index, n := range p.nodes {
 		n.index = index
 		in := n.source.Array
@@ -169,10 +177,14 @@ func (p *Plan) cutIntoTasks() error {
 			p.stages[i], in = append(p.stages[i], next), out
 		}
 	}
+	p.files = cutFiles(p.nodes, p.tasks(0))
 	return nil
 }
 
 func (p *Plan) tasks(stage int) int {
+	if stage == 0 && p.files.tasks.len() > 0 {
+		return p.files.tasks.to
+	}
 	if passes := p.stages[stage]; len(passes) > 0 {
 		return passes[len(passes)-1].tasks.to
 	}
@@ -181,6 +193,9 @@ func (p *Plan) tasks(stage int) int {
 
 func (p *Plan) bytes(stage int, tasks stretch) int {
 	total := 0
+	if stage == 0 {
+		total = p.files.bytes(tasks)
+	}
 	for _, pass := range p.stages[stage] {
 		total = shapes.Add(total, pass.bytes(tasks))
 	}
@@ -231,7 +246,8 @@ func (p *Plan) Warnings() []gozarr.Warning {
 	return all
 }
 
-// A Stage is a set of tasks, numbered from 0, that can run in any order and at once.
+// A Stage is a set of tasks, numbered from 0, that can run in any order and at once. Those of the
+// first stage that belong to no pass copy [Plan.Files].
 type Stage struct {
 	Tasks  int
 	Passes []Pass

@@ -90,7 +90,7 @@ func (n *plannedNode) consistent() bool {
 		return from == to && len(n.Hops) == 0
 	}
 	shape := from.Shape()
-	if n.Consolidated || !slices.Equal(shape, to.Shape()) || n.ItemBytes < max(1, from.Type().Size()) ||
+	if n.Consolidated || len(n.Files) > 0 || !slices.Equal(shape, to.Shape()) || n.ItemBytes < max(1, from.Type().Size()) ||
 		slices.Contains(shape, 0) != (len(n.Hops) == 0) || n.Undecoded && len(n.Hops) > 1 {
 		return false
 	}

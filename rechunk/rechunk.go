@@ -12,7 +12,9 @@
 // themselves.
 //
 // The node to copy is at the root of its store, and so is the copy. Use
-// [blobstore.Store.Sub] for a node further down.
+// [blobstore.Store.Sub] for a node further down. A copy that lies inside a hierarchy gets the
+// groups that are missing above it. The root of that hierarchy is the nearest folder named
+// like "a.zarr", or else the nearest group, or else the root of a zip archive.
 package rechunk
 
 import (
@@ -75,7 +77,8 @@ func WithOverwrite() Option { return func(o *options) { o.overwrite = true } }
 // WithProgress calls report after each task. Calls for one share do not overlap.
 func WithProgress(report func(Progress)) Option { return func(o *options) { o.progress = report } }
 
-// WithWarnings calls report with each of [Plan.Warnings] when a copy starts or resumes.
+// WithWarnings calls report with each of [Plan.Warnings] when a copy starts or resumes, and with
+// any about the groups above the destination, such as one that needs consolidating again.
 func WithWarnings(report func(gozarr.Warning)) Option {
 	return func(o *options) {
 		if report != nil {

@@ -79,7 +79,10 @@ func (s *shareRun) run(ctx context.Context) error {
 				}
 			}
 		}
-		return nil
+		if s.stage > 0 {
+			return nil
+		}
+		return s.startFiles(ctx, unfinished)
 	})
 	err = s.group.Wait()
 	s.job.remember(s.stage, s.marked)
@@ -150,13 +153,18 @@ func (s *shareRun) startTask(ctx context.Context, p *pass, answersFor, blocks st
 }
 
 func (s *shareRun) finish(ctx context.Context, p *pass, tasks stretch) error {
+	return s.record(ctx, tasks, p.bytes(tasks))
+}
+
+// record marks tasks as finished, and reports the bytes that they moved.
+func (s *shareRun) record(ctx context.Context, tasks stretch, bytes int) error {
 	if err := s.job.mark(ctx, s.stage, tasks); err != nil {
 		return err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.marked = append(s.marked, tasks)
-	s.progress.Done = min(shapes.Add(s.progress.Done, p.bytes(tasks)), s.progress.Total)
+	s.progress.Done = min(shapes.Add(s.progress.Done, bytes), s.progress.Total)
 	s.job.progress(s.progress)
 	return nil
 }

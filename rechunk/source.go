@@ -11,12 +11,13 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/group"
+	"github.com/gozarr/gozarr/internal/convention"
 	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/node/tree"
 	"github.com/gozarr/gozarr/metadata"
 )
 
-// readSource returns every node of a store, sorted by path.
+// readSource returns every node of a store, sorted by path, and each group with its files.
 //
 // Consolidated metadata may be stale, so it is believed only where there is nothing better:
 // where listing fails or finds no node, and in a dataset, whose commits are made there.
@@ -33,7 +34,7 @@ func readSource(ctx context.Context, src *blobstore.Store) ([]*plannedNode, erro
 		return nil, err
 	}
 	slices.SortFunc(w.nodes, func(a, b *plannedNode) int { return strings.Compare(a.Path, b.Path) })
-	return w.nodes, nil
+	return w.nodes, findFiles(ctx, src, w.nodes)
 }
 
 type walk struct {
@@ -50,9 +51,11 @@ func (w *walk) add(path string, n metadata.Node, dataset bool) {
 	w.nodes = append(w.nodes, planned)
 }
 
+// isDataset reports whether a group's convention commits in its consolidated metadata, and stores
+// every chunk.
 func isDataset(g *metadata.Group) bool {
-	_, ok := g.Attributes().Raw(node.DatasetAttribute)
-	return ok
+	objects := convention.Known.Objects(metadata.Node{Group: g})
+	return objects.CommitsInRoot && objects.EveryChunk
 }
 
 // addGroup adds a group and all beneath it. stored is nil for a folder without a document.

@@ -20,9 +20,23 @@ import (
 	"github.com/gozarr/gozarr/internal/wording"
 )
 
-// Check returns the error that [Plan.Start] would refuse with. It changes nothing.
+// Check returns the error that [Plan.Start] would refuse with. It changes nothing. If
+// there is none, [WithWarnings] hears what it would hear from Start.
 func (p *Plan) Check(ctx context.Context, src, dst *blobstore.Store, opts ...Option) error {
-	_, _, err := p.inspect(ctx, src, dst, applyOptions(opts))
+	o := applyOptions(opts)
+	if _, _, err := p.inspect(ctx, src, dst, o); err != nil {
+		return err
+	}
+	return p.warn(ctx, dst, o)
+}
+
+// warn reports the plan's warnings, and then those about the groups above the destination.
+func (p *Plan) warn(ctx context.Context, dst *blobstore.Store, o options) error {
+	root := p.nodes[0].copy
+	above, err := staging.WarningsAbove(ctx, dst, root, root.Group != nil)
+	for _, w := range append(p.Warnings(), above...) {
+		o.warn(w)
+	}
 	return err
 }
 
@@ -62,8 +76,8 @@ func (p *Plan) Start(ctx context.Context, src, dst *blobstore.Store, opts ...Opt
 	for _, path := range slices.Sorted(maps.Keys(p.chosen)) {
 		o.chosen(path, p.chosen[path])
 	}
-	for _, w := range p.Warnings() {
-		o.warn(w)
+	if err := p.warn(ctx, dst, o); err != nil {
+		return nil, err
 	}
 	return job, nil
 }
@@ -109,6 +123,9 @@ func (p *Plan) inspect(ctx context.Context, src, dst *blobstore.Store, o options
 	paths := []string{node.CopyFolder}
 	for _, n := range p.nodes {
 		paths = append(paths, n.Path)
+		for _, f := range n.Files {
+			paths = append(paths, f.Key)
+		}
 	}
 	if err := node.CheckApart(ctx, dst, paths); err != nil {
 		return want, state, err
@@ -167,7 +184,7 @@ func sameCopy(dst *blobstore.Store, have, want staging.Claim) error {
 	case have.Source != want.Source:
 		difference = "of " + have.Source
 	case have.Plan != want.Plan:
-		difference = "with another layout or memory budget, with other codecs, or of a source whose metadata has changed"
+		difference = "with another layout or memory budget, with other codecs, or of a source whose metadata has changed or that has other files"
 	case have.Sample != want.Sample:
 		difference = "of a source whose chunks have changed"
 	default:

@@ -75,11 +75,17 @@ func (c *copying) run(cmd *cobra.Command, srcURL, dstURL string) (err error) {
 	if err != nil {
 		return err
 	}
-	opts := []rechunk.Option{rechunk.WithWarnings(c.warn)}
+	report := describePlan(plan)
+	opts := []rechunk.Option{rechunk.WithWarnings(func(w gozarr.Warning) {
+		report.Warnings = append(report.Warnings, w)
+		// A plan on a terminal shows its warnings already.
+		if !c.dryRun || *c.json || c.columns == 0 {
+			c.warn(w)
+		}
+	})}
 	if c.overwrite {
 		opts = append(opts, rechunk.WithOverwrite())
 	}
-	report := describePlan(plan)
 	if !*c.json {
 		opts = append(opts, rechunk.WithChosenCompression(func(path, _ string) { c.notef("%s", report.describeChoice(path)) }))
 	}
@@ -96,12 +102,6 @@ func (c *copying) run(cmd *cobra.Command, srcURL, dstURL string) (err error) {
 		return err
 	}
 	c.bar.Close()
-	// A plan on a terminal shows its warnings already.
-	if c.dryRun && (*c.json || c.columns == 0) {
-		for _, w := range report.Warnings {
-			c.warn(w)
-		}
-	}
 	if *c.json {
 		return c.printJSON(report)
 	}

@@ -17,6 +17,8 @@ import (
 type planReport struct {
 	MaxMemory int           `json:"max_memory"`
 	Stages    []stageReport `json:"stages"`
+	// Files are copied as they are, in the first stage.
+	Files []fileReport `json:"files,omitempty"`
 	// Codecs has what --codec auto came to, by the path of the array.
 	Codecs map[string]string `json:"codecs,omitempty"`
 	// NoChecksum has the paths, in order, for which that choice has no checksum.
@@ -27,6 +29,11 @@ type planReport struct {
 func (r planReport) describeChoice(path string) string {
 	_, noChecksum := slices.BinarySearch(r.NoChecksum, path)
 	return describeChoice(path, r.Codecs[path], noChecksum)
+}
+
+type fileReport struct {
+	Key  string `json:"key"`
+	Size int64  `json:"size"`
 }
 
 type stageReport struct {
@@ -48,7 +55,7 @@ type passReport struct {
 }
 
 func describePlan(plan *rechunk.Plan) planReport {
-	report := planReport{MaxMemory: plan.MaxMemory(), Codecs: plan.ChosenCompression(), Warnings: append([]gozarr.Warning{}, plan.Warnings()...)}
+	report := planReport{MaxMemory: plan.MaxMemory(), Codecs: plan.ChosenCompression(), Warnings: []gozarr.Warning{}}
 	for _, stage := range plan.Stages() {
 		passes := []passReport{}
 		for _, p := range stage.Passes {
@@ -62,6 +69,9 @@ func describePlan(plan *rechunk.Plan) planReport {
 			})
 		}
 		report.Stages = append(report.Stages, stageReport{stage.Tasks, passes})
+	}
+	for _, f := range plan.Files() {
+		report.Files = append(report.Files, fileReport(f))
 	}
 	slices.Sort(report.NoChecksum)
 	return report
@@ -88,6 +98,24 @@ func (a *app) printPlan(report planReport) {
 			}
 			a.printf("    from  %s\n    to    %s\n    how   %s\n", render.Escape(p.From), render.Escape(p.To), how)
 		}
+		if i == 0 && len(report.Files) > 0 {
+			a.printFiles(report.Files)
+		}
+	}
+}
+
+func (a *app) printFiles(files []fileReport) {
+	const named = 5
+	var total int64
+	for _, f := range files {
+		total += f.Size
+	}
+	a.printf("  %s, %s, as stored\n", wording.Count(len(files), "file"), wording.Size(total))
+	for _, f := range files[:min(len(files), named)] {
+		a.printf("    %s\n", render.Escape(f.Key))
+	}
+	if len(files) > named {
+		a.printf("    ...\n")
 	}
 }
 

@@ -34,6 +34,8 @@ func newImportCommand(a *app) *cobra.Command {
 		Long: `Make an array from a .npy file, in bounded memory. The array appears only when it
 is whole. A URL that ends in .zip is a new archive. The file - is stdin.
 --codec auto tries a few lossless codecs on a sample, and prints the one it picks.
+Inside a hierarchy, as at a.zarr/train/image, the array gets the groups above it,
+and by default the hierarchy's version of Zarr.
 
 --append and --select write into an existing array, whose data type must be the
 file's. Any number of appenders may run at once.`,
@@ -62,7 +64,7 @@ file's. Any number of appenders may run at once.`,
 		}
 		defer file.Close()
 		bar := a.startProgress("importing", int64(shapes.Count(file.Shape())*file.Type().Size()), progress.Bytes)
-		opts := []npy.Option{npy.WithProgress(bar.Report)}
+		opts := []npy.Option{npy.WithProgress(bar.Report), npy.WithWarnings(a.warn)}
 		if f.intoExisting {
 			return onStore(func(ctx context.Context, st *blobstore.Store) error { return a.importInto(ctx, st, file, &f, opts) })(cmd, args[1:])
 		}
@@ -130,7 +132,7 @@ func (a *app) importNew(ctx context.Context, address string, file *npy.File, f *
 		return withoutFlagAdvice(err)
 	}
 	if auto {
-		a.notef("%s", describeChoice("", spec.Compression, lacksChecksum(spec.Compression, spec.Format)))
+		a.notef("%s", describeChoice("", spec.Compression, lacksChecksum(spec.Compression, arr.Metadata().Format())))
 	}
 	a.reportf("imported %s %s, %s", arr.Type(), wording.Shape(arr.Shape()), layoutSummary(arr.Chunks(), arr.Shards()))
 	return nil

@@ -140,19 +140,48 @@ func holdsForeign(dir, key string) error {
 // chunkName matches the last part of a chunk's key in any encoding.
 var chunkName = regexp.MustCompile(`^(c|[0-9]+)(\.[0-9]+)*$`)
 
-// checkUnfinishedCopy refuses anything but scratch, documents and chunks. A copy writes
-// its metadata last, so chunks can be told only by their names.
+// checkUnfinishedCopy refuses anything but scratch, documents, chunks and the files that the copy
+// has announced. A copy writes its metadata last, so chunks can be told only by their names.
 func checkUnfinishedCopy(ctx context.Context, st *blobstore.Store, dir string) error {
+	announced, err := announcedFiles(ctx, st, dir)
+	if err != nil {
+		return err
+	}
 	for entry, err := range st.List(ctx, dir) {
 		if err != nil {
 			return err
 		}
-		name, scratch := path.Base(entry.Key), strings.Contains("/"+Relative(dir, entry.Key), "/"+CopyFolder+"/")
-		if !scratch && !IsDocument(name) && name != deleteMarker && !chunkName.MatchString(name) {
+		relative := Relative(dir, entry.Key)
+		name, scratch := path.Base(entry.Key), strings.Contains("/"+relative, "/"+CopyFolder+"/")
+		if scratch || IsDocument(name) || name == deleteMarker || chunkName.MatchString(name) || announced[relative] {
+			continue
+		}
+		// A copy that is still running may have announced more by now.
+		if announced, err = announcedFiles(ctx, st, dir); err != nil {
+			return err
+		} else if !announced[relative] {
 			return holdsForeign(dir, entry.Key)
 		}
 	}
 	return nil
+}
+
+// announcedFiles returns the keys that an unfinished copy has listed under [CopyFiles].
+func announcedFiles(ctx context.Context, st *blobstore.Store, dir string) (map[string]bool, error) {
+	announced := map[string]bool{}
+	for entry, err := range st.List(ctx, Key(dir, CopyFolder)) {
+		var list []byte
+		if err == nil && path.Base(path.Dir(entry.Key)) == CopyFiles {
+			list, err = Read(ctx, st, entry.Key)
+		}
+		if err != nil {
+			return nil, err
+		}
+		for key := range strings.SplitSeq(string(list), "\x00") {
+			announced[key] = true
+		}
+	}
+	return announced, nil
 }
 
 // removeLink removes a symbolic link to a folder, so that nothing is deleted through

@@ -23,6 +23,13 @@ const (
 	deleteMarker = "__gozarr_deleting"
 )
 
+// CopyFiles names the folder, in the scratch of a copy, whose objects list the files that the copy
+// writes. Each has keys relative to the copy, with a zero byte after every one.
+const CopyFiles = "files"
+
+// IsScratch reports whether name is that of the state of an unfinished copy or deletion.
+func IsScratch(name string) bool { return name == CopyFolder || name == deleteMarker }
+
 // A Folder is what lies directly in a path.
 type Folder struct {
 	// Children are the names of its folders, sorted.

@@ -26,6 +26,9 @@ const DatasetAttribute = "gozarr_dataset"
 // ownDocuments each make a node exist. Of several, the first counts.
 var ownDocuments = []string{ZarrJSON, Zarray, Zgroup}
 
+// MakesNode reports whether name is that of a document that makes its folder a node.
+func MakesNode(name string) bool { return slices.Contains(ownDocuments, name) }
+
 // IsDocument reports whether name is that of a metadata document.
 func IsDocument(name string) bool {
 	return slices.Contains(ownDocuments, name) || name == Zattrs || name == Zmetadata

@@ -85,7 +85,11 @@ func CheckBucketAbove(ctx context.Context, dst *blobstore.Store, rootURL string)
 func checkAncestor(ctx context.Context, above, dst *blobstore.Store) (found bool, _ error) {
 	n, _ := node.Load(ctx, above, "")
 	if n.Array != nil {
-		return true, fmt.Errorf("%w: the destination %s is inside the array %s, and only a group can hold other nodes", gozarr.ErrInvalid, dst.URL(), above.URL())
+		return true, insideArray(dst, above)
 	}
 	return n.Group != nil, ctx.Err()
+}
+
+func insideArray(dst, above *blobstore.Store) error {
+	return fmt.Errorf("%w: the destination %s is inside the array %s, and only a group can hold other nodes", gozarr.ErrInvalid, dst.URL(), above.URL())
 }

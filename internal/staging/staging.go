@@ -18,6 +18,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/gozarr/gozarr"
@@ -182,6 +183,12 @@ func (r Run) folder() string { return runsKey + "/" + r.id }
 
 // Key returns the key of a piece of the run's scratch.
 func (r Run) Key(name string) string { return node.Key(r.folder(), name) }
+
+// AnnounceFiles records the keys of some files before they are written, so that the unfinished
+// destination can be overwritten although they look like anybody's. Each batch has its own number.
+func (r Run) AnnounceFiles(ctx context.Context, batch int, keys []string) error {
+	return r.st.Put(ctx, r.Key(node.CopyFiles+"/"+strconv.Itoa(batch)), []byte(strings.Join(keys, "\x00")+"\x00"))
+}
 
 // Claim returns the claim that began the run. Pass an error on to [Run.Settle].
 func (r Run) Claim(ctx context.Context) (Claim, error) {

@@ -49,7 +49,7 @@ func (r Reconciliation) Stale() ([]string, error) {
 		switch {
 		case own.Implicit && errors.Is(err, gozarr.ErrNotFound): // Writers differ on listing these.
 		case errors.Is(own.Err, gozarr.ErrUnsupported) && errors.Is(err, gozarr.ErrUnsupported):
-		case own.Err != nil || err != nil || !sameNode(own.Node, copied):
+		case own.Err != nil || err != nil || !SameNode(own.Node, copied):
 			stale = append(stale, relative)
 		}
 	}

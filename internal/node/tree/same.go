@@ -9,8 +9,8 @@ import (
 	"github.com/gozarr/gozarr/metadata"
 )
 
-// sameNode compares by meaning, since other writers respell what they consolidate.
-func sameNode(a, b metadata.Node) bool {
+// SameNode compares by meaning, since other writers respell what they consolidate.
+func SameNode(a, b metadata.Node) bool {
 	if a.Format() != b.Format() || (a.Array == nil) != (b.Array == nil) || !SameAttributes(a.Attributes(), b.Attributes()) {
 		return false
 	}
