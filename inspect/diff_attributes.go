@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/convention/xarray"
 	"github.com/gozarr/gozarr/internal/jsondoc"
 	"github.com/gozarr/gozarr/internal/node/tree"
 	"github.com/gozarr/gozarr/metadata"
@@ -40,14 +42,25 @@ func dimensionNames(m *metadata.Array) []string {
 // userAttributes gives an array's attributes as v3 has them, if the other side is in v3:
 // there a v2 fill value may be _FillValue. Dimension names are compared apart.
 func userAttributes(n metadata.Node, otherFormat int) metadata.Attributes {
-	if n.Array == nil || n.Format() != 2 {
+	if n.Array == nil || n.Format() == 3 && otherFormat == 3 {
 		return n.Attributes()
 	}
 	if spec, err := n.Array.Spec().ToFormat(3); err == nil && otherFormat == 3 {
-		return spec.Attributes
+		return withoutNaNMask(spec.Attributes, spec.Type)
+	}
+	if n.Format() == 3 {
+		return withoutNaNMask(n.Attributes(), n.Array.Type())
 	}
 	if n.Array.DimensionNames() != nil {
 		return n.Attributes().Without("_ARRAY_DIMENSIONS")
 	}
 	return n.Attributes()
+}
+
+// withoutNaNMask drops a _FillValue of NaN. It masks nothing, and comes or goes with a change of version.
+func withoutNaNMask(attributes metadata.Attributes, t dtype.Type) metadata.Attributes {
+	if raw, _ := attributes.Raw(xarray.FillValue); xarray.IsNaN(xarray.ExactMask(jsondoc.Value(raw), t)) {
+		return attributes.Without(xarray.FillValue)
+	}
+	return attributes
 }

@@ -38,6 +38,12 @@ func (m *Array) fillIsNull() bool {
 	return v.IsNull() || v.IsEmpty() && m.dataType.Numeric()
 }
 
+// fillIsPlaceholder reports whether an xarray variable of text has the fill value 0, which
+// zarr-python 2 gave every array. It reads as "", but spelled so it would mask every empty text.
+func (m *Array) fillIsPlaceholder() bool {
+	return m.format == 2 && xarray.IsText(m.dataType) && string(m.doc.Get("fill_value")) == "0" && m.DimensionNames() != nil
+}
+
 // nullFill returns what an absent chunk holds if the fill value is null. The specification leaves
 // that open, but zarr-python leaves out chunks of this value, and so it is what they held.
 func nullFill(t dtype.Type) dtype.Value {

@@ -49,6 +49,7 @@ func TestPlainTextFills(t *testing.T) {
 		{">S1", `""`, netCDFMark, "", false},
 		// netCDF's pure Zarr mode.
 		{"|S128", `"none"`, `"_FillValue":"none"`, "none", false},
+		{"|S128", `"none"`, `"_FillValue":"changed since",` + netCDFMark, "none", false},
 		// What the first release made of netCDF's arrays when it rechunked them.
 		{"|S128", `"bi9h"`, `"_FillValue":"n/a",` + netCDFMark, "n/a", false},
 		// Other writers.

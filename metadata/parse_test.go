@@ -185,6 +185,8 @@ func FuzzParse(f *testing.F) {
 		f.Add([]byte(v2(c.v2)), []byte("{}"))
 		f.Add([]byte(v3(c.v3)), []byte("null"))
 	}
+	f.Add([]byte(v2(`"dtype":">S1","fill_value":7`)), []byte(`{"_FillValue":7,`+netCDFMark+`}`))
+	f.Add([]byte(v2(`"dtype":"|S8","fill_value":"none"`)), []byte(`{"_FillValue":"none"}`))
 	f.Add([]byte(inlineGroup), []byte("{}"))
 	f.Add([]byte(zmetadata), []byte("{}"))
 	f.Fuzz(func(t *testing.T, doc, zattrs []byte) {

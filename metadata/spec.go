@@ -47,7 +47,7 @@ func (m *Array) Spec() ArraySpec {
 		Format: m.format, Shape: m.Shape(), Type: m.dataType, ByteOrder: m.order, Grid: m.Grid(), KeyEncoding: m.keys,
 		Codecs: m.Codecs(), Attributes: m.attributes, DimensionNames: m.DimensionNames(), origin: m,
 	}
-	if m.HasFill() {
+	if m.HasFill() && !m.fillIsPlaceholder() {
 		s.Fill = m.fill
 	}
 	if m.format == 3 {

@@ -20,11 +20,11 @@ func (xarrayMasks) Convert(c *Conversion) error {
 	if from == nil || !isVariable(c) {
 		return nil
 	}
+	if from.Format() == 3 && c.To.Format() == 2 && !keepsMasks(from, c.To.Array) {
+		refill(c)
+	}
+	warnOfMasks(c)
 	if from.Format() != c.To.Format() {
-		if !keepsMasks(from, c.To.Array) && c.To.Format() == 2 {
-			refill(c)
-		}
-		warnOfMasks(c)
 		warnOfAttributes(c)
 	}
 	if fill, missing, found := variableOf(c.To.Array).Conflict(); found {
@@ -50,11 +50,11 @@ func attribute(m *metadata.Array, name string) jsondoc.Value {
 
 func variableOf(m *metadata.Array) xarray.Variable {
 	v := xarray.Variable{
-		Format: m.Format(), Type: m.Type(),
+		Format: m.Format(), Type: m.Type(), Fill: m.Spec().Fill,
 		FillValue: attribute(m, xarray.FillValue), MissingValue: attribute(m, xarray.MissingValue),
 	}
-	if m.HasFill() {
-		v.Fill = m.Fill()
+	if m.HasFill() && v.Fill.Type() != v.Type && v.Type == dtype.String {
+		v.Fill, _ = dtype.ValueOf(dtype.String, "0") // zarr-python 2's default, as zarr-python 3 reads it.
 	}
 	return v
 }
@@ -124,6 +124,8 @@ func warnOfMasks(c *Conversion) {
 	}
 	reason := "Zarr v3 has no mask for this data type that xarray reads"
 	switch t := c.To.Array.Type(); {
+	case c.From.Array.HasFill() && c.From.Array.Spec().Fill.Type() != t:
+		reason = "the source's fill value is the number 0, which is no text"
 	case c.To.Format() == 2:
 		reason = "in Zarr v2 the fill value is a mask, and another fill value would need every absent chunk to be stored"
 	case t.Numeric() || xarray.IsText(t):

@@ -19,17 +19,18 @@ func FillIsPlain(zarray, zattrs jsondoc.Object) bool {
 	fill, attribute := zarray.Get("fill_value"), zattrs.Get(xarray.FillValue)
 	text, isText := fill.Text()
 	netCDF := Mark(zarray, zattrs) != nil || IsChar(zarray)
-	switch {
-	case fill.IsEmpty():
+	decoded, err := base64.StdEncoding.DecodeString(text)
+	if fill.IsEmpty() {
 		return false
-	case attribute == nil:
-		return netCDF && isText
-	case !jsondoc.Same(fill, attribute):
-		return false // netCDF repeats the fill value there, so another program has respelled it.
+	}
+	// netCDF repeats the fill value in that attribute. Programs that follow the specification may
+	// have turned one of the two into base64 since.
+	if attribute == nil || !jsondoc.Same(fill, attribute) {
+		repeated, ok := attribute.Text()
+		return netCDF && isText && (!ok || err != nil || repeated != string(decoded))
 	}
 	// In its pure Zarr mode netCDF leaves no mark but that attribute. A few other writers repeat
 	// base64 there, which shows by its padding, or by decoding to printable text.
-	decoded, err := base64.StdEncoding.DecodeString(text)
 	unprintable := func(r rune) bool { return r < ' ' || r > '~' }
 	return netCDF || isText && (err != nil || !strings.HasSuffix(text, "=") && bytes.ContainsFunc(decoded, unprintable))
 }
