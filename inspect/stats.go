@@ -28,9 +28,13 @@ type Stats struct {
 
 // Summarize reads a selection of an array once, where nil selects all of it. The array must hold
 // booleans, real numbers or times. Values are taken as stored: the fill value counts, and no
-// attribute scales them.
+// attribute scales them. See [SummarizeDecoded].
 func Summarize(ctx context.Context, a *array.Array, sel []array.Selector, opts ...Option) (Stats, error) {
-	o := applyOptions(opts)
+	return summarize(ctx, a, sel, applyOptions(opts), newSummary)
+}
+
+// summarize adds a selection to the summary that start gives for the array's data type.
+func summarize(ctx context.Context, a *array.Array, sel []array.Selector, o options, start func(dtype.Type) (summary, error)) (Stats, error) {
 	s, err := selectFrom(a, sel)
 	if err != nil {
 		return Stats{}, err
@@ -39,7 +43,7 @@ func Summarize(ctx context.Context, a *array.Array, sel []array.Selector, opts .
 		return Stats{}, fmt.Errorf("%w: shape %s has more values than the limit of %d; select less",
 			gozarr.ErrTooLarge, wording.Shape(s.InResult(whole).Shape), math.MaxInt-1)
 	}
-	summary, err := newSummary(a.Type())
+	summary, err := start(a.Type())
 	if err != nil {
 		return Stats{}, err
 	}

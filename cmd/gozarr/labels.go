@@ -101,7 +101,7 @@ func (f *viewFlags) openVariable(ctx context.Context, st, parent *blobstore.Stor
 			}
 		}
 	}
-	arr, err := openArray(ctx, st)
+	arr, err := array.Open(ctx, st, "")
 	if err != nil {
 		return nil, err
 	}

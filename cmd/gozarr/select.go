@@ -51,14 +51,9 @@ func (v view) close() {
 	}
 }
 
-// openArray opens the array at the root of a store. Of a group, the error names the arrays in it.
-func openArray(ctx context.Context, st *blobstore.Store) (*array.Array, error) {
-	return array.Open(ctx, st, "")
-}
-
 // open selects from the array at the root of a store.
 func (s *selection) open(ctx context.Context, st *blobstore.Store) (view, error) {
-	arr, err := openArray(ctx, st)
+	arr, err := array.Open(ctx, st, "")
 	if err == nil {
 		err = arr.Supported()
 	}
@@ -74,7 +69,7 @@ func (v view) bytes() int64 {
 	return int64(shapes.Mul(shapes.Count(v.shape), shapes.Width(v.array.Type())))
 }
 
-// sample reads the given positions along each axis of the view's shape. Nil reads all.
+// sample reads the given positions along the first axes of the view's shape, and all of the others.
 func (v view) sample(ctx context.Context, positions [][]int) (dtype.Buffer, error) {
 	picks, err := v.array.Resolve(v.selectors...)
 	if err != nil {
@@ -82,7 +77,7 @@ func (v view) sample(ctx context.Context, positions [][]int) (dtype.Buffer, erro
 	}
 	sel := make([]array.Selector, len(picks))
 	for axis, pick := range picks {
-		if positions == nil || pick.Dropped {
+		if len(positions) == 0 || pick.Dropped {
 			sel[axis] = pick.Selector()
 			continue
 		}

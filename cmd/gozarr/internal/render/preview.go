@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/shapes"
 )
 
@@ -47,24 +46,29 @@ func Corners(shape []int) [][]int {
 }
 
 // Preview lays elements out for a terminal, in brackets and aligned as NumPy does.
-// They are the [Corners] of the shape, or all of it if those are nil.
-func Preview(values dtype.Buffer, shape []int, corners [][]int, columns int) string {
-	if slices.Contains(shape, 0) {
-		return "[]\n"
+// The pieces hold the [Corners] of the shape, or all of it if those are nil.
+func Preview(v Values, corners [][]int, columns int) (string, error) {
+	if slices.Contains(v.Shape, 0) {
+		return "[]\n", nil
 	}
-	p := preview{shape: shape, corners: corners, columns: columns}
-	for i := range values.Len() {
-		cell := string(AppendText(nil, values, i))
-		if corners != nil {
-			cell = Shorten(cell, maxCellWidth)
+	p, element := preview{shape: v.Shape, corners: corners, columns: columns}, v.unlessSpelled(AppendText)
+	for piece, err := range v.Pieces {
+		if err != nil {
+			return "", err
 		}
-		p.cells = append(p.cells, cell)
+		for i := range piece.Len() {
+			cell := string(element(nil, piece, i))
+			if corners != nil {
+				cell = Shorten(cell, maxCellWidth)
+			}
+			p.cells = append(p.cells, cell)
+		}
 	}
-	if values.Type.Numeric() {
+	if v.Type.Numeric() {
 		align(p.cells)
 	}
 	p.block(0)
-	return p.out.String() + "\n"
+	return p.out.String() + "\n", nil
 }
 
 // align pads numbers to one width, with their decimal points in line.

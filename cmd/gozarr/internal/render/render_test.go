@@ -42,7 +42,7 @@ func printed(t *testing.T, b dtype.Buffer, shape ...int) [3]string {
 	}
 	var out [3]bytes.Buffer
 	for _, err := range []error{
-		WriteText(t.Context(), &out[0], shape, pieces), WriteJSON(t.Context(), &out[1], shape, pieces), WriteCSV(t.Context(), &out[2], shape, pieces, false),
+		WriteText(t.Context(), &out[0], Values{Shape: shape, Pieces: pieces}), WriteJSON(t.Context(), &out[1], Values{Shape: shape, Pieces: pieces}), WriteCSV(t.Context(), &out[2], Values{Shape: shape, Pieces: pieces}, false),
 	} {
 		if err != nil {
 			t.Fatal(err)
@@ -138,13 +138,23 @@ func TestWideCharactersLineUp(t *testing.T) {
 	}
 }
 
+func previewOf(t *testing.T, values dtype.Buffer, shape []int, corners [][]int, columns int) string {
+	t.Helper()
+	pieces := func(yield func(dtype.Buffer, error) bool) { yield(values, nil) }
+	text, err := Preview(Values{Type: values.Type, Shape: shape, Pieces: pieces}, corners, columns)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return text
+}
+
 func TestPreview(t *testing.T) {
 	floats := buffer(t, "", 1.5, -20, 0.125, math.NaN(), 3, 4)
-	if got, want := Preview(floats, []int{2, 3}, nil, 80), "[[  1.5   -20.0     0.125]\n [nan       3.0     4.0  ]]\n"; got != want {
+	if got, want := previewOf(t, floats, []int{2, 3}, nil, 80), "[[  1.5   -20.0     0.125]\n [nan       3.0     4.0  ]]\n"; got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
 	ints := buffer[int8](t, "", 1, 2, 3, 4, 5, 6)
-	if got, want := Preview(ints, []int{5000}, Corners([]int{5000}), 12), "[1 2 3 ...\n 4 5 6]\n"; got != want {
+	if got, want := previewOf(t, ints, []int{5000}, Corners([]int{5000}), 12), "[1 2 3 ...\n 4 5 6]\n"; got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
 }
@@ -159,7 +169,7 @@ func TestCornersStayFew(t *testing.T) {
 		if !slices.Equal(corners[rank-1], []int{0, 1, 2, 97, 98, 99}) || count > wholeUpTo {
 			t.Fatalf("rank %d: %v", rank, corners)
 		}
-		if text := Preview(dtype.NewBuffer(dtype.Int8, []int{count}), shape, corners, 200); strings.Count(text, "0") != count {
+		if text := previewOf(t, dtype.NewBuffer(dtype.Int8, []int{count}), shape, corners, 200); strings.Count(text, "0") != count {
 			t.Fatalf("rank %d: %s", rank, text)
 		}
 	}

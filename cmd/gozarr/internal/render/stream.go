@@ -19,7 +19,35 @@ import (
 // Pieces are an array's elements in C order, as array.Stream yields them.
 type Pieces = iter.Seq2[dtype.Buffer, error]
 
+// Values are elements to print.
+type Values struct {
+	Type   dtype.Type
+	Shape  []int
+	Pieces Pieces
+	// Spelled marks strings that were made here, such as dates, and need no quotes outside JSON.
+	Spelled bool
+}
+
+// unlessSpelled returns the appender to use in place of one that quotes strings.
+func (v Values) unlessSpelled(quoting appender) appender {
+	if v.Spelled {
+		return func(dst []byte, b dtype.Buffer, i int) []byte { return append(dst, b.Items[i]...) }
+	}
+	return quoting
+}
+
 const bufferBytes = 64 << 10
+
+// flushIfFull writes out once it has grown enough, and returns what is left of it.
+func flushIfFull(ctx context.Context, w io.Writer, out []byte) ([]byte, error) {
+	if len(out) < bufferBytes {
+		return out, nil
+	}
+	if _, err := w.Write(out); err != nil {
+		return nil, err
+	}
+	return out[:0], ctx.Err()
+}
 
 // WriteRaw writes fixed-size elements packed and little-endian, and others each as a
 // little-endian uint32 length and then the bytes.
@@ -72,14 +100,8 @@ func (n notation) write(ctx context.Context, w io.Writer, shape []int, pieces Pi
 				index[axis] = 0
 				ended++
 			}
-			out = append(n.element(out, piece, i), separators[ended]...)
-			if len(out) >= bufferBytes {
-				if _, err := w.Write(out); err != nil {
-					return err
-				}
-				if out = out[:0]; ctx.Err() != nil {
-					return ctx.Err()
-				}
+			if out, err = flushIfFull(ctx, w, append(n.element(out, piece, i), separators[ended]...)); err != nil {
+				return err
 			}
 		}
 	}
@@ -98,22 +120,26 @@ func rows(shape []int, element appender, across, blocks string) notation {
 }
 
 // WriteText writes a row to a line, with a blank line between matrices.
-func WriteText(ctx context.Context, w io.Writer, shape []int, pieces Pieces) error {
-	return rows(shape, AppendText, " ", "\n\n").write(ctx, w, shape, pieces)
+func WriteText(ctx context.Context, w io.Writer, v Values) error {
+	return rows(v.Shape, v.unlessSpelled(AppendText), " ", "\n\n").write(ctx, w, v.Shape, v.Pieces)
 }
 
 // WriteCSV writes a row to a line, with no header. On a terminal, text is escaped.
-func WriteCSV(ctx context.Context, w io.Writer, shape []int, pieces Pieces, terminal bool) error {
-	clean := func(s string) string { return s }
+func WriteCSV(ctx context.Context, w io.Writer, v Values, terminal bool) error {
+	return rows(v.Shape, v.unlessSpelled(csvAppender(cleaner(terminal))), ",", "\n").write(ctx, w, v.Shape, v.Pieces)
+}
+
+// cleaner returns what stored text passes through on its way into CSV.
+func cleaner(terminal bool) func(string) string {
 	if terminal {
-		clean = Escape
+		return Escape
 	}
-	return rows(shape, csvAppender(clean), ",", "\n").write(ctx, w, shape, pieces)
+	return func(s string) string { return s }
 }
 
 // WriteJSON writes nested lists, with a row to a line.
-func WriteJSON(ctx context.Context, w io.Writer, shape []int, pieces Pieces) error {
-	element := AppendJSON
+func WriteJSON(ctx context.Context, w io.Writer, v Values) error {
+	shape, pieces, element := v.Shape, v.Pieces, AppendJSON
 	if empty := slices.Index(shape, 0); empty >= 0 {
 		// The axes before an empty one hold empty lists.
 		shape, pieces = shape[:empty], placeholders(shapes.Count(shape[:empty]))
