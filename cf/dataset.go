@@ -15,8 +15,9 @@ import (
 // A Dataset is the arrays directly in a group, seen as variables that share named dimensions.
 // It is a snapshot: open it again to see what has been appended since. It is safe for concurrent use.
 type Dataset struct {
-	group   *group.Group // nil for an array on its own
-	sources []*source    // sorted by name
+	group   *group.Group        // nil for arrays on their own
+	attrs   metadata.Attributes // in place of the group's
+	sources []*source           // sorted by name
 	// picks holds what has been selected along each dimension. Any other is whole.
 	picks map[string]array.Pick
 	// disputed holds the dimensions to which the arrays give different lengths.
@@ -34,7 +35,7 @@ type Dimension struct {
 	Len  int
 }
 
-// Group returns the group that holds the dataset.
+// Group returns the group that holds the dataset, or nil for one from [FromArrays].
 func (d *Dataset) Group() *group.Group { return d.group }
 
 // Dimensions returns the dimensions in the order in which the variables first use them, with the
@@ -84,19 +85,26 @@ func (d *Dataset) Variable(name string) (*Variable, error) {
 // coordinates of the subset that nothing else marks as such.
 func (d *Dataset) Attributes() metadata.Attributes {
 	if d.picks == nil {
-		return d.group.Attributes()
+		return d.groupAttributes()
 	}
 	var marked, unmarked []string
 	for _, v := range d.Variables() {
 		marked = append(marked, namesIn(v.Attributes(), attrCoordinates)...)
 	}
-	listed := namesIn(d.group.Attributes(), attrCoordinates)
+	listed := namesIn(d.groupAttributes(), attrCoordinates)
 	for _, c := range d.Coordinates() {
 		if slices.Contains(listed, c.name) || !slices.Contains(marked, c.name) && !slices.Equal(c.Dimensions(), []string{c.name}) {
 			unmarked = append(unmarked, c.name)
 		}
 	}
-	return withCoordinates(d.group.Attributes(), unmarked)
+	return withCoordinates(d.groupAttributes(), unmarked)
+}
+
+func (d *Dataset) groupAttributes() metadata.Attributes {
+	if d.group == nil {
+		return d.attrs
+	}
+	return d.group.Attributes()
 }
 
 func (d *Dataset) source(name string) *source {

@@ -13,6 +13,7 @@ import (
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/group"
 	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/metadata"
 )
 
 // Open opens the group at a path as a dataset. It uses consolidated metadata if there is any, and
@@ -49,8 +50,17 @@ func FromGroup(ctx context.Context, g *group.Group) (*Dataset, error) {
 
 // FromArray returns an array as a variable that has no coordinates but itself.
 func FromArray(a *array.Array) *Variable {
-	s := newSource(a.Path()[strings.LastIndex(a.Path(), "/")+1:], a)
-	return newDataset(nil, []*source{s}).view(s)
+	return FromArrays(metadata.Attributes{}, a).Variables()[0]
+}
+
+// FromArrays returns open arrays as a dataset with these attributes, and makes no request. Each
+// is named by the last part of its path, and those must differ. The dataset has no group.
+func FromArrays(attrs metadata.Attributes, arrays ...*array.Array) *Dataset {
+	d := &Dataset{attrs: attrs}
+	for _, a := range arrays {
+		d.sources = append(d.sources, newSource(a.Path()[strings.LastIndex(a.Path(), "/")+1:], a))
+	}
+	return d.link()
 }
 
 // OpenVariable opens one variable of a group. Without consolidated metadata it opens only the
@@ -91,14 +101,15 @@ func isMemberName(name string) bool {
 	return err == nil && clean == name && name != "" && !strings.Contains(name, "/")
 }
 
-// newDataset settles what each source is to the others.
 func newDataset(g *group.Group, sources []*source) *Dataset {
+	return (&Dataset{group: g, sources: sources}).link()
+}
+
+// link settles what each source is to the others.
+func (d *Dataset) link() *Dataset {
+	sources := d.sources
 	slices.SortFunc(sources, func(a, b *source) int { return strings.Compare(a.name, b.name) })
-	d := &Dataset{group: g, sources: sources}
-	var coordinates []string
-	if g != nil {
-		coordinates = namesIn(g.Attributes(), attrCoordinates)
-	}
+	coordinates := namesIn(d.groupAttributes(), attrCoordinates)
 	d.joinCharacters()
 	for _, s := range sources {
 		coordinates = append(coordinates, namesIn(s.attrs, attrCoordinates)...)

@@ -37,10 +37,13 @@ func (f describeFlags) describe(ctx context.Context, st *blobstore.Store) (*desc
 
 func newInfoCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "info URL",
-		Short:   "Describe an array or a group",
-		Long:    "Describe an array or a group from its metadata: shape, type, layout, codecs and attributes.",
-		Example: "  gozarr info era5.zarr/t2m\n  gozarr info era5.zarr/t2m --size --json",
+		Use:   "info URL",
+		Short: "Describe an array or a group",
+		Long: `Describe an array or a group from its metadata: shape, type, layout, codecs and attributes.
+
+Of a group of labelled data, such as xarray writes, it also shows the dimensions, the
+variables with their units, and the range of each coordinate, for which it reads a few chunks.`,
+		Example: "  gozarr info era5.zarr\n  gozarr info era5.zarr/t2m --size --json",
 		Args:    exactArgs("URL"),
 	}
 	flags := newDescribeFlags(cmd)
@@ -50,6 +53,9 @@ func newInfoCommand(a *app) *cobra.Command {
 			d, err = describe.Root(ctx, st)
 		}
 		if err != nil {
+			return err
+		}
+		if err := d.AddLabels(ctx, st); err != nil {
 			return err
 		}
 		if d.Children = nil; *flags.asJSON {
@@ -63,6 +69,9 @@ func newInfoCommand(a *app) *cobra.Command {
 			if d.Contents != nil {
 				fields = append(fields, [2]string{"Holds", wording.Count(d.Arrays, "array") + " and " + wording.Count(d.Groups, "group")})
 			}
+		}
+		if d.Labels != nil {
+			fields = append(fields, labelFields(d.Labels)...)
 		}
 		if d.Stored != nil {
 			fields = append(fields, [2]string{"Stored", storedSummary(d.Stored)})

@@ -27,6 +27,7 @@ type Description struct {
 	ZarrFormat int    `json:"zarr_format,omitempty"`
 	*ArrayFacts
 	*GroupFacts
+	*Labels
 	Attributes metadata.Attributes `json:"attributes"`
 	Stored     *Usage              `json:"stored,omitempty"`
 	Children   []*Description      `json:"children,omitempty"`
