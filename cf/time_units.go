@@ -94,9 +94,14 @@ func (u TimeUnits) Step() time.Duration { return u.step }
 
 // String returns the units in their usual spelling, such as "days since 1850-01-01 00:00:00".
 func (u TimeUnits) String() string {
+	return stepName(u.step) + " since " + strings.Replace(u.epoch.String(), "T", " ", 1)
+}
+
+// stepName returns the usual name of a unit, in the plural.
+func stepName(length time.Duration) string {
 	for _, step := range timeSteps {
-		if step.length == u.step {
-			return step.names[0] + "s since " + strings.Replace(u.epoch.String(), "T", " ", 1)
+		if step.length == length {
+			return step.names[0] + "s"
 		}
 	}
 	return ""

@@ -1,6 +1,7 @@
 package grow
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -91,6 +92,17 @@ func (t *Target) Close() {
 
 // Check refuses a group that this package cannot grow as one, given its arrays' own metadata.
 func (t *Target) Check(arrays map[string]*metadata.Array) error {
+	documents, _ := t.holders[0].group.WithConsolidated(nil).Documents()
+	for _, document := range documents {
+		if bytes.Contains(bytes.ToLower(document.Data), []byte(`"_nczarr_group"`)) {
+			return fmt.Errorf("%w: netCDF wrote it, and keeps the lengths of its dimensions in metadata of its own; append to a copy that xarray has written", gozarr.ErrUnsupported)
+		}
+	}
+	for name, m := range arrays {
+		if m.Format() != t.format {
+			return fmt.Errorf("%w: %q is not in Zarr v%d like its group; migrate the hierarchy first", gozarr.ErrUnsupported, name, t.format)
+		}
+	}
 	for _, h := range t.holders {
 		if _, ok := h.group.Attributes().Raw(node.DatasetAttribute); ok {
 			return fmt.Errorf("%w: it is part of a dataset of rows, which has an append of its own", gozarr.ErrInvalid)

@@ -1,0 +1,253 @@
+package cf
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"iter"
+	"math"
+	"slices"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/array"
+	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/cf/internal/grow"
+	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/boxes"
+	"github.com/gozarr/gozarr/internal/shapes"
+)
+
+// A transfer moves the values of one variable, a box at a time. Its boxes have the destination's axes.
+type transfer struct {
+	*appending
+	src  *Variable
+	dst  *source
+	kind Kind
+	// axis is that of the dimension, or -1, and shape is the source's.
+	axis  int
+	shape []int
+	// srcAxes has the source's own axis for each, or -1 where it has none.
+	srcAxes []int
+
+	grown  *array.Array // the destination with its new shape
+	pieces []piece
+}
+
+// A piece is a box of values that has been checked.
+type piece struct {
+	from, to boxes.Box
+	digest   uint64
+}
+
+// newTransfer checks that the two variables agree but for their length along the dimension. With
+// scalar, the source is one step that lacks the dimension.
+func (p *appendPlan) newTransfer(src *Variable, dst *source, scalar bool) (_ *transfer, err error) {
+	t := &transfer{appending: p.appending, src: src, dst: dst, axis: slices.Index(dst.dims, p.dimension)}
+	var dims []string
+	for axis, pick := range src.picks() {
+		if !pick.Dropped || src.dims[axis] == p.dimension {
+			dims, t.shape, t.srcAxes = append(dims, src.dims[axis]), append(t.shape, pick.Len), append(t.srcAxes, axis)
+		}
+	}
+	if scalar && t.axis >= 0 && len(dims) == len(dst.dims)-1 {
+		dims, t.shape, t.srcAxes = slices.Insert(dims, t.axis, p.dimension), slices.Insert(t.shape, t.axis, 1), slices.Insert(t.srcAxes, t.axis, -1)
+	}
+	if !slices.Equal(dims, dst.dims) {
+		return nil, fmt.Errorf("%w: its dimensions are %q in the source and %q in the destination", gozarr.ErrInvalid, src.Dimensions(), dst.dims)
+	}
+	for axis, length := range t.shape {
+		if axis != t.axis && length != dst.shape[axis] {
+			return nil, fmt.Errorf("%w: along %q its length is %d in the source and %d in the destination", gozarr.ErrInvalid, dims[axis], length, dst.shape[axis])
+		}
+	}
+	t.kind, err = commonKind(src.source, dst)
+	return t, err
+}
+
+func (t *transfer) bytesIn(shape []int) int {
+	return shapes.Mul(shapes.Count(shape), t.dst.elementsPerValue()*shapes.Width(t.dst.encoding.Type))
+}
+
+// cut yields the boxes of the source and of an array that pair so many steps from a place in each.
+// They follow the array's stored objects, so that each is written once.
+func (t *transfer) cut(a *array.Array, from, to, steps int) iter.Seq2[boxes.Box, boxes.Box] {
+	picks, srcChunk := make([]array.Pick, len(t.shape)), slices.Repeat([]int{1}, len(t.shape))
+	for axis, length := range t.shape {
+		picks[axis] = array.Pick{Axis: axis, Rank: 1, Len: length, Step: 1}
+		if axis == t.axis {
+			picks[axis].Start, picks[axis].Len = to, steps
+		}
+		if chunks := t.src.array.Chunks(); t.srcAxes[axis] >= 0 && chunks != nil {
+			srcChunk[axis] = max(min(chunks[t.srcAxes[axis]], picks[axis].Len), 1)
+		}
+	}
+	// Converting a value takes a few float64s. Half the memory is left for whole chunks.
+	room := max(t.maxMemory/2/(48+t.bytesIn(nil)), 1)
+	selection := boxes.Of(picks, a.Grid(), nil)
+	return func(yield func(boxes.Box, boxes.Box) bool) {
+		if selection.Whole().Count() == 0 {
+			return
+		}
+		object := selection.ChunkShape()
+		size := boxes.Size{Least: boxes.Compromise(object, srcChunk, room), Room: room}
+		for axis, length := range object {
+			size.Least[axis] = max(size.Least[axis], length)
+		}
+		for box := range selection.Cut(selection.Whole(), size) {
+			if !yield(t.shifted(box, from), t.shifted(box, to)) {
+				return
+			}
+		}
+	}
+}
+
+func (t *transfer) shifted(box boxes.Box, steps int) boxes.Box {
+	if t.axis >= 0 {
+		box.Start = slices.Clone(box.Start)
+		box.Start[t.axis] += steps
+	}
+	return boxes.Box{Start: box.Start, Shape: slices.Clone(box.Shape)}
+}
+
+// read returns a box of the source, as the destination stores it.
+func (t *transfer) read(ctx context.Context, box boxes.Box) (dtype.Buffer, error) {
+	indices, picks := t.src.Indices(), t.src.picks()
+	for axis, own := range t.srcAxes {
+		if own >= 0 {
+			indices[own] = picks[own].Slice(box.Start[axis], box.Start[axis]+box.Shape[axis]).Selector()
+		}
+	}
+	stored, err := t.src.array.With(t.budget).ReadBuffer(ctx, indices...)
+	if err != nil {
+		return stored, err
+	}
+	return convert(ctx, t.src.source, t.dst, t.kind, stored, box.Count())
+}
+
+// compare describes the first difference between the source's first steps and the destination's from
+// an index on, or returns "". A variable that lacks the dimension is compared whole.
+func (t *transfer) compare(ctx context.Context, at, steps int) (string, error) {
+	for from, to := range t.cut(t.dst.array, 0, at, steps) {
+		given, err := t.read(ctx, from)
+		if err != nil {
+			return "", t.dst.fail(err)
+		}
+		region := array.Region(to).Selectors()
+		stored, err := t.dst.array.ReadBuffer(ctx, region...)
+		if err != nil {
+			return "", err
+		}
+		i := t.firstDifference(ctx, given, stored, to.Count())
+		if i >= 0 { // The destination's codecs may be lossy.
+			if kept, err := t.throughCodecs(ctx, given, region); err == nil && t.firstDifference(ctx, kept, stored, to.Count()) < 0 {
+				continue
+			}
+			return fmt.Sprintf("the source has %s where the destination has %s, at index %v", t.dst.spell(ctx, given, i), t.dst.spell(ctx, stored, i), to.Point(i)), nil
+		}
+	}
+	return "", nil
+}
+
+// firstDifference returns -1 if there is none. All missing values are the same.
+func (t *transfer) firstDifference(ctx context.Context, a, b dtype.Buffer, count int) int {
+	if bytes.Equal(a.Bytes, b.Bytes) && slices.Equal(a.Items, b.Items) {
+		return -1
+	}
+	x, y := make([]float64, count), make([]float64, count)
+	numbers := t.dst.kind != KindText && decode(ctx, t.dst, x, a) == nil && decode(ctx, t.dst, y, b) == nil
+	for i := range count {
+		alike := numbers && (math.IsNaN(x[i]) && math.IsNaN(y[i]) || a.Type.Kind() == dtype.KindFloat && x[i] == y[i])
+		if !alike && !bytes.Equal(t.dst.bytesOf(a, i), t.dst.bytesOf(b, i)) {
+			return i
+		}
+	}
+	return -1
+}
+
+// throughCodecs returns values as they would be read after being written to a region of the destination.
+func (t *transfer) throughCodecs(ctx context.Context, values dtype.Buffer, region []array.Selector) (dtype.Buffer, error) {
+	a, err := array.FromMetadata(blobstore.NewMemory(), "", t.dst.array.Metadata(), t.budget)
+	if err == nil {
+		err = a.WriteBuffer(ctx, values, region...)
+	}
+	if err != nil {
+		return values, err
+	}
+	return a.ReadBuffer(ctx, region...)
+}
+
+// check encodes so many steps from a place in the source, for a place in the destination.
+func (t *transfer) check(ctx context.Context, from, to, steps int, advance func(bytes int)) error {
+	m, err := grow.WithLength(t.dst.array.Metadata(), t.axis, to+steps)
+	if err != nil {
+		return err
+	}
+	// Creating it in memory shows that its codecs can encode.
+	if _, err := array.CreateFromMetadata(ctx, blobstore.NewMemory(), "", m); err != nil {
+		return err
+	}
+	if t.grown, err = array.FromMetadata(t.st, t.dst.array.Path(), m, t.budget); err != nil {
+		return err
+	}
+	for from, to := range t.cut(t.grown, from, to, steps) {
+		values, err := t.read(ctx, from)
+		if err != nil {
+			return err
+		}
+		t.pieces = append(t.pieces, piece{from, to, t.digest(values, to)})
+		advance(t.bytesIn(to.Shape))
+	}
+	return nil
+}
+
+func (t *transfer) write(ctx context.Context, guard func(context.Context) error, advance func(bytes int)) error {
+	a := t.grown.With(array.WithWriteGuard(guard))
+	for _, p := range t.pieces {
+		values, err := t.read(ctx, p.from)
+		if err != nil {
+			return err
+		}
+		if t.digest(values, p.to) != p.digest {
+			return fmt.Errorf("%w: the source has changed since it was checked", gozarr.ErrConflict)
+		}
+		if err := a.WriteBuffer(ctx, values, array.Region(p.to).Selectors()...); err != nil {
+			return err
+		}
+		advance(t.bytesIn(p.to.Shape))
+	}
+	return nil
+}
+
+// digest sums a hash of each value and its place. The sum over all boxes does not depend on how they
+// were cut, so an append can be finished with another memory limit. It tells accidents apart, not forgeries.
+func (t *transfer) digest(values dtype.Buffer, box boxes.Box) (sum uint64) {
+	strides, last := shapes.Strides(t.grown.Shape()[:len(box.Shape)]), len(box.Shape)-1
+	place := 0
+	for i := range box.Count() {
+		if place++; i%box.Shape[last] == 0 {
+			place = 0
+			for axis, index := range box.Point(i) {
+				place += index * strides[axis]
+			}
+		}
+		value := t.dst.bytesOf(values, i)
+		hash := mix(mix(uint64(place)) + uint64(len(value)))
+		for part := range slices.Chunk(value, 8) {
+			var word uint64
+			for _, b := range part {
+				word = word<<8 | uint64(b)
+			}
+			hash = mix(hash ^ word)
+		}
+		sum += hash
+	}
+	return sum
+}
+
+// mix is the output function of SplitMix64, in which every bit affects all others.
+func mix(x uint64) uint64 {
+	x += 0x9e3779b97f4a7c15
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}
