@@ -27,6 +27,7 @@ success, 1 on failure and 2 on wrong usage.`,
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
+		newAppendCommand(a),
 		newCatCommand(a),
 		newCompletionCommand(a),
 		newCopyCommand(a),
