@@ -88,8 +88,8 @@ def write_xarray(root: Path, version: Any, rng: random.Random) -> None:
 def write_zarr(root: Path, version: Any, rng: random.Random) -> None:
     """Writes a dataset with zarr-python alone, which has types and fill values that xarray would encode."""
     group = zarr.open_group(root, mode="w", zarr_format=version)
-    for kind in SAMPLES:
-        zero, _, first, _ = np.array(SAMPLES[kind], dtype=kind)
+    for kind, samples in SAMPLES.items():
+        zero, _, first, _ = np.array(samples, dtype=kind)
         fills = {"default": None, "zero": zero, "filled": first}
         if kind[0] in "fMm":
             fills["nan"] = np.array(np.nan if kind[0] == "f" else "NaT", dtype=kind)[()]
