@@ -9,16 +9,16 @@ import (
 	"math"
 	"os"
 	"path"
+	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/cf"
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/plot"
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/progress"
-	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
-	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/inspect"
 	"github.com/gozarr/gozarr/internal/node/address"
 )
@@ -31,21 +31,30 @@ func newPlotCommand(a *app) *cobra.Command {
 1 do not count. Where values share a pixel, a heat map shows their mean and a line
 their whole range. NaN, infinities and markers of missing data leave gaps.
 
-Every selected value counts; a step in --select skips some.`,
-		Example: `  gozarr plot era5.zarr/t2m --select 0 -o map.png
-  gozarr plot era5.zarr/t2m --select ':, 120, 40' > series.png
-  gozarr plot era5.zarr/t2m --select '-1, ::-1' --min 250 --max 310 -o map.png --overwrite`,
+An array with coordinates is drawn by them: north up, depth and pressure downwards,
+and dates in their own calendar. Any other has indices, and its first row on top.
+
+Every selected value counts; a step in --select skips some.
+
+` + selHelp,
+		Example: `  gozarr plot era5.zarr/t2m --sel time=2024-02-29T12 --decode -o map.png
+  gozarr plot era5.zarr/t2m --sel lat=51.5 --sel lon=-0.1 --decode > series.png
+  gozarr plot era5.zarr/u10 --select -1 --decode --cmap diverging --max 20 -o wind.png
+  gozarr plot scan.zarr/0 --select '0, 0, 40' --cmap grey -o slice.png --overwrite`,
 		Args: exactArgs("URL"),
 	}
-	sel := selectFlag(cmd, "the part to draw")
+	sel := newViewFlags(cmd, "the part to draw")
 	var low, high limit
+	var colours plot.ColourMap
 	flags := cmd.Flags()
 	output := flags.StringP("output", "o", "", "the `file` to write (default: stdout)")
 	overwrite := flags.Bool("overwrite", false, "replace the file if it exists")
-	title := flags.String("title", "", "the `text` above the picture (default: the array's name and the selection)")
+	title := flags.String("title", "", "the `text` above the picture (default: the name and the selection)")
 	noMask := flags.Bool("no-mask", false, "draw _FillValue, missing_value and a non-zero v2 fill value too")
 	flags.Var(&low, "min", "the low end of the value scale (default: the least shown)")
 	flags.Var(&high, "max", "the high end of the value scale (default: the greatest shown)")
+	flags.Var(&colours, "cmap", "the colours of a heat map: viridis (default), grey, or diverging about zero; NAME_r reverses")
+	completeWith(cmd, "cmap", plot.ColourMapNames...)
 
 	cmd.RunE = onStore(func(ctx context.Context, st *blobstore.Store) error {
 		toStdout := *output == "" || *output == "-"
@@ -54,28 +63,34 @@ Every selected value counts; a step in --select skips some.`,
 			return usagef("a PNG is binary; give -o FILE, or redirect it")
 		case low.value != nil && high.value != nil && *low.value >= *high.value:
 			return usagef("--min must be less than --max")
+		case *noMask && sel.decode:
+			return usagef("--decode leaves out missing values, so it cannot go with --no-mask")
 		case !toStdout && err == nil && !*overwrite:
 			return advise(fmt.Errorf("%s %w", *output, gozarr.ErrExists), "--overwrite replaces it")
 		}
-		view, err := sel.open(ctx, st)
+		view, err := a.openToPlot(ctx, st, sel)
 		if err != nil {
 			return err
 		}
+		defer view.close()
 		bar := a.startProgress("reading", view.bytes(), progress.Bytes)
-		var mask []dtype.Value
+		opts := plot.Options{Decode: sel.decode, Progress: bar.Add, Unused: func(name string, err error) {
+			a.warn(gozarr.Warning{Kind: gozarr.WarnLeftOut, Message: fmt.Sprintf("the picture does without the coordinate %q: %v", name, err)})
+		}}
 		if !*noMask {
-			mask = inspect.NoDataValues(view.array.Metadata())
+			opts.Mask = inspect.NoDataValues(view.array.Metadata())
 		}
-		figure, err := plot.Read(ctx, view.array, view.selectors, mask, bar.Add)
+		figure, style, err := plot.Read(ctx, view.variable, opts)
 		if bar.Close(); err != nil {
 			return err
 		}
-		if !flags.Changed("title") {
-			*title = defaultTitle(st, sel)
+		if flags.Changed("title") {
+			style.Title, style.Details = *title, nil
+		} else if style.Title == "" {
+			style.Title = defaultTitle(st, sel)
 		}
-		picture, err := figure.Draw(plot.Style{
-			Title: render.Escape(*title), ValueLabel: plot.ValueLabel(view.array.Attributes()), Min: low.value, Max: high.value,
-		})
+		style.Min, style.Max, style.Colours = low.value, high.value, colours
+		picture, err := figure.Draw(style)
 		if err != nil {
 			return err
 		}
@@ -91,8 +106,31 @@ Every selected value counts; a step in --select skips some.`,
 	return cmd
 }
 
+// openToPlot gives a view that has a variable. Where the flags do not ask for coordinates, it looks for
+// them only if the array names some, and does without them if the group above cannot be read.
+func (a *app) openToPlot(ctx context.Context, st *blobstore.Store, sel *viewFlags) (view, error) {
+	if len(sel.labels) > 0 {
+		return sel.open(ctx, st)
+	}
+	alone, err := sel.selection.open(ctx, st)
+	if err != nil {
+		return view{}, err
+	}
+	_, listed := alone.array.Attributes().Raw("coordinates")
+	if listed || slices.ContainsFunc(alone.array.Metadata().DimensionNames(), func(name string) bool { return name != "" }) {
+		sel.needCoordinates = true
+		labelled, err := sel.open(ctx, st)
+		if err == nil || ctx.Err() != nil {
+			return labelled, err
+		}
+		a.warn(gozarr.Warning{Kind: gozarr.WarnLeftOut, Message: fmt.Sprintf("the axes show indices: %v", err)})
+	}
+	alone.variable, err = cf.FromArray(alone.array).Slice(alone.selectors...)
+	return alone, err
+}
+
 // defaultTitle names a node from the nearest folder or archive that looks like a store.
-func defaultTitle(st *blobstore.Store, sel *selection) string {
+func defaultTitle(st *blobstore.Store, sel *viewFlags) string {
 	title := st.URL()
 	if u, err := address.Flatten(title); err == nil {
 		title = path.Base(u.Path)
@@ -103,8 +141,10 @@ func defaultTitle(st *blobstore.Store, sel *selection) string {
 			}
 		}
 	}
-	if sel.text != "" {
-		title += " [" + sel.text + "]"
+	for _, text := range []string{sel.text, sel.labels.String()} {
+		if text != "" {
+			title += " [" + text + "]"
+		}
 	}
 	return title
 }

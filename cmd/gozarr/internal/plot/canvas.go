@@ -5,15 +5,15 @@ import (
 	"image/color"
 	"image/draw"
 	"math"
+	"slices"
 
 	"golang.org/x/image/font"
-	"golang.org/x/image/font/gofont/goregular"
-	"golang.org/x/image/font/opentype"
 	"golang.org/x/image/math/fixed"
 )
 
 const (
 	fontSize   = 15
+	titleSize  = 18
 	lineHeight = 20
 	tickLength = 5
 	gap        = 6
@@ -22,16 +22,9 @@ const (
 
 var (
 	ink   = color.RGBA{0x22, 0x22, 0x22, 0xff}
+	faint = color.RGBA{0x55, 0x55, 0x55, 0xff}
 	paper = color.RGBA{0xff, 0xff, 0xff, 0xff}
 )
-
-func newFace() (font.Face, error) {
-	parsed, err := opentype.Parse(goregular.TTF)
-	if err != nil {
-		return nil, err
-	}
-	return opentype.NewFace(parsed, &opentype.FaceOptions{Size: fontSize, DPI: 72, Hinting: font.HintingFull})
-}
 
 // A canvas is a picture with a title and labelled axes around the area of the data.
 type canvas struct {
@@ -42,37 +35,62 @@ type canvas struct {
 
 // frame is what surrounds the data.
 type frame struct {
-	title, xLabel, yLabel string
-	xTicks, yTicks        []tick // fractions from the left and from the top
-	right                 int    // pixels kept free beside the data
+	Style
+	xLabel, yLabel string
+	xTicks, yTicks []tick // fractions from the left and from the top
+	right          int    // pixels kept free beside the data
 }
 
-func newCanvas(face font.Face, size image.Point, f frame) *canvas {
+func newCanvas(face font.Face, size image.Point, f frame) (*canvas, error) {
 	left := margin + lineHeight + gap + widest(face, f.yTicks) + gap + tickLength
-	top := margin + lineHeight + 2*gap
-	area := image.Rectangle{Max: size}.Add(image.Pt(left, top))
-	width := area.Max.X + max(f.right, widest(face, f.xTicks)/2) + margin
+	if f.report {
+		left = max(left, margin+widest(face, f.xTicks)/2)
+	}
+	width := left + size.X + max(f.right, widest(face, f.xTicks)/2) + margin
+	titleFace := face
+	if f.report {
+		var err error
+		if titleFace, err = newFace(titleSize); err != nil {
+			return nil, err
+		}
+		// A narrow picture gets wider margins, up to the width of the others, before its title is cut.
+		extra := max(min(textWidth(titleFace, f.Title)+2*margin, areaWidth)-width, 0)
+		left, width = left+extra/2, width+extra
+	}
+	details := wrap(face, f.Details, width-2*margin)
+	area := image.Rectangle{Max: size}.Add(image.Pt(left, margin+(1+len(details))*lineHeight+2*gap))
 	height := area.Max.Y + tickLength + 2*lineHeight + gap + margin
+	if slices.ContainsFunc(f.xTicks, func(t tick) bool { return t.note != "" }) {
+		height += lineHeight
+	}
 	c := &canvas{image.NewRGBA(image.Rect(0, 0, width, height)), face, area}
 	c.fill(c.Bounds(), paper)
 	c.outline(area)
 
-	title := c.fit(f.title, width-2*margin)
-	c.text(title, min(max((area.Min.X+area.Max.X-c.width(title))/2, margin), width-margin-c.width(title)), margin+lineHeight/2)
+	if f.report {
+		heading := canvas{c.RGBA, titleFace, area}
+		heading.centred(fitStart(titleFace, f.Title, width-2*margin), margin+lineHeight/2-2, ink)
+	} else {
+		c.centred(fitEnd(face, f.Title, width-2*margin), margin+lineHeight/2, ink)
+	}
+	for i, line := range details {
+		c.centred(line, margin+(i+1)*lineHeight+lineHeight/2+2, faint)
+	}
 	for _, t := range f.xTicks {
-		x := along(t.at, area.Min.X, area.Max.X)
+		x, y := along(t.at, area.Min.X, area.Max.X), area.Max.Y+tickLength+2+lineHeight/2
 		c.fill(image.Rect(x, area.Max.Y, x+1, area.Max.Y+tickLength+1), ink)
-		c.text(t.label, x-c.width(t.label)/2, area.Max.Y+tickLength+2+lineHeight/2)
+		c.text(t.label, x-c.width(t.label)/2, y)
+		c.text(t.note, x-c.width(t.note)/2, y+lineHeight)
 	}
 	for _, t := range f.yTicks {
 		y := along(t.at, area.Min.Y, area.Max.Y)
 		c.fill(image.Rect(area.Min.X-tickLength-1, y, area.Min.X, y+1), ink)
 		c.text(t.label, area.Min.X-tickLength-gap-c.width(t.label), y)
 	}
-	xLabel := c.fit(f.xLabel, area.Dx())
+	xLabel := fitEnd(face, f.xLabel, area.Dx())
 	c.text(xLabel, (area.Min.X+area.Max.X-c.width(xLabel))/2, height-margin-lineHeight/2)
 	c.upright(f.yLabel, margin)
-	return c
+	return c, nil
 }
 
 // along returns the pixel at a fraction of the way through [from, to).
@@ -83,22 +101,12 @@ func along(fraction float64, from, to int) int {
 func widest(face font.Face, ticks []tick) int {
 	width := 0
 	for _, t := range ticks {
-		width = max(width, font.MeasureString(face, t.label).Ceil())
+		width = max(width, textWidth(face, t.label), textWidth(face, t.note))
 	}
 	return width
 }
 
-func (c *canvas) width(s string) int { return font.MeasureString(c.face, s).Ceil() }
-
-// fit drops the start of s, since the end of a path says most.
-func (c *canvas) fit(s string, width int) string {
-	runes := []rune(s)
-	runes = runes[max(len(runes)-width, 0):]
-	for s = string(runes); len(runes) > 0 && c.width(s) > width; s = "…" + string(runes) {
-		runes = runes[1:]
-	}
-	return s
-}
+func (c *canvas) width(s string) int { return textWidth(c.face, s) }
 
 func (c *canvas) fill(r image.Rectangle, colour color.RGBA) {
 	draw.Draw(c.RGBA, r, image.NewUniform(colour), image.Point{}, draw.Src)
@@ -111,14 +119,22 @@ func (c *canvas) outline(r image.Rectangle) {
 }
 
 // text draws s from x, with its middle at height y.
-func (c *canvas) text(s string, x, y int) {
-	d := font.Drawer{Dst: c.RGBA, Src: image.NewUniform(ink), Face: c.face, Dot: fixed.P(x, y+fontSize/3+1)}
-	d.DrawString(s)
+func (c *canvas) text(s string, x, y int) { c.textIn(ink, s, x, y) }
+
+func (c *canvas) textIn(colour color.RGBA, s string, x, y int) {
+	d := font.Drawer{Dst: c.RGBA, Src: image.NewUniform(colour), Face: c.face, Dot: fixed.P(x, y+fontSize/3+1)}
+	d.DrawString(drawable(c.face, s))
+}
+
+// centred draws s over the middle of the data, as far as the margins allow.
+func (c *canvas) centred(s string, y int, colour color.RGBA) {
+	x := (c.area.Min.X + c.area.Max.X - c.width(s)) / 2
+	c.textIn(colour, s, min(max(x, margin), c.Bounds().Dx()-margin-c.width(s)), y)
 }
 
 // upright draws s from bottom to top, centred beside the data.
 func (c *canvas) upright(s string, x int) {
-	s = c.fit(s, c.Bounds().Dy()-2*margin)
+	s = fitEnd(c.face, s, c.Bounds().Dy()-2*margin)
 	width := c.width(s)
 	flat := canvas{RGBA: image.NewRGBA(image.Rect(0, 0, width, lineHeight)), face: c.face}
 	flat.fill(flat.Bounds(), paper)

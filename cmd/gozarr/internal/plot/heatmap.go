@@ -2,32 +2,14 @@ package plot
 
 import (
 	"image"
-	"image/color"
 	"math"
 )
 
-// viridis holds evenly spaced colours of the public-domain map of that name, by
-// Stéfan van der Walt and Nathaniel Smith. Its lightness rises steadily.
-var viridis = [...][3]float64{
-	{68, 1, 84}, {72, 40, 120}, {62, 73, 137}, {49, 104, 142}, {38, 130, 142},
-	{31, 158, 137}, {53, 183, 121}, {110, 206, 88}, {181, 222, 43}, {253, 231, 37},
-}
-
-var noValue = color.RGBA{0xe4, 0xe4, 0xe4, 0xff}
-
-func colourAt(fraction float64) color.RGBA {
-	at := min(max(fraction, 0), 1) * float64(len(viridis)-1)
-	i := min(int(at), len(viridis)-2)
-	mix := func(channel int) uint8 {
-		return uint8(math.Round(viridis[i][channel] + (viridis[i+1][channel]-viridis[i][channel])*(at-float64(i))))
-	}
-	return color.RGBA{mix(0), mix(1), mix(2), 0xff}
-}
-
 type heatMap struct {
-	y, x          Axis
+	y, x          Axis // as drawn
+	transposed    bool // the data's rows are drawn as columns
 	size          image.Point
-	rows, columns bins
+	rows, columns bins // of the data
 	cells         []cell
 }
 
@@ -42,19 +24,24 @@ func (c *cell) add(v, times float64) {
 	}
 }
 
-// NewHeatMap returns a figure with the first row on top and a colour bar. Where
-// values share a pixel it shows their mean.
-func NewHeatMap(y, x Axis) Figure {
-	// Elements are square, unless that would make the picture a sliver.
-	scale := min(areaWidth/float64(x.Len), areaHeight/float64(y.Len))
-	size := image.Pt(max(int(math.Round(scale*float64(x.Len))), areaWidth/3), max(int(math.Round(scale*float64(y.Len))), areaHeight/3))
-	h := &heatMap{y: y, x: x, size: size, rows: newBins(y.Len, size.Y), columns: newBins(x.Len, size.X)}
-	h.cells = make([]cell, h.rows.count*h.columns.count)
+// NewHeatMap returns a figure with a colour bar. The first row is on top, unless the axes
+// have directions of their own. Where values share a pixel it shows their mean.
+func NewHeatMap(rows, columns Axis) Figure {
+	h := &heatMap{y: rows, x: columns, transposed: rows.belongsAcross(columns)}
+	if h.transposed {
+		h.y, h.x = columns, rows
+	}
+	h.size = image.Pt(areaFor(h.y, h.x))
+	h.rows, h.columns = h.y.bins(h.size.Y), h.x.bins(h.size.X)
+	if h.transposed {
+		h.rows, h.columns = h.columns, h.rows
+	}
+	h.cells = make([]cell, h.rows.count()*h.columns.count())
 	return h
 }
 
 func (h *heatMap) Add(position []int, values []float64) {
-	row := h.cells[h.rows.of(position[0])*h.columns.count:]
+	row := h.cells[h.rows.at(position[0])*h.columns.count():]
 	for column, n := range h.columns.runs(position[1], len(values)) {
 		for _, v := range values[:n] {
 			row[column].add(v, 1)
@@ -66,13 +53,31 @@ func (h *heatMap) Add(position []int, values []float64) {
 func (h *heatMap) Fill(start, shape []int, value float64) {
 	for row, height := range h.rows.runs(start[0], shape[0]) {
 		for column, width := range h.columns.runs(start[1], shape[1]) {
-			h.cells[row*h.columns.count+column].add(value, float64(height)*float64(width))
+			h.cells[row*h.columns.count()+column].add(value, float64(height)*float64(width))
 		}
 	}
 }
 
+// under returns the cell that a pixel of the area shows.
+func (h *heatMap) under(x, y int) cell {
+	if h.x.leftwards {
+		x = h.size.X - 1 - x
+	}
+	if h.y.upwards {
+		y = h.size.Y - 1 - y
+	}
+	if h.transposed {
+		x, y = y, x
+	}
+	row, column := h.rows.under[y], h.columns.under[x]
+	if row == noBin || column == noBin {
+		return cell{}
+	}
+	return h.cells[row*h.columns.count()+column]
+}
+
 func (h *heatMap) Draw(style Style) (image.Image, error) {
-	face, err := newFace()
+	face, err := newFace(fontSize)
 	if err != nil {
 		return nil, err
 	}
@@ -83,22 +88,30 @@ func (h *heatMap) Draw(style Style) (image.Image, error) {
 		}
 	}
 	scale := style.scale(low, high)
-	down := min(h.size.Y/(2*lineHeight), 10)
-	barTicks := flipped(valueTicks(scale, down))
+	colours := style.Colours.colours()
+	if colours.centred {
+		scale = style.centredScale(low, high)
+	}
+	barTicks := flipped(oneLine(style.ticks(scale, min(h.size.Y/(2*lineHeight), 10))))
 	const barGap, barWidth = 20, 20
 	barLabels := barGap + barWidth + tickLength + gap
 	f := frame{
-		title: style.Title, xLabel: h.x.Label, yLabel: h.y.Label,
-		xTicks: h.x.ticks(h.x.ticksAcross(h.size.X)), yTicks: h.y.ticks(down),
+		Style: style, xLabel: h.x.Label, yLabel: h.y.Label,
+		xTicks: h.x.ticksAlong(face, h.size.X), yTicks: h.y.ticksBeside(h.size.Y),
 		right: barLabels + widest(face, barTicks) + gap + lineHeight,
 	}
-	c := newCanvas(face, h.size, f)
+	c, err := newCanvas(face, h.size, f)
+	if err != nil {
+		return nil, err
+	}
+	anyMissing := false
 	for y := range h.size.Y {
-		row := h.cells[y*h.rows.count/h.size.Y*h.columns.count:]
 		for x := range h.size.X {
-			colour := noValue
-			if cell := row[x*h.columns.count/h.size.X]; cell.count > 0 {
-				colour = colourAt(scale.fraction(cell.mean))
+			colour := colours.missing
+			if cell := h.under(x, y); cell.count > 0 {
+				colour = style.Colours.at(scale.fraction(cell.mean), scale)
+			} else {
+				anyMissing = true
 			}
 			c.SetRGBA(c.area.Min.X+x, c.area.Min.Y+y, colour)
 		}
@@ -107,13 +120,20 @@ func (h *heatMap) Draw(style Style) (image.Image, error) {
 	bar := image.Rect(c.area.Max.X+barGap, c.area.Min.Y, c.area.Max.X+barGap+barWidth, c.area.Max.Y)
 	c.outline(bar)
 	for y := range bar.Dy() {
-		c.fill(image.Rect(bar.Min.X, bar.Min.Y+y, bar.Max.X, bar.Min.Y+y+1), colourAt(1-float64(y)/float64(bar.Dy()-1)))
+		c.fill(image.Rect(bar.Min.X, bar.Min.Y+y, bar.Max.X, bar.Min.Y+y+1), style.Colours.at(1-float64(y)/float64(bar.Dy()-1), scale))
 	}
 	for _, t := range barTicks {
 		y := along(t.at, bar.Min.Y, bar.Max.Y)
 		c.fill(image.Rect(bar.Max.X, y, bar.Max.X+tickLength+1, y+1), ink)
 		c.text(t.label, c.area.Max.X+barLabels, y)
 	}
-	c.upright(style.ValueLabel, c.area.Max.X+f.right-lineHeight)
+	if anyMissing && (style.report || colours != viridis) {
+		y := c.Bounds().Dy() - margin - lineHeight/2
+		key := image.Rect(bar.Min.X, y-gap, bar.Max.X, y+gap)
+		c.outline(key)
+		c.fill(key, colours.missing)
+		c.text("missing", key.Max.X+gap, y)
+	}
+	c.upright(style.valueLabel(face, h.size.Y), c.area.Max.X+f.right-lineHeight)
 	return c.RGBA, nil
 }

@@ -5,10 +5,16 @@ import (
 	"image/color"
 	"math"
 
+	"golang.org/x/image/font"
 	"golang.org/x/image/vector"
+
+	"github.com/gozarr/gozarr/cf"
 )
 
-const lineAreaHeight = 440
+const (
+	lineAreaHeight = 440
+	profileWidth   = 480
+)
 
 var (
 	lineColour = color.RGBA{0x1f, 0x66, 0xb0, 0xff}
@@ -17,15 +23,23 @@ var (
 
 type line struct {
 	x       Axis
+	profile bool // the axis is drawn vertically, and the values across
+	size    image.Point
 	columns bins
 	spans   []span // low > high where there is no value
 }
 
 // NewLine returns a figure that joins the values. Where they share a column of
-// pixels it shows their whole range, so that no spike is lost.
+// pixels it shows their whole range, so that no spike is lost. Along a height or a depth it is
+// an upright profile.
 func NewLine(x Axis) Figure {
-	l := &line{x: x, columns: newBins(x.Len, areaWidth)}
-	l.spans = make([]span, l.columns.count)
+	l := &line{x: x, profile: x.grid != nil && (x.direction == cf.AxisVertical || !x.upwards)}
+	if l.profile {
+		l.size, l.columns = image.Pt(profileWidth, areaHeight), x.bins(areaHeight)
+	} else {
+		l.size, l.columns = image.Pt(areaWidth, lineAreaHeight), x.bins(areaWidth)
+	}
+	l.spans = make([]span, l.columns.count())
 	for i := range l.spans {
 		l.spans[i] = span{math.Inf(1), math.Inf(-1)}
 	}
@@ -54,7 +68,7 @@ func (s *span) include(v float64) {
 }
 
 func (l *line) Draw(style Style) (image.Image, error) {
-	face, err := newFace()
+	face, err := newFace(fontSize)
 	if err != nil {
 		return nil, err
 	}
@@ -66,40 +80,84 @@ func (l *line) Draw(style Style) (image.Image, error) {
 		low, high = low-pad, high+pad
 	}
 	scale := style.scale(low, high)
-	f := frame{
-		title: style.Title, xLabel: l.x.Label, yLabel: style.ValueLabel,
-		xTicks: l.x.ticks(l.x.ticksAcross(areaWidth)), yTicks: flipped(valueTicks(scale, 9)),
+	c, err := l.newCanvas(face, style, scale)
+	if err != nil {
+		return nil, err
 	}
-	c := newCanvas(face, image.Pt(areaWidth, lineAreaHeight), f)
+	pen := vector.NewRasterizer(l.size.X, l.size.Y)
+	l.trace(pen, scale)
+	pen.Draw(c.RGBA, c.area, image.NewUniform(lineColour), image.Point{})
+	return c.RGBA, nil
+}
+
+// newCanvas draws the frame, and a faint line at each tick of the values.
+func (l *line) newCanvas(face font.Face, style Style, scale span) (*canvas, error) {
+	f := frame{Style: style}
+	if l.profile {
+		f.yLabel, f.yTicks = l.x.Label, l.x.ticksBeside(l.size.Y)
+		f.xLabel = style.valueLabel(face, l.size.X)
+		f.xTicks = sideBySide(face, l.size.X, 9, func(most int) []tick { return style.ticks(scale, most) })
+	} else {
+		f.xLabel, f.xTicks = l.x.Label, l.x.ticksAlong(face, l.size.X)
+		f.yLabel, f.yTicks = style.valueLabel(face, l.size.Y), flipped(oneLine(style.ticks(scale, 9)))
+	}
+	c, err := newCanvas(face, l.size, f)
+	if err != nil {
+		return nil, err
+	}
+	if l.profile {
+		for _, t := range f.xTicks {
+			x := along(t.at, c.area.Min.X, c.area.Max.X)
+			c.fill(image.Rect(x, c.area.Min.Y, x+1, c.area.Max.Y), gridColour)
+		}
+		return c, nil
+	}
 	for _, t := range f.yTicks {
 		y := along(t.at, c.area.Min.Y, c.area.Max.Y)
 		c.fill(image.Rect(c.area.Min.X, y, c.area.Max.X, y+1), gridColour)
 	}
+	return c, nil
+}
 
+// point returns where a value is drawn, at so many pixels along the axis.
+func (l *line) point(at float32, v float64, scale span) (x, y float32) {
 	// Values far off the scale are drawn a little way off it, to keep coordinates small.
-	height := func(v float64) float32 { return float32((1 - min(max(scale.fraction(v), -4), 5)) * lineAreaHeight) }
+	fraction := min(max(scale.fraction(v), -4), 5)
+	if !l.profile {
+		return at, float32((1 - fraction) * float64(l.size.Y))
+	}
+	if l.x.upwards {
+		at = float32(l.size.Y) - at
+	}
+	return float32(fraction * float64(l.size.X)), at
+}
+
+func (l *line) trace(pen *vector.Rasterizer, scale span) {
+	segment := func(at0 float32, v0 float64, at1 float32, v1 float64, radius float32) {
+		x0, y0 := l.point(at0, v0, scale)
+		x1, y1 := l.point(at1, v1, scale)
+		stroke(pen, x0, y0, x1, y1, radius)
+	}
 	has := func(i int) bool { return i >= 0 && i < len(l.spans) && l.spans[i].low <= l.spans[i].high }
-	pen := vector.NewRasterizer(areaWidth, lineAreaHeight)
-	pitch := float32(areaWidth) / float32(len(l.spans))
+	joined := func(i int) bool { return has(i-1) && has(i) && l.columns.places[i].reach > 0 }
+	few := len(l.spans)*12 <= len(l.columns.under)
 	for i, s := range l.spans {
 		if !has(i) {
 			continue
 		}
-		x := (float32(i) + 0.5) * pitch
+		p := l.columns.places[i]
 		radius := float32(0.8)
-		if pitch >= 12 || !has(i-1) && !has(i+1) {
+		if few || !joined(i) && !joined(i+1) {
 			radius = 2.5
 		}
-		stroke(pen, x, height(s.low), x, height(s.high), radius)
-		if has(i - 1) {
+		segment(p.centre, s.low, p.centre, s.high, radius)
+		if joined(i) {
 			// Join the nearest points of the two ranges.
 			before := l.spans[i-1]
 			from := min(max(s.low, before.low), before.high)
-			stroke(pen, x-pitch, height(from), x, height(min(max(from, s.low), s.high)), 0.8)
+			segment(p.centre-p.reach, from, p.centre, min(max(from, s.low), s.high), 0.8)
 		}
 	}
-	pen.Draw(c.RGBA, c.area, image.NewUniform(lineColour), image.Point{})
-	return c.RGBA, nil
 }
 
 // stroke adds a segment with square ends. Every one winds the same way, so that

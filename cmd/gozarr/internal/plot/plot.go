@@ -4,29 +4,47 @@ package plot
 
 import (
 	"image"
-	"iter"
 	"math"
-	"math/bits"
+
+	"golang.org/x/image/font"
 )
 
 // The largest area of data, in pixels.
 const (
 	areaWidth  = 900
 	areaHeight = 640
+	// sectionHeight is for a heat map whose axes measure different things.
+	sectionHeight = 520
 )
-
-// Axis is one dimension of the data.
-type Axis struct {
-	Label string
-	Len   int                    // at least 1
-	Index func(position int) int // the number that labels a position
-}
 
 // Style holds what a picture shows besides the data.
 type Style struct {
-	Title, ValueLabel string
+	Title string
+	// Details go under the title, as many as fit in two lines.
+	Details    []string
+	ValueLabel string
 	// Min and Max fix the ends of the value scale; nil follows the data.
 	Min, Max *float64
+	Colours  ColourMap
+
+	units      string // replace a ValueLabel that is too long for its place
+	valueTicks ticker // nil for plain numbers
+	report     bool   // the title is prose and not a path, and the colour of missing values is explained
+}
+
+// valueLabel returns the label for a scale that is so many pixels long.
+func (s Style) valueLabel(face font.Face, length int) string {
+	if s.units != "" && textWidth(face, s.ValueLabel) > length {
+		return s.units
+	}
+	return s.ValueLabel
+}
+
+func (s Style) ticks(scale span, most int) []tick {
+	if s.valueTicks == nil {
+		return valueTicks(scale, most)
+	}
+	return s.valueTicks(scale, most)
 }
 
 // Figure collects values and draws them. Those that are not finite leave gaps.
@@ -37,37 +55,6 @@ type Figure interface {
 	// Fill is Add for a box whose values are all the same.
 	Fill(start, shape []int, value float64)
 	Draw(Style) (image.Image, error)
-}
-
-// bins divides length positions among count bins, evenly and in order.
-type bins struct{ length, count int }
-
-func newBins(length, most int) bins { return bins{length, min(length, most)} }
-
-func (b bins) of(position int) int {
-	hi, lo := bits.Mul64(uint64(position), uint64(b.count))
-	bin, _ := bits.Div64(hi, lo, uint64(b.length))
-	return int(bin)
-}
-
-// start returns the first position of a bin.
-func (b bins) start(bin int) int {
-	hi, lo := bits.Mul64(uint64(bin), uint64(b.length))
-	position, remainder := bits.Div64(hi, lo, uint64(b.count))
-	return int(position + min(remainder, 1))
-}
-
-// runs yields each bin that some consecutive positions reach, and how many fall in it.
-func (b bins) runs(position, length int) iter.Seq2[int, int] {
-	return func(yield func(bin, n int) bool) {
-		for bin, end := b.of(position), position+length; position < end; bin++ {
-			n := min(b.start(bin+1), end) - position
-			if !yield(bin, n) {
-				return
-			}
-			position += n
-		}
-	}
 }
 
 func finite(v float64) bool { return v-v == 0 }
@@ -96,17 +83,4 @@ func (s Style) scale(low, high float64) span {
 		}
 	}
 	return span{low, high}
-}
-
-func flipped(ticks []tick) []tick {
-	for i := range ticks {
-		ticks[i].at = 1 - ticks[i].at
-	}
-	return ticks
-}
-
-// ticksAcross returns how many index labels fit side by side in a width.
-func (a Axis) ticksAcross(width int) int {
-	digits := math.Log10(float64(max(a.Index(0), a.Index(a.Len-1), 1))) + 1
-	return max(min(width/(int(digits)*fontSize*2/3+2*lineHeight), 10), 1)
 }

@@ -56,7 +56,7 @@ func TestHeatMapCellsAreMeans(t *testing.T) {
 	for _, y := range random.Perm(rows) {
 		for x := range values {
 			values[x] = random.Float64()
-			i := y*h.rows.count/rows*h.columns.count + x*h.columns.count/columns
+			i := y*h.rows.count()/rows*h.columns.count() + x*h.columns.count()/columns
 			sums[i], counts[i] = sums[i]+values[x], counts[i]+1
 		}
 		cut := random.IntN(columns)

@@ -9,34 +9,55 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
-	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
+	"github.com/gozarr/gozarr/cf"
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/inspect"
 	"github.com/gozarr/gozarr/internal/shapes"
 	"github.com/gozarr/gozarr/internal/unsafecast"
 	"github.com/gozarr/gozarr/internal/wording"
-	"github.com/gozarr/gozarr/metadata"
 )
 
-// Read reads a selection of an array into a line or a heat map. Axes of length 1 do not count,
-// and the values of the mask leave gaps. Progress is told of the bytes of each part that is done.
-func Read(ctx context.Context, a *array.Array, sel []array.Selector, mask []dtype.Value, progress func(bytes int64)) (Figure, error) {
-	picks, err := a.Resolve(sel...)
+// Options say how [Read] treats the stored values.
+type Options struct {
+	// Decode draws physical values. Without it they stay as stored, and those of Mask leave gaps.
+	Decode bool
+	Mask   []dtype.Value
+	// Progress is told of the bytes of each part that is done.
+	Progress func(bytes int64)
+	// Unused is told of a coordinate that could not be read. The picture does without it.
+	Unused func(coordinate string, err error)
+}
+
+// Read reads a variable into a line or a heat map. Axes of length 1 do not count. The style labels
+// the values, and has a title if the variable has coordinates.
+func Read(ctx context.Context, v *cf.Variable, opts Options) (Figure, Style, error) {
+	a := v.Array()
+	picks, err := a.Resolve(v.Indices()...)
 	if err != nil {
-		return nil, err
+		return nil, Style{}, err
 	}
-	axes, err := plottedAxes(picks)
+	plotted, err := plottedAxes(picks)
 	if err != nil {
-		return nil, err
+		return nil, Style{}, err
 	}
 	switch t := a.Type(); t.Kind() {
 	case dtype.KindBool, dtype.KindInt, dtype.KindUint, dtype.KindFloat, dtype.KindDateTime, dtype.KindTimeDelta:
 	default:
-		return nil, fmt.Errorf("%w: the array holds %s, and not real numbers or times", gozarr.ErrType, t)
+		return nil, Style{}, fmt.Errorf("%w: the array holds %s, and not real numbers or times", gozarr.ErrType, t)
 	}
-	p := painter{figure: newFigure(a, picks, axes)}
-	for _, v := range mask {
-		p.mask = append(p.mask, v.Bytes())
+	values := storedMeasure(v, opts.Mask)
+	if opts.Decode {
+		if values, err = measureOf(ctx, v, dtype.NewBuffer(a.Type(), []int{0})); err != nil {
+			return nil, Style{}, err
+		}
+	}
+	l := labeller{v: v, picks: picks, plotted: plotted, unused: opts.Unused}
+	axes, style := l.axes(ctx), l.style(ctx, values)
+	p := painter{decode: values.decode}
+	if len(axes) == 2 {
+		p.figure = NewHeatMap(axes[0], axes[1])
+	} else {
+		p.figure = NewLine(axes[0])
 	}
 	// With no axis dropped, a tile has the axes of the array.
 	undropped := make([]array.Selector, len(picks))
@@ -46,14 +67,14 @@ func Read(ctx context.Context, a *array.Array, sel []array.Selector, mask []dtyp
 	}
 	for tile, err := range inspect.Scan(ctx, a, undropped...) {
 		if err == nil {
-			err = p.paint(tile, axes)
+			err = p.paint(tile, plotted)
 		}
 		if err != nil {
-			return nil, err
+			return nil, Style{}, err
 		}
-		progress(int64(shapes.Mul(shapes.Count(tile.Shape), a.Type().Size())))
+		opts.Progress(int64(shapes.Mul(shapes.Count(tile.Shape), a.Type().Size())))
 	}
-	return p.figure, nil
+	return p.figure, style, nil
 }
 
 // plottedAxes returns the one or two axes that are longer than 1, or else the last.
@@ -81,25 +102,10 @@ func plottedAxes(picks []array.Pick) ([]int, error) {
 	return axes, nil
 }
 
-func newFigure(a *array.Array, picks []array.Pick, axes []int) Figure {
-	names := a.Metadata().DimensionNames()
-	labelled := func(axis int) Axis {
-		label := fmt.Sprintf("axis %d", axis)
-		if names != nil && names[axis] != "" {
-			label = render.Escape(names[axis])
-		}
-		return Axis{Label: label, Len: picks[axis].Len, Index: picks[axis].Index}
-	}
-	if len(axes) == 2 {
-		return NewHeatMap(labelled(axes[0]), labelled(axes[1]))
-	}
-	return NewLine(labelled(axes[0]))
-}
-
 // A painter adds tiles to a figure.
 type painter struct {
 	figure Figure
-	mask   [][]byte
+	decode func(dst []float64, stored dtype.Buffer) error
 	block  [2048]float64 // small enough for the processor's first cache
 }
 
@@ -111,8 +117,8 @@ func (p *painter) paint(tile inspect.Tile, axes []int) error {
 	last := len(axes) - 1
 	position, width := make([]int, len(axes)), shape[last]
 	for from := 0; from < tile.Values.Len(); {
-		values, err := p.floats(tile.Values.Slice(from, min(from+len(p.block), tile.Values.Len())))
-		if err != nil {
+		values := p.block[:min(len(p.block), tile.Values.Len()-from)]
+		if err := p.decode(values, tile.Values.Slice(from, from+len(values))); err != nil {
 			return err
 		}
 		if tile.Absent {
@@ -131,32 +137,28 @@ func (p *painter) paint(tile inspect.Tile, axes []int) error {
 	return nil
 }
 
-// floats converts at most a block of values, with NaN for the masked ones.
-func (p *painter) floats(values dtype.Buffer) ([]float64, error) {
-	floats := p.block[:values.Len()]
-	err := dtype.Convert(dtype.Buffer{Type: dtype.Float64, Bytes: unsafecast.Bytes(floats)}, values)
-	for _, masked := range p.mask {
-		for i := range floats {
-			if bytes.Equal(shapes.Element(values, i), masked) {
-				floats[i] = math.NaN()
+// storedMeasure leaves values as they are stored, with NaN for those of the mask.
+func storedMeasure(v *cf.Variable, mask []dtype.Value) measure {
+	m := measure{ticks: valueTicks, units: unitsOf(v)}
+	_, scaled := v.Attributes().Raw("scale_factor")
+	_, shifted := v.Attributes().Raw("add_offset")
+	encoding, _ := v.Encoding()
+	if labelled := len(v.Coordinates()) > 0; scaled || shifted || labelled && encoding.FlipSign {
+		m.units = "packed, as stored"
+	} else if !labelled {
+		m.units = v.Units()
+	}
+	m.decode = func(dst []float64, stored dtype.Buffer) error {
+		err := dtype.Convert(dtype.Buffer{Type: dtype.Float64, Bytes: unsafecast.Bytes(dst)}, stored)
+		for _, value := range mask {
+			masked := value.Bytes()
+			for i := range dst {
+				if bytes.Equal(shapes.Element(stored, i), masked) {
+					dst[i] = math.NaN()
+				}
 			}
 		}
+		return err
 	}
-	return floats, err
-}
-
-// ValueLabel names an array's values by the attributes of the CF conventions.
-func ValueLabel(attributes metadata.Attributes) string {
-	var name, units string
-	// One that is absent or is no string stays empty.
-	_, _ = attributes.Get("long_name", &name), attributes.Get("units", &units)
-	_, scaled := attributes.Raw("scale_factor")
-	_, shifted := attributes.Raw("add_offset")
-	if scaled || shifted {
-		units = "packed, as stored"
-	}
-	if name != "" && units != "" {
-		return render.Escape(name + " (" + units + ")")
-	}
-	return render.Escape(name + units)
+	return m
 }
