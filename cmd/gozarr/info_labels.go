@@ -27,7 +27,7 @@ func labelFields(l *describe.Labels) [][2]string {
 	fields := [][2]string{{"Dimensions", strings.Join(dims, ", ")}}
 	for _, section := range [][2]string{
 		{"Coordinates", describe.RoleCoordinate}, {"Variables", describe.RoleData},
-		{"Bounds", describe.RoleBounds}, {"Projection", describe.RoleGridMapping},
+		{"Bounds", describe.RoleBounds}, {"Projection", describe.RoleGridMapping}, {"Unreadable", describe.RoleUnreadable},
 	} {
 		var rows [][]string
 		for _, v := range variables {
@@ -51,6 +51,8 @@ func variableRow(v *describe.Variable) []string {
 	}
 	row := []string{v.Name + dimensionList(v.Dimensions), dataType}
 	switch {
+	case v.Role == describe.RoleUnreadable:
+		return []string{v.Name, v.Error}
 	case v.Error != "":
 		return append(row, "unreadable: "+v.Error)
 	case v.Role == describe.RoleCoordinate:

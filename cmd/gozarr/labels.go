@@ -3,16 +3,12 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/gozarr/gozarr"
-	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/cf"
-	"github.com/gozarr/gozarr/group"
 )
 
 // selHelp explains --sel and --decode in the help of each command that has both.
@@ -62,10 +58,11 @@ type viewFlags struct {
 	decode bool
 	// needCoordinates is for a command to set, if it shows coordinates that --sel does not name.
 	needCoordinates bool
+	cmd             *cobra.Command
 }
 
 func newViewFlags(cmd *cobra.Command, usage string) *viewFlags {
-	f := &viewFlags{selection: selectFlag(cmd, usage)}
+	f := &viewFlags{selection: selectFlag(cmd, usage), cmd: cmd}
 	f.labels.register(cmd)
 	cmd.Flags().BoolVar(&f.decode, "decode", false, "give physical values, with NaN for missing ones and dates for times")
 	return f
@@ -87,34 +84,6 @@ func (f *viewFlags) open(ctx context.Context, st *blobstore.Store) (v view, err 
 		return view{}, err
 	}
 	return v, nil
-}
-
-// openVariable opens an array as a member of the group above it, or on its own if there is none.
-func (f *viewFlags) openVariable(ctx context.Context, st, parent *blobstore.Store, name string) (*cf.Variable, error) {
-	groupErr := gozarr.ErrNotFound
-	if parent != nil {
-		var g *group.Group
-		if g, groupErr = group.Open(ctx, parent, ""); groupErr == nil {
-			var v *cf.Variable
-			if v, groupErr = cf.OpenVariable(ctx, g, name); groupErr == nil {
-				return v, nil
-			}
-		}
-	}
-	arr, err := array.Open(ctx, st, "")
-	if err != nil {
-		return nil, err
-	}
-	// Without its coordinates, a label would be taken for a position.
-	if !errors.Is(groupErr, gozarr.ErrNotFound) && (len(f.labels) > 0 || f.needCoordinates) {
-		return nil, fmt.Errorf("read the coordinates in the group above the array: %w", groupErr)
-	}
-	if parent != nil { // Through its parent, the array has a name.
-		if arr, err = array.FromMetadata(parent, name, arr.Metadata()); err != nil {
-			return nil, err
-		}
-	}
-	return cf.FromArray(arr), nil
 }
 
 // narrow applies --select and --sel to a view's variable, and fills in the rest of the view.

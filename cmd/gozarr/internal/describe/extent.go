@@ -99,6 +99,11 @@ func extentOf(ctx context.Context, c *cf.Variable, stored dtype.Buffer, whole bo
 		// As numbers, times are counts that sort as they do.
 		numbers := make([]float64, stored.Len())
 		err = cmp.Or(err, cf.Decode(ctx, c, numbers, stored))
+		for i, x := range numbers {
+			if isTime && x == math.MinInt64 { // NaT
+				numbers[i] = math.NaN()
+			}
+		}
 		if least, greatest := extremes(numbers); least >= 0 {
 			e.Min, e.Max = spell(least), spell(greatest)
 		}

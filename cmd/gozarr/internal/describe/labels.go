@@ -30,6 +30,8 @@ const (
 	RoleData        = "data"
 	RoleBounds      = "bounds"
 	RoleGridMapping = "grid_mapping"
+	// RoleUnreadable is for a member whose metadata cannot be read. It has only a name and an error.
+	RoleUnreadable = "unreadable"
 )
 
 // A Variable is an array as a member of labelled data.
@@ -45,7 +47,7 @@ type Variable struct {
 	LongName   string   `json:"long_name,omitempty"`
 	Axis       string   `json:"axis,omitempty"`
 	Extent
-	// Error says why a coordinate has no extent, if it could not be read.
+	// Error says why the metadata, or a coordinate's values, could not be read.
 	Error string `json:"error,omitempty"`
 }
 
@@ -56,12 +58,18 @@ func (d *Description) AddLabels(ctx context.Context, st *blobstore.Store) error 
 		return nil
 	}
 	var arrays []*array.Array
+	var unreadable []*Variable
 	for _, child := range d.Children {
-		if child.ArrayFacts == nil {
-			continue
+		reason := child.Error
+		if child.ArrayFacts != nil {
+			if a, err := array.FromMetadata(st, child.Path, child.Node.Array, array.WithMaxChunkBytes(maxChunkBytes)); err == nil {
+				arrays = append(arrays, a)
+			} else {
+				reason = render.Reword(err.Error())
+			}
 		}
-		if a, err := array.FromMetadata(st, child.Path, child.Node.Array, array.WithMaxChunkBytes(maxChunkBytes)); err == nil {
-			arrays = append(arrays, a)
+		if reason != "" {
+			unreadable = append(unreadable, &Variable{Name: child.Path, Role: RoleUnreadable, Error: reason})
 		}
 	}
 	ds := cf.FromArrays(d.Attributes, arrays...)
@@ -80,6 +88,7 @@ func (d *Description) AddLabels(ctx context.Context, st *blobstore.Store) error 
 			coordinates = append(coordinates, i)
 		}
 	}
+	d.Variables = append(d.Variables, unreadable...)
 	return node.Each(ctx, st, len(coordinates), func(ctx context.Context, i int) (err error) {
 		described := d.Variables[coordinates[i]]
 		if described.Extent, err = readExtent(ctx, variables[coordinates[i]]); err != nil {

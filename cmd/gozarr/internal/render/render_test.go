@@ -174,3 +174,17 @@ func TestCornersStayFew(t *testing.T) {
 		}
 	}
 }
+
+func TestRecordsNameEachCellOfAStruct(t *testing.T) {
+	pair, err := dtype.Struct(dtype.Field{Name: "a", Type: dtype.Uint8}, dtype.Field{Name: "b,c", Type: dtype.Uint8, Shape: []int{2}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	values := Values{Type: pair, Pieces: func(yield func(dtype.Buffer, error) bool) {
+		yield(dtype.Buffer{Type: pair, Bytes: []byte{1, 2, 3}}, nil)
+	}}
+	var out strings.Builder
+	if err := WriteRecords(t.Context(), &out, nil, "v", values, false); err != nil || out.String() != "v.a,\"v.b,c.0\",\"v.b,c.1\"\n1,2,3\n" {
+		t.Errorf("got %q, %v", out.String(), err)
+	}
+}
