@@ -48,7 +48,8 @@ type settings struct {
 	missing []string
 }
 
-// use returns the value that a member was taken to have, and notes it if the member says otherwise.
+// use returns the value that a member was taken to have, and notes it in the mended
+// configuration if the member was given or is required.
 func use[T int | bool | string](s *settings, name string, raw json.RawMessage, value T) T {
 	if raw != nil || slices.Contains(s.missing, name) {
 		s.mended[name], _ = json.Marshal(value) // These types cannot fail.
