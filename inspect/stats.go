@@ -30,11 +30,11 @@ type Stats struct {
 // booleans, real numbers or times. Values are taken as stored: the fill value counts, and no
 // attribute scales them. See [SummarizeDecoded].
 func Summarize(ctx context.Context, a *array.Array, sel []array.Selector, opts ...Option) (Stats, error) {
-	return summarize(ctx, a, sel, applyOptions(opts), newSummary)
+	return summarizeWith(ctx, a, sel, applyOptions(opts), newSummary)
 }
 
-// summarize adds a selection to the summary that start gives for the array's data type.
-func summarize(ctx context.Context, a *array.Array, sel []array.Selector, o options, start func(dtype.Type) (summary, error)) (Stats, error) {
+// summarizeWith adds a selection to the summary that start gives for the array's data type.
+func summarizeWith(ctx context.Context, a *array.Array, sel []array.Selector, o options, start func(dtype.Type) (summary, error)) (Stats, error) {
 	s, err := selectFrom(a, sel)
 	if err != nil {
 		return Stats{}, err

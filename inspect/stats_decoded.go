@@ -23,7 +23,7 @@ func SummarizeDecoded(ctx context.Context, v *cf.Variable, opts ...Option) (Deco
 		return DecodedStats{}, err
 	}
 	dates := &dateSummary{ctx: ctx, variable: v}
-	stats, err := summarize(ctx, v.Array(), v.Indices(), applyOptions(opts), func(dtype.Type) (summary, error) {
+	stats, err := summarizeWith(ctx, v.Array(), v.Indices(), applyOptions(opts), func(dtype.Type) (summary, error) {
 		if v.Kind() == cf.KindDate {
 			return dates, nil
 		}
