@@ -48,10 +48,13 @@ func (p *Plan) chooseCompression(ctx context.Context, src *blobstore.Store, spec
 }
 
 func (n *plannedNode) chooseCompression(ctx context.Context, src *blobstore.Store, budget *array.Budget) (string, error) {
-	a, err := array.FromMetadata(src, n.Path, n.source.Array, array.WithBudget(budget))
+	a, err := array.FromMetadata(src, n.Path, n.stored(), array.WithBudget(budget))
 	if err != nil {
 		return "", err
 	}
 	to := n.copy.Array
+	if n.Selection != nil {
+		return n.Selection.chooseCompression(ctx, a, to)
+	}
 	return a.ChooseCompression(ctx, array.Spec{Chunks: innermostChunks(to), Format: to.Format(), Fill: to.Fill()})
 }

@@ -72,7 +72,7 @@ func warnOfStrays(ctx context.Context, src *blobstore.Store, nodes []*plannedNod
 	}
 	return node.Each(ctx, src, len(nodes), func(ctx context.Context, i int) error {
 		n := nodes[i]
-		if n.source.Array == nil {
+		if n.source.Array == nil || n.Selection != nil { // Of a selected array only values were asked for.
 			return nil
 		}
 		strays, err := files.FindStrays(ctx, src, n.Path, n.source.Array, maxKeys)

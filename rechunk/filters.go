@@ -37,14 +37,15 @@ func (r recoder) checkFilters(ctx context.Context, chain []metadata.Codec) error
 		}
 	}
 	padded := !divides(to, metadata.Grid{Chunks: m.Shape()})
-	if hasInexactDelta(m.Type(), chain) && (padded || !slices.Equal(from, to)) {
+	regrouped := r.node.Selection.regroups()
+	if hasInexactDelta(m.Type(), chain) && (padded || regrouped || !slices.Equal(from, to)) {
 		return errors.New("delta may round or overflow between new neighbours")
 	}
 	kept, err := r.keepsFill(chain)
 	switch {
 	case err != nil && padded:
 		return fmt.Errorf("its filters cannot store the fill value %s, which pads the last chunks", m.Fill())
-	case kept, m.HasFill() && divides(to, metadata.Grid{Chunks: from}): // Absent chunks stay absent.
+	case kept, m.HasFill() && !regrouped && divides(to, metadata.Grid{Chunks: from}): // Absent chunks stay absent.
 		return nil
 	case r.mayLackChunks(ctx):
 		return fmt.Errorf("its filters cannot keep the fill value %s, which absent chunks read as", m.Fill())
@@ -102,7 +103,7 @@ func (r recoder) bind(chain []metadata.Codec, shape []int) (*codec.Pipeline, err
 
 // mayLackChunks is false if a listing shows every chunk of the source to be stored.
 func (r recoder) mayLackChunks(ctx context.Context) bool {
-	m, stored := r.node.source.Array, 0
+	m, stored := r.node.stored(), 0
 	if layoutOf(m).inner != nil || m.Grid().Edges != nil {
 		return true
 	}

@@ -80,7 +80,7 @@ func tooLittleMemory(budget, least int) error {
 }
 
 func (n *plannedNode) need(ctx context.Context, src *blobstore.Store, budget int) (need, error) {
-	from, to := n.source.Array, n.copy.Array
+	to := n.copy.Array
 	object := largestObject(to.Grid())
 	if !n.decodes() {
 		own := need{block: storedBound(shapes.Mul(shapes.Count(object), n.ItemBytes))}
@@ -97,7 +97,7 @@ func (n *plannedNode) need(ctx context.Context, src *blobstore.Store, budget int
 		}
 		return need{block: largest}, nil
 	}
-	chunkIn := shapes.Mul(shapes.Count(innermostChunks(from)), n.ItemBytes)
+	chunkIn := n.storedChunkBytes()
 	chunks := innermostChunks(to)
 	chunkOut := shapes.Mul(shapes.Count(chunks), n.ItemBytes)
 	// Inner chunks that lie wholly past the shape are not stored.
@@ -117,7 +117,7 @@ func storedBound(decoded int) int { return shapes.Add(decoded, decoded/64+1024) 
 // measureItem returns the memory that one element takes. For a variable-length type that
 // is an estimate, from the first, the middle and the last chunk.
 func (n *plannedNode) measureItem(ctx context.Context, src *blobstore.Store) (int, error) {
-	m := n.source.Array
+	m := n.stored()
 	width := max(1, shapes.Width(m.Type()))
 	if !m.Type().Variable() || n.Undecoded {
 		return width, nil
@@ -127,11 +127,14 @@ func (n *plannedNode) measureItem(ctx context.Context, src *blobstore.Store) (in
 		return 0, err
 	}
 	grid, err := chunkgrid.Regular(m.Shape(), innermostChunks(m))
+	if n.Selection != nil { // On a rectilinear grid the cells above reach into chunks that are not selected.
+		grid, err = decodedGrid(m)
+	}
 	if err != nil {
 		return 0, err
 	}
 	longest := 0
-	for _, coords := range sampleObjects(grid) {
+	for _, coords := range n.samples(grid) {
 		chunk := array.Region(boxes.IndicesOf(grid, m.Shape(), boxes.At(coords)))
 		values, err := a.ReadBuffer(ctx, chunk.Selectors()...)
 		if err != nil && !errors.Is(err, gozarr.ErrNotFound) {
@@ -147,9 +150,9 @@ func (n *plannedNode) measureItem(ctx context.Context, src *blobstore.Store) (in
 	return width + 1<<bits.Len(uint(longest)), nil
 }
 
-// sampleObjects returns the coordinates of the first, the middle and the last cell of a grid.
-func sampleObjects(grid *chunkgrid.Grid) [][]int {
-	first, middle, last := grid.Counts(), grid.Counts(), grid.Counts()
+// samplePoints returns the first, the middle and the last point of a shape.
+func samplePoints(shape []int) [][]int {
+	first, middle, last := slices.Clone(shape), slices.Clone(shape), slices.Clone(shape)
 	if shapes.Count(first) == 0 {
 		return nil
 	}

@@ -80,7 +80,7 @@ func (m *mover) move(ctx context.Context, block int, memory loan) error {
 		}
 	}
 	region := m.pass.region(block)
-	values, err := readBlock(ctx, m.in, region, memory.buffer)
+	values, err := m.read(ctx, region, memory.buffer)
 	if err != nil {
 		return err
 	}
@@ -168,7 +168,8 @@ func (m *mover) copyObject(ctx context.Context, coords []int, memory loan) (foun
 	// The copy has no Content-Encoding, so an uploader's gzip must come off.
 	coding := &contentcoding.Request{OwnLayers: node.GzipLayers(p.in)}
 	reading := coding.In(ctx)
-	for _, from := range p.sourceKeys.Spellings(coords) {
+	source := p.sourceObject(coords)
+	for _, from := range p.sourceKeys.Spellings(source) {
 		data, err := m.fetch(reading, from, memory.buffer)
 		for errors.Is(err, gozarr.ErrTooLarge) {
 			found = true
@@ -180,7 +181,7 @@ func (m *mover) copyObject(ctx context.Context, coords []int, memory loan) (foun
 			data, err = m.fetch(reading, from, memory.buffer)
 		}
 		if seen := coding.Seen(); err == nil && seen != "" && seen != contentcoding.Gzip {
-			err = m.verifySource(ctx, coords)
+			err = m.verifySource(ctx, source)
 		}
 		if err == nil {
 			return true, m.dst.Put(ctx, node.Key(p.node.Path, p.out.ChunkKey(coords)), data)

@@ -43,12 +43,12 @@ type pass struct {
 }
 
 func newPass(n *plannedNode, hop int, in, out *metadata.Array, firstTask int) (*pass, error) {
-	p := &pass{node: n, hop: hop, in: in, out: out, shape: in.Shape(), span: n.Hops[hop].Span}
+	p := &pass{node: n, hop: hop, in: in, out: out, shape: out.Shape(), span: n.Hops[hop].Span}
 	var err error
-	if p.sourceGrid, err = chunkgrid.New(p.shape, n.source.Array.Grid()); err != nil {
+	if p.sourceGrid, err = chunkgrid.New(n.stored().Shape(), n.stored().Grid()); err != nil {
 		return nil, err
 	}
-	if p.sourceKeys, err = node.NewChunkKeys(n.Path, n.source.Array); err != nil {
+	if p.sourceKeys, err = node.NewChunkKeys(n.Path, n.stored()); err != nil {
 		return nil, err
 	}
 	if p.outGrid, err = chunkgrid.New(p.shape, out.Grid()); err != nil {
@@ -103,6 +103,19 @@ func (p *pass) bytes(tasks stretch) int {
 	}
 	total, blocks := shapes.Mul(shapes.Count(p.shape), p.node.ItemBytes), p.blocksOf(tasks)
 	return mulDiv(total, blocks.to, p.blocks) - mulDiv(total, blocks.from, p.blocks)
+}
+
+// bytesRead estimates the size of the chunks that the pass decodes, repeats included.
+func (p *pass) bytesRead() int {
+	size, reads := p.bytes(p.tasks), p.node.Hops[p.hop].Reads
+	if p.readsSource() && p.node.Selection != nil {
+		if p.node.Undecoded {
+			return size
+		}
+		return shapes.Mul(reads, p.node.storedChunkBytes())
+	}
+	chunks := shapes.Count(countTiles(p.shape, innermostChunks(p.in)))
+	return shapes.Add(shapes.Mul(size, reads/chunks), mulDiv(size, reads%chunks, chunks))
 }
 
 func (p *pass) blocksOf(tasks stretch) stretch {

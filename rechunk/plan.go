@@ -41,6 +41,9 @@ type plannedNode struct {
 	ItemBytes int          `json:"item_bytes,omitempty"`
 	Hops      []plannedHop `json:"hops,omitempty"` // none for a group or an empty array
 
+	// Selection is set if only a part of an array is copied. Then source describes that part.
+	Selection *selection `json:"selection,omitempty"`
+
 	// Files are those of a group, by their keys in the source.
 	Files []plannedFile `json:"files,omitempty"`
 
@@ -73,10 +76,14 @@ func (n *plannedNode) wrap(err error) error {
 // that is invalid or that the format cannot express, and a memory budget that is too small,
 // naming the least that works. It reads the metadata and lists the source, and reads a few chunks
 // of an array of a variable-length type, to learn how large its elements are. With
-// [array.AutoCompression] it also reads a sample of every array.
+// [array.AutoCompression] it also reads a sample of every array, and with [Spec.Select] the
+// coordinates that are named there.
 func NewPlan(ctx context.Context, src *blobstore.Store, spec Spec) (*Plan, error) {
 	nodes, err := readSource(ctx, src)
 	if err != nil {
+		return nil, err
+	}
+	if nodes, err = spec.subset(ctx, src, nodes); err != nil {
 		return nil, err
 	}
 	if err := spec.check(nodes); err != nil {
@@ -148,6 +155,10 @@ func (n *plannedNode) planHops(m memory) {
 		n.Hops = []plannedHop{{Span: slices.Repeat([]int{1}, len(out)), Reads: shapes.Count(countTiles(r.shape, in))}}
 		return
 	}
+	if n.Selection != nil {
+		in, r.skews = n.Selection.inPositions()
+		r.readBytes = n.storedChunkBytes()
+	}
 	for _, h := range r.route(in, out) {
 		n.Hops = append(n.Hops, plannedHop{Via: h.out, Span: h.span, Reads: h.reads})
 	}
@@ -159,7 +170,7 @@ func (p *Plan) cutIntoTasks() error {
 	p.stages, p.files = make([][]*pass, 1), fileTasks{}
 	for index, n := range p.nodes {
 		n.index = index
-		in := n.source.Array
+		in := n.stored()
 		for i, h := range n.Hops {
 			out, err := n.copy.Array, error(nil)
 			if i < len(n.Hops)-1 {
@@ -258,7 +269,7 @@ type Pass struct {
 	// Path is the array's, relative to the root of the copy.
 	Path string
 	// From describes what is read: the source in stage 0, and after that what the stage
-	// before wrote. To describes what is written.
+	// before wrote. To describes what is written. Their shapes differ under [Spec.Select].
 	From, To *metadata.Array
 	// Intermediate is set if To is a temporary array, kept in the destination until the end.
 	Intermediate bool
@@ -278,13 +289,11 @@ func (p *Plan) Stages() []Stage {
 	for i, passes := range p.stages {
 		stages[i].Tasks = p.tasks(i)
 		for _, pass := range passes {
-			size, reads := pass.bytes(pass.tasks), pass.node.Hops[pass.hop].Reads
-			chunks := shapes.Count(countTiles(pass.shape, innermostChunks(pass.in)))
 			stages[i].Passes = append(stages[i].Passes, Pass{
 				Path: pass.node.Path, From: pass.in, To: pass.out,
 				Intermediate: !pass.writesDestination(), Undecoded: pass.node.Undecoded,
 				Block: slices.Clone(pass.block), Tasks: pass.tasks.len(),
-				Bytes: size, BytesRead: shapes.Add(shapes.Mul(size, reads/chunks), mulDiv(size, reads%chunks, chunks)),
+				Bytes: pass.bytes(pass.tasks), BytesRead: pass.bytesRead(),
 			})
 		}
 	}

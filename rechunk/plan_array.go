@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/gozarr/gozarr"
@@ -24,7 +25,7 @@ func (n *plannedNode) planArray(ctx context.Context, src *blobstore.Store, s Spe
 		return err
 	}
 	var verbatim *metadata.Array
-	if current := layoutOf(m); slices.Equal(l.inner, current.inner) && sameGrid(l.grid, current.grid) {
+	if current := layoutOf(m); slices.Equal(l.inner, current.inner) && sameGrid(l.grid, current.grid) && !n.Selection.regroups() {
 		verbatim = withSameObjects(m, format)
 	}
 	shedsCRC32C := format < m.Format() && verbatim != nil && slices.ContainsFunc(verbatim.Codecs(), isCRC32C)
@@ -33,7 +34,7 @@ func (n *plannedNode) planArray(ctx context.Context, src *blobstore.Store, s Spe
 		n.copy.Array, n.Undecoded = verbatim, true
 		return nil
 	}
-	a, err := array.FromMetadata(src, n.Path, m)
+	a, err := array.FromMetadata(src, n.Path, n.stored())
 	if err == nil {
 		err = a.Supported()
 	}
@@ -45,9 +46,11 @@ func (n *plannedNode) planArray(ctx context.Context, src *blobstore.Store, s Spe
 		return err
 	}
 
-	switch objects, err := holdsPythonObjects(ctx, src, n.Path, m); {
+	switch objects, err := holdsPythonObjects(ctx, src, n.Path, n.stored()); {
 	case err != nil:
 		return err
+	case objects && format == m.Format() && n.Selection.regroups():
+		return fmt.Errorf("%w: a part of its chunks cannot be copied without turning the numbers or objects in its json2 into strings", gozarr.ErrUnsupported)
 	case objects && format == m.Format():
 		n.warnf(gozarr.WarnLeftOut, "it keeps its chunks and codecs, since others would turn the numbers or objects in its json2 into strings")
 		n.copy.Array, n.Undecoded = m, true

@@ -82,7 +82,7 @@ func (p *Plan) UnmarshalJSON(data []byte) error {
 }
 
 func (n *plannedNode) consistent() bool {
-	if path, err := node.Clean(n.Path); err != nil || path != n.Path {
+	if path, err := node.Clean(n.Path); err != nil || path != n.Path || !n.Selection.describes(n) {
 		return false
 	}
 	from, to := n.source.Array, n.copy.Array

@@ -1,5 +1,6 @@
 // Package rechunk copies an array or a hierarchy between stores within a memory budget,
-// changing its chunks, shards, compression or Zarr version on the way.
+// changing its chunks, shards, compression or Zarr version on the way. Of labelled data it can
+// take a subset, by variable, place and date.
 //
 // [Copy] does it in one process. To spread the work, make a [Plan], [Plan.Start] it, give
 // each worker a share of each stage with [Job.RunShare], and call [Job.Finish].
@@ -43,6 +44,15 @@ type Spec struct {
 	// MaxMemory bounds the bytes that a [Job] holds, with room left for the garbage
 	// collector. The default is 1 GiB, or what one chunk or shard needs, up to 8 GiB.
 	MaxMemory int
+
+	// Variables limits the copy of a group to these arrays, and to the coordinates, bounds and grid
+	// mappings that they need, as [cf.Dataset.Subset] does.
+	Variables []string
+	// Select limits it to a part of each array. Each entry is written as [cf.ParseSelector] reads it and
+	// [cf.Selector.String] spells it, such as "lat=-35..65". Chunks and Shards apply to what it leaves.
+	//
+	// With Variables or Select the source must be a group, and its subgroups are left out.
+	Select []string
 }
 
 // Progress tells how far a share of a stage has come, in bytes of values before

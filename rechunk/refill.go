@@ -36,7 +36,7 @@ func (n *plannedNode) canRefill(ctx context.Context, src *blobstore.Store) bool 
 	if lossy, err := mayChangeValues(to); lossy || err != nil || codec.CheckEncodable(to.Codecs(), to.Format()) != nil {
 		return false
 	}
-	if a, err := array.FromMetadata(src, n.Path, from); err != nil || a.Supported() != nil {
+	if a, err := array.FromMetadata(src, n.Path, n.stored()); err != nil || a.Supported() != nil {
 		return false
 	}
 	shape := from.Shape()
@@ -44,7 +44,8 @@ func (n *plannedNode) canRefill(ctx context.Context, src *blobstore.Store) bool 
 	if size <= smallArrayBytes && shapes.Count(countTiles(shape, largestObject(to.Grid()))) <= smallArrayChunks {
 		return true
 	}
-	needed := shapes.CeilDiv(shapes.Count(countTiles(shape, largestObject(from.Grid()))), maxChunkGrowth)
+	from = n.stored() // A selection is taken to be as sparse as its array.
+	needed := shapes.CeilDiv(shapes.Count(countTiles(from.Shape(), largestObject(from.Grid()))), maxChunkGrowth)
 	// A source that cannot be listed is asked for every chunk anyway. If the listing fails because
 	// ctx has ended, so will the copy.
 	tooFew, _ := node.ListChunks(ctx, src, n.Path, from, huge, func([]int) bool {

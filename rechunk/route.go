@@ -26,6 +26,11 @@ type router struct {
 	blockBytes int
 	// chunkBytes bounds the chunks of an intermediate array, and is at most blockBytes.
 	chunkBytes int
+
+	// If the source is a selection, it has a skew for each axis, and each of its chunks costs readBytes
+	// however little of it is selected. They concern only the first hop.
+	skews     []skew
+	readBytes int
 }
 
 // A hop reads an array block by block and writes it with other chunks.
@@ -71,7 +76,7 @@ func (r router) hops(in []int, via [][]int, out []int) []hop {
 	var hops []hop
 	for _, chunk := range via {
 		hops = append(hops, r.hop(in, chunk))
-		in = chunk
+		in, r.skews, r.readBytes = chunk, nil, 0
 	}
 	return append(hops, r.hop(in, out))
 }
@@ -155,10 +160,20 @@ func (r router) capChunk(chunk []int) []int {
 // reads no chunk twice, and halves it along whichever axis that hurts least.
 func (r router) hop(in, out []int) hop {
 	h := hop{out: out, span: make([]int, len(out))}
+	skewed := func(axis int) bool { return r.skews != nil && r.skews[axis] != skew{} }
 	for axis := range out {
-		h.span[axis] = shapes.CeilDiv(min(lcm(in[axis], out[axis]), r.shape[axis]), out[axis])
+		length := min(lcm(in[axis], out[axis]), r.shape[axis])
+		if skewed(axis) {
+			length = r.skews[axis].span(r.shape[axis], in[axis])
+		}
+		h.span[axis] = shapes.CeilDiv(length, out[axis])
 	}
-	reads := func(axis, span int) int { return chunkReads(r.shape[axis], in[axis], shapes.Mul(span, out[axis])) }
+	reads := func(axis, span int) int {
+		if skewed(axis) {
+			return r.skews[axis].reads(r.shape[axis], shapes.Mul(span, out[axis]))
+		}
+		return chunkReads(r.shape[axis], in[axis], shapes.Mul(span, out[axis]))
+	}
 	for r.bytes(r.block(h)) > r.blockBytes {
 		pick, pickBefore, pickAfter := -1, 0, 0
 		for axis, span := range h.span {
@@ -190,7 +205,7 @@ func (r router) hop(in, out []int) hop {
 		h.reads = shapes.Mul(h.reads, reads(axis, h.span[axis]))
 	}
 	writes := shapes.Count(countTiles(r.shape, out))
-	h.cost = shapes.Add(shapes.Mul(h.reads, shapes.Add(r.bytes(in), objectCost)), shapes.Mul(writes, shapes.Mul(writeWeight, shapes.Add(r.bytes(out), objectCost))))
+	h.cost = shapes.Add(shapes.Mul(h.reads, shapes.Add(max(r.bytes(in), r.readBytes), objectCost)), shapes.Mul(writes, shapes.Mul(writeWeight, shapes.Add(r.bytes(out), objectCost))))
 	return h
 }
 

@@ -49,7 +49,7 @@ func (j *Job) busyBlocks(ctx context.Context, p *pass, blocks stretch) (stretche
 
 func (j *Job) listBusy(ctx context.Context, p *pass, maxKeys int) (busy stretches, whole bool, err error) {
 	var found []stretch
-	whole, err = node.ListChunks(ctx, j.src, p.node.Path, p.node.source.Array, maxKeys, func(coords []int) (ok bool) {
+	whole, err = node.ListChunks(ctx, j.src, p.node.Path, p.node.stored(), maxKeys, func(coords []int) (ok bool) {
 		found, ok = p.appendReaders(found, coords)
 		return ok
 	})
@@ -61,8 +61,12 @@ func (j *Job) listBusy(ctx context.Context, p *pass, maxKeys int) (busy stretche
 
 // appendReaders adds the blocks that overlap an object of the source, or reports that they are too many.
 func (p *pass) appendReaders(blocks []stretch, object []int) ([]stretch, bool) {
-	written := boxes.ChunksOf(p.outGrid, boxes.IndicesOf(p.sourceGrid, p.shape, boxes.At(object)))
-	first, counts := make([]int, len(object)), make([]int, len(object))
+	region, selected := p.readersOf(object)
+	if !selected {
+		return blocks, true
+	}
+	written := boxes.ChunksOf(p.outGrid, region)
+	first, counts := make([]int, len(p.shape)), make([]int, len(p.shape))
 	for axis, start := range written.Start {
 		first[axis] = start / p.span[axis]
 		counts[axis] = (start+written.Shape[axis]-1)/p.span[axis] - first[axis] + 1
@@ -75,7 +79,7 @@ func (p *pass) appendReaders(blocks []stretch, object []int) ([]stretch, bool) {
 	if shapes.Add(len(blocks), shapes.Count(counts)) > maxListing {
 		return nil, false
 	}
-	corner, offset := ravel(first, p.counts), make([]int, len(object))
+	corner, offset := ravel(first, p.counts), make([]int, len(first))
 	for more := true; more; more = shapes.Next(offset, counts) {
 		from := corner + ravel(offset, p.counts)
 		if n := len(blocks); n > 0 && blocks[n-1].from <= from && from <= blocks[n-1].to {
@@ -89,7 +93,7 @@ func (p *pass) appendReaders(blocks []stretch, object []int) ([]stretch, bool) {
 
 // anyStored reports whether the source has an object in some region.
 func (j *Job) anyStored(ctx context.Context, p *pass, region array.Region) (bool, error) {
-	for coords := range boxes.ChunksOf(p.sourceGrid, boxes.Box(region)).Points() {
+	for coords := range p.sourceObjects(boxes.Box(region)) {
 		for _, key := range p.sourceKeys.Spellings(coords) {
 			if _, err := j.src.Stat(ctx, key); !errors.Is(err, gozarr.ErrNotFound) {
 				return err == nil, err

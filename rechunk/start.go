@@ -184,7 +184,7 @@ func sameCopy(dst *blobstore.Store, have, want staging.Claim) error {
 	case have.Source != want.Source:
 		difference = "of " + have.Source
 	case have.Plan != want.Plan:
-		difference = "with another layout or memory budget, with other codecs, or of a source whose metadata has changed or that has other files"
+		difference = "with another layout, selection or memory budget, with other codecs, or of a source whose metadata has changed or that has other files"
 	case have.Sample != want.Sample:
 		difference = "of a source whose chunks have changed"
 	default:
@@ -227,7 +227,7 @@ func (p *Plan) sampleSource(ctx context.Context, src *blobstore.Store) (string, 
 	passes := p.stages[0]
 	for i := 0; i < len(passes); i += shapes.CeilDiv(len(passes), arrays) {
 		keys = append(keys, node.Key(passes[i].node.Path, map[int]string{2: node.Zarray, 3: node.ZarrJSON}[passes[i].in.Format()]))
-		for _, coords := range sampleObjects(passes[i].sourceGrid) {
+		for _, coords := range passes[i].node.samples(passes[i].sourceGrid) {
 			keys = append(keys, passes[i].sourceKeys.Spellings(coords)...)
 		}
 	}

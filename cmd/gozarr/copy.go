@@ -26,6 +26,11 @@ What is not given is taken from the source. Lengths by position (64,64) apply to
 every array with as many dimensions; lengths by name (time=100,lat=16) apply to
 every dimension with that name; -1 is a whole dimension.
 
+--vars and --sel copy a subset of a group of labelled data, with the coordinates,
+bounds and grid mappings that it needs, and without subgroups. --sel takes a value
+(lat=51.5, which drops the dimension), a range (lat=-35..65, lon=-70..40), a period
+(time=2024-02) or a list (level=500,850). Lengths apply to what is selected.
+
 --codec auto tries a few lossless codecs on a sample of each array, and prints the
 one that it picks: a fast one among the smallest.
 
@@ -33,6 +38,7 @@ The copy opens only once it is complete. If it is interrupted, run the same comm
 again, without --overwrite, to resume it.`,
 		Example: `  gozarr copy era5.zarr s3://bucket/era5.zarr
   gozarr copy era5.zarr smaller.zarr --codec auto
+  gozarr copy era5.zarr feb.zarr --vars t2m,sst --sel time=2024-02 --sel lon=-70..40
   gozarr copy maps.zarr series.zarr --chunks time=-1,lat=16,lon=16 --max-memory 256MiB
   gozarr copy v2.zarr v3.zip --zarr-format 3 --chunks 64,64 --shards 512,512 --dry-run
   gozarr copy maps.zarr series.zarr --chunks -1,16,16 --stage 0 --share 2/8`,

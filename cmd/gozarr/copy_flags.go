@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,6 +13,8 @@ import (
 
 type copyFlags struct {
 	layout            layoutFlags
+	variables         []string
+	selectors         labelSelectors
 	maxMemory         byteSize
 	overwrite, dryRun bool
 	json              *bool
@@ -22,12 +25,15 @@ type copyFlags struct {
 func (f *copyFlags) register(cmd *cobra.Command) {
 	f.layout.register(cmd, "64,64 or time=-1,lat=16")
 	flags := cmd.Flags()
+	flags.StringSliceVar(&f.variables, "vars", nil, "copy only these `names` of a group, as in t2m,sst, and the coordinates that they need")
+	f.selectors.register(cmd)
 	flags.Var(&f.maxMemory, "max-memory", "memory for the copy's data, as in 256MiB (default 1GiB)")
 	flags.BoolVar(&f.overwrite, "overwrite", false, "delete the array, group or unfinished copy at DST first")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "check everything and print the plan, but write nothing")
 	flags.Var(&f.stage, "stage", "do one step only: start, a stage's number from 0, or finish")
 	flags.Var(&f.share, "share", "do only share I of N of the stage, as in 0/4; I counts from 0")
 	f.json = jsonFlag(cmd)
+	completeWith(cmd, "vars")
 	completeWith(cmd, "max-memory")
 	completeWith(cmd, "stage", stageStart, "0", "1", stageFinish)
 	completeWith(cmd, "share")
@@ -35,6 +41,8 @@ func (f *copyFlags) register(cmd *cobra.Command) {
 
 func (f *copyFlags) check(to destination) error {
 	switch stepping := f.stage.name != ""; {
+	case f.variables != nil && (len(f.variables) == 0 || slices.Contains(f.variables, "")):
+		return usagef("--vars needs names, as in t2m,sst")
 	case f.share.count > 0 && (!stepping || f.stage.name == stageStart || f.stage.name == stageFinish):
 		return usagef("--share needs --stage with a number")
 	case stepping && f.overwrite && f.stage.name != stageStart:
@@ -46,10 +54,14 @@ func (f *copyFlags) check(to destination) error {
 }
 
 func (f *copyFlags) spec() rechunk.Spec {
-	return rechunk.Spec{
+	spec := rechunk.Spec{
 		Chunks: f.layout.chunks.Lengths, Shards: f.layout.shards.Lengths, NoShards: f.layout.shards.none(),
-		Compression: f.layout.codec, Format: f.layout.format, MaxMemory: int(f.maxMemory),
+		Compression: f.layout.codec, Format: f.layout.format, MaxMemory: int(f.maxMemory), Variables: f.variables,
 	}
+	for _, s := range f.selectors {
+		spec.Select = append(spec.Select, s.String())
+	}
+	return spec
 }
 
 const (

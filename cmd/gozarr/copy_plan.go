@@ -44,6 +44,7 @@ type stageReport struct {
 type passReport struct {
 	Path         string `json:"path"`
 	Shape        []int  `json:"shape"`
+	SelectedFrom []int  `json:"selected_from,omitempty"` // the shape of the source, if --sel leaves another
 	From         string `json:"from"`
 	To           string `json:"to"`
 	Intermediate bool   `json:"intermediate"`
@@ -62,8 +63,12 @@ func describePlan(plan *rechunk.Plan) planReport {
 			if !p.Intermediate && lacksChecksum(report.Codecs[p.Path], p.To.Format()) {
 				report.NoChecksum = append(report.NoChecksum, p.Path)
 			}
+			var whole []int
+			if !slices.Equal(p.From.Shape(), p.To.Shape()) {
+				whole = p.From.Shape()
+			}
 			passes = append(passes, passReport{
-				Path: p.Path, Shape: p.From.Shape(), From: summarizeLayout(p.From), To: summarizeLayout(p.To),
+				Path: p.Path, Shape: p.To.Shape(), SelectedFrom: whole, From: summarizeLayout(p.From), To: summarizeLayout(p.To),
 				Intermediate: p.Intermediate, Undecoded: p.Undecoded,
 				Block: p.Block, Tasks: p.Tasks, Bytes: p.Bytes, BytesRead: p.BytesRead,
 			})
@@ -88,7 +93,11 @@ func (a *app) printPlan(report planReport) {
 	for i, stage := range report.Stages {
 		a.printf("\nstage %d: %s\n", i, wording.Count(stage.Tasks, "task"))
 		for _, p := range stage.Arrays {
-			a.printf("  %s  %s, %s\n", render.Escape(cmp.Or(p.Path, "/")), wording.Shape(p.Shape), wording.Size(int64(p.Bytes)))
+			shape := wording.Shape(p.Shape)
+			if p.SelectedFrom != nil {
+				shape += " of " + wording.Shape(p.SelectedFrom)
+			}
+			a.printf("  %s  %s, %s\n", render.Escape(cmp.Or(p.Path, "/")), shape, wording.Size(int64(p.Bytes)))
 			how := fmt.Sprintf("in blocks of %s, reading %s", wording.Shape(p.Block), wording.Size(int64(p.BytesRead)))
 			if p.Undecoded {
 				how = "as stored, without decoding"

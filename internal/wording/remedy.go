@@ -30,6 +30,7 @@ const (
 const (
 	CopyMemory      Remedy = "rechunk.Spec.MaxMemory"
 	CopyCompression Remedy = "rechunk.Spec.Compression"
+	CopyVariables   Remedy = "rechunk.Spec.Variables"
 	OverwriteCopy   Remedy = "rechunk.WithOverwrite"
 	OverwriteImport Remedy = "npy.WithOverwrite"
 )

@@ -18,6 +18,7 @@ var remedies = map[wording.Remedy]string{
 	wording.GCSCredentials:       "",
 	wording.CopyMemory:           "--max-memory",
 	wording.CopyCompression:      "--codec",
+	wording.CopyVariables:        "--vars",
 	wording.OverwriteCopy:        "--overwrite",
 	wording.OverwriteImport:      "--overwrite",
 	wording.AbandonAppend:        "'gozarr append --abandon DST'",
