@@ -13,8 +13,21 @@ import (
 	"github.com/gozarr/gozarr/internal/shapes"
 )
 
-// maxLabels bounds the values of one coordinate that are in memory. It holds a global quarter-degree grid.
-const maxLabels = 1 << 20
+// maxLabels is shared by the large coordinates, and bounds their values in memory. It holds the
+// latitudes and longitudes of a global quarter-degree grid.
+const maxLabels = 1 << 21
+
+// labelRoom returns how many values of each coordinate may be in memory.
+func labelRoom(coordinates []*cf.Variable) int {
+	const small = 1 << 14
+	large := 0
+	for _, c := range coordinates {
+		if c.Len() > small {
+			large++
+		}
+	}
+	return max(maxLabels/max(large, 2), small)
+}
 
 // coordinateColumns returns a column for each dimension of a variable, and then one for each other
 // coordinate. A dimension with no coordinate gives its positions in the array.
@@ -37,8 +50,9 @@ func (a *app) coordinateColumns(ctx context.Context, v *cf.Variable) ([]render.C
 			return strconv.Itoa(picks[axis].Index(index[axis])), nil
 		}}
 	}
+	room := labelRoom(v.Coordinates())
 	for _, c := range v.Coordinates() {
-		labels, placed := newLabelWindow(c, dims, maxLabels)
+		labels, placed := newLabelWindow(c, dims, room)
 		if !placed || c.Name() == v.Name() {
 			continue
 		}

@@ -68,7 +68,10 @@ func extentText(v *describe.Variable) string {
 		from, to = v.Min, v.Max
 	}
 	text := string(from)
-	if !bytes.Equal(from, to) {
+	switch {
+	case v.Min == nil && from != nil && len(v.Dimensions) == 1 && v.Dimensions[0] != v.Name:
+		text = fmt.Sprintf("first %s, last %s", from, to) // Nothing says that an auxiliary coordinate is in order.
+	case !bytes.Equal(from, to):
 		text += " to " + string(to)
 	}
 	if v.Calendar != "" {

@@ -259,7 +259,7 @@ Holds        5 arrays and 0 groups
 Dimensions   time: 3, lat: 2
 Coordinates  time(time)  int32    2023-02-27T00:00:00 to 2023-03-01T00:00:00  days since 2023-02-27, noleap calendar
              lat(lat)    float32  59.9 to 48.8                                degrees_north
-             city(lat)   string   "=1+1" to "Paris\u001b"
+             city(lat)   string   first "=1+1", last "Paris\u001b"
              height      float64  2.0                                         m
 Variables    t2m(time, lat)  int16, packed  K  Temperature
 `, "info", dir)
