@@ -3,6 +3,7 @@
     appends.py make DIR SEED COUNT   random datasets
     appends.py real DIR FERRET       the files of iris-sample-data and ferret-datasets, cut in two
     appends.py judge DIR
+    appends.py lengths DIR           how many days the datasets of interrupted appends have
 
 Each case is a folder with dst, src, want and case.json.
 """
@@ -149,10 +150,23 @@ def judge(folder: Path) -> None:
                 print(f"{case.name}: {error}")
 
 
+def lengths(folder: Path) -> None:
+    seen = set()
+    for root in folder.iterdir():
+        for path, group in [(root, "sub"), (root / "sub", "")] if (root / "sub").exists() else [(root, "")]:
+            dataset = xr.open_zarr(path, group=group)
+            days = (dataset["time"].dt.dayofyear - 1).values
+            assert list(days) == list(range(len(days))) and (dataset["t2m"].values == days[:, None] + [200, 200.5]).all(), path
+            seen.add(len(days))
+    print(*sorted(seen))
+
+
 warnings.simplefilter("ignore")
 if sys.argv[1] == "make":
     make(Path(sys.argv[2]), int(sys.argv[3]), int(sys.argv[4]))
 elif sys.argv[1] == "real":
     real(Path(sys.argv[2]), Path(sys.argv[3]))
+elif sys.argv[1] == "lengths":
+    lengths(Path(sys.argv[2]))
 else:
     judge(Path(sys.argv[2]))

@@ -76,5 +76,5 @@ func TestAppendAbandons(t *testing.T) {
 		}
 	}
 	mustRun(t, "append", other, dst, "--dim", "time")
-	wantOutput(t, "1\n3\n", "cat", dst+"/t2m", "--format", "csv")
+	wantOutput(t, "1.0\n3.0\n", "cat", dst+"/t2m", "--format", "csv")
 }

@@ -3,7 +3,9 @@ package node
 import (
 	"cmp"
 	"context"
+	"fmt"
 
+	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/metadata"
 )
@@ -20,11 +22,7 @@ func UpdateCopies(ctx context.Context, st *blobstore.Store, path string, format 
 		return g.WithConsolidated(copies), nil
 	}
 	if format == 3 {
-		_, err := UpdateGroup(ctx, st, path, 3, func(g *metadata.Group) (*metadata.Group, error) {
-			changed, err := change(g)
-			return cmp.Or(changed, g), err
-		})
-		return err
+		return SwapGroupV3(ctx, st, path, change)
 	}
 	changeV2 := func(g *metadata.Group) (*metadata.Group, error) {
 		if g == nil {
@@ -42,4 +40,22 @@ func UpdateCopies(ctx context.Context, st *blobstore.Store, path string, format 
 		return err
 	}
 	return updateZmetadata(ctx, st, path, UndottedZmetadata, changeV2)
+}
+
+// SwapGroupV3 replaces a v3 group's document by what f makes of it, unless that is nil. Unlike
+// [UpdateGroup] it calls f after every read, even one that finds the same bytes again, so f can
+// check that the change is still wanted.
+func SwapGroupV3(ctx context.Context, st *blobstore.Store, path string, f func(*metadata.Group) (*metadata.Group, error)) error {
+	return SwapDocument(ctx, st, Key(path, ZarrJSON), func(stored []byte) ([]byte, error) {
+		g := parseCopy(ZarrJSON, stored).Group
+		if g == nil {
+			return nil, fmt.Errorf("%w: %s is no longer a group", gozarr.ErrConflict, Describe(path))
+		}
+		g, err := f(g)
+		if g == nil || err != nil {
+			return nil, err
+		}
+		data, err := documentOf(metadata.Node{Group: g}, ZarrJSON)
+		return data, inDocument(path, err)
+	})
 }

@@ -189,10 +189,9 @@ func (h holder) consolidate(ctx context.Context, guard func(context.Context) err
 // removeTemporary takes the group's own consolidated metadata away.
 func (t *Target) removeTemporary(ctx context.Context, guard func(context.Context) error) error {
 	if t.format == 3 {
-		_, err := node.UpdateGroup(ctx, t.folder, "", 3, func(g *metadata.Group) (*metadata.Group, error) {
+		return node.SwapGroupV3(ctx, t.folder, "", func(g *metadata.Group) (*metadata.Group, error) {
 			return g.WithConsolidated(nil), guard(ctx)
 		})
-		return err
 	}
 	if err := guard(ctx); err != nil {
 		return err
