@@ -134,6 +134,8 @@ func (p *appendPlan) pair(ctx context.Context, dst, src *Dataset) (steps int, _ 
 		switch {
 		case err != nil:
 			return 0, v.fail(err)
+		case t.axis < 0 && s.isGridMapping: // Its value means nothing.
+			p.compareProjections(v.source, s)
 		case t.axis < 0:
 			p.fixed = append(p.fixed, t)
 		case len(p.growing) > 0 && t.shape[t.axis] != steps:

@@ -17,14 +17,15 @@ import (
 	"github.com/gozarr/gozarr/internal/testing/testserver"
 )
 
-// An append of days 3 and 4 stalls before each of its operations in turn, while others run from
-// start to end. Whatever each was told must hold when it has woken and finished.
+// An append of days 3 and 4 stalls before each of its writes in turn, or in two layouts before each
+// operation, while others run from start to end.
+// Whatever each was told must hold when it has woken and finished.
 func TestAStalledAppendUndoesNothing(t *testing.T) {
 	twin, next, rival := inMemory(days(0, 3, 4)), inMemory(days(0, 5)), inMemory(days(1, 3))
 	for i, l := range layouts() {
 		objects := l.objects(t)
 		for _, others := range []string{"twin", "rival", "abandon"} {
-			for stallAt, stalled := 0, true; stalled; stallAt++ {
+			for stallAt, stalled := int64(1), true; stalled; stallAt++ {
 				faults := faultstore.New(i%3 == 0)
 				st := faults.Open(nil)
 				putObjects(t, st, objects)
@@ -40,15 +41,15 @@ func TestAStalledAppendUndoesNothing(t *testing.T) {
 					}
 					_, rivalErr = cf.Append(t.Context(), st, l.path, "time", rival)
 				}
-				var reached atomic.Bool
+				var passed atomic.Int64
 				_, err := cf.Append(t.Context(), faults.Open(func(op faultstore.Op) error {
-					if op.N == stallAt && !op.After {
-						reached.Store(true)
+					counts := !op.After && (i == 0 || i == 3 || op.Kind == "write" || op.Kind == "delete")
+					if counts && passed.Add(1) == stallAt {
 						meanwhile()
 					}
 					return nil
 				}), l.path, "time", twin)
-				if stalled = reached.Load(); !stalled {
+				if stalled = passed.Load() >= stallAt; !stalled {
 					continue
 				}
 				want := days(0, 0, 1, 2, 3, 4)

@@ -88,7 +88,7 @@ func TestBadAppendsChangeNothing(t *testing.T) {
 		{withData(t2mVar, cf.DataOf([]float64{0, -16114})), gozarr.ErrType, "stands for a missing value"},
 		{withData(t2mVar, cf.DataOf([]string{"a", "b"})), gozarr.ErrType, "kind text"},
 		{withData(timeVar, cf.DataOf([]time.Time{dayNumbered(3).Add(time.Hour)})), gozarr.ErrType, "not a whole number of days"},
-		{withData(timeVar, cf.DataOf([]cf.Date{{}})), gozarr.ErrInvalid, "missing date"},
+		{withData(timeVar, cf.DataOf([]cf.Date{{}})), gozarr.ErrInvalid, "missing time"},
 		{changed(timeVar, func(v *cf.VariableSpec) { v.Calendar = cf.NoLeap }), gozarr.ErrInvalid, "noleap in the source and standard"},
 		{changed(t2mVar, func(v *cf.VariableSpec) { v.Units = "degC" }), gozarr.ErrInvalid, `"degC" in the source and "K"`},
 		{changed(t2mVar, func(v *cf.VariableSpec) { v.Dimensions = []string{"lat", "time"} }), gozarr.ErrInvalid, "its dimensions are"},
@@ -180,6 +180,26 @@ func TestAppendWithoutACoordinateKnowsARepeatByItsValues(t *testing.T) {
 		}
 	}
 	wantContent(t, st, "", rows(1<<62, 1<<62+1, 1<<62))
+}
+
+func TestAppendChecksNumbersOfTimeAndWarnsOfAnotherProjection(t *testing.T) {
+	spec := func(radius any, times ...float64) cf.Spec {
+		return cf.Spec{Variables: []cf.VariableSpec{
+			{Name: "time", Dimensions: []string{"time"}, Data: cf.DataOf(times), GridMapping: "crs"},
+			{Name: "crs", Data: cf.DataOf(times[:1]), Attributes: noError(metadata.NewAttributes(map[string]any{"earth_radius": radius}))},
+		}}
+	}
+	st, warnings := blobstore.NewMemory(), ""
+	warn := cf.WithWarnings(func(w gozarr.Warning) { warnings += w.String() })
+	noError(cf.Create(t.Context(), st, "", spec(6371, 3, 2)))
+	_, err := cf.Append(t.Context(), st, "", "time", inMemory(spec(6371, 2.5)))
+	wantError(t, "a time between others", err, gozarr.ErrInvalid, "2.5 after 2.0")
+	if noError(cf.Append(t.Context(), st, "", "time", inMemory(spec(6371.0, 1)), warn)); warnings != "" {
+		t.Error(warnings)
+	}
+	if noError(cf.Append(t.Context(), st, "", "time", inMemory(spec(6378, 0)), warn)); !strings.Contains(warnings, `crs: the grid mapping's "earth_radius"`) {
+		t.Errorf("the warnings are %q", warnings)
+	}
 }
 
 func TestAppendKnowsARepeatUnderALossyCodec(t *testing.T) {

@@ -33,5 +33,6 @@ func Write[T Element](ctx context.Context, v *Variable, values []T, sel ...Selec
 // forget drops what has been kept of the values.
 func (s *source) forget() {
 	s.stored.attempt.Store(nil)
+	s.dates.attempt.Store(nil)
 	s.index.attempt.Store(nil)
 }

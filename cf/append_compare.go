@@ -1,8 +1,11 @@
 package cf
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/gozarr/gozarr"
@@ -30,7 +33,8 @@ func (p *appendPlan) findPresent(ctx context.Context, steps int) (int, error) {
 		return 0, coordinate.dst.fail(err)
 	}
 	at, present, err := p.locate(ctx, coordinate.dst, old, labels, steps)
-	if err == nil && coordinate.dst.kind == KindDate && present < steps {
+	isTime := coordinate.dst.kind == KindDate || coordinate.dst.kind == KindNumber && coordinate.dst.axis == AxisTime
+	if err == nil && isTime && present < steps {
 		err = p.checkOrder(ctx, coordinate.dst, old, labels.Slice(present, steps))
 	}
 	if err != nil || present == 0 {
@@ -70,31 +74,34 @@ func (p *appendPlan) locate(ctx context.Context, s *source, old, labels dtype.Bu
 	return at, present, nil
 }
 
-// checkOrder refuses new dates that are missing, or that do not go on in the direction of the old.
+// checkOrder refuses new times that are missing, or that do not go on in the direction of the old.
 // If the old are in no order, neither need the new be.
-func (p *appendPlan) checkOrder(ctx context.Context, s *source, old, added dtype.Buffer) error {
-	dates := make([]Date, p.length+added.Len())
-	if err := decode(ctx, s, dates[:p.length], old); err != nil {
+func (p *appendPlan) checkOrder(ctx context.Context, s *source, old, added dtype.Buffer) (err error) {
+	all := flatBuffer(old.Type, slices.Concat(old.Bytes, added.Bytes))
+	keys := make([]key, all.Len())
+	if s.kind == KindDate {
+		err = decodeThrough(ctx, s, keys, all, func(d Date) (key, error) { return dateKey(d), nil })
+	} else {
+		err = decodeThrough(ctx, s, keys, all, func(x float64) (key, error) { return key{high: x}, nil })
+	}
+	if err != nil {
 		return s.fail(err)
 	}
-	if err := decode(ctx, s, dates[p.length:], added); err != nil {
-		return s.fail(err)
+	if slices.ContainsFunc(keys[p.length:], key.isMissing) {
+		return fmt.Errorf("%w: the source has a missing time in %q", gozarr.ErrInvalid, s.name)
 	}
-	if slices.Contains(dates[p.length:], Date{}) {
-		return fmt.Errorf("%w: the source has a missing date in %q", gozarr.ErrInvalid, s.name)
+	backwards := -1
+	if len(keys) > 1 && p.length != 1 && keys[0].compare(keys[1]) > 0 {
+		backwards = 1
 	}
-	direction := 1
-	if len(dates) > 1 && p.length != 1 && dates[0].Compare(dates[1]) > 0 {
-		direction = -1
-	}
-	for i := 1; i < len(dates); i++ {
-		if dates[i].Compare(dates[i-1]) != -direction {
+	for i := 1; i < len(keys); i++ {
+		if keys[i].compare(keys[i-1]) != backwards {
 			continue
 		}
 		if i < p.length {
 			return nil
 		}
-		return fmt.Errorf("%w: %q would be out of order, with %s after %s; an append can only add to the end", gozarr.ErrInvalid, s.name, dates[i], dates[i-1])
+		return fmt.Errorf("%w: %q would be out of order, with %s after %s; an append can only add to the end", gozarr.ErrInvalid, s.name, s.spell(ctx, all, i), s.spell(ctx, all, i-1))
 	}
 	return nil
 }
@@ -129,6 +136,23 @@ func (p *appendPlan) compareSteps(ctx context.Context, at, steps int) (string, e
 		}
 	}
 	return "", nil
+}
+
+// compareProjections only warns, since one projection has many spellings.
+func (p *appendPlan) compareProjections(src, dst *source) {
+	for _, key := range dst.attrs.Keys() {
+		ours, _ := dst.attrs.Raw(key)
+		theirs, ok := src.attrs.Raw(key)
+		if ok && !slices.Contains(encodedAttributes, key) && key != attrCoordinates && !sameAttribute(ours, theirs) {
+			p.warn(gozarr.WarnMeaningChanged, dst.array.Path(), "the grid mapping's %q differs in the source, whose values now have the destination's projection", key)
+		}
+	}
+}
+
+// sameAttribute compares two values by meaning, so that 6371 is 6371.0.
+func sameAttribute(a, b json.RawMessage) bool {
+	var x, y any
+	return bytes.Equal(a, b) || json.Unmarshal(a, &x) == nil && json.Unmarshal(b, &y) == nil && reflect.DeepEqual(x, y)
 }
 
 // bytesOf returns one of some stored values.
