@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/dtype"
@@ -33,7 +34,7 @@ func (p *appendPlan) findPresent(ctx context.Context, steps int) (int, error) {
 		return 0, coordinate.dst.fail(err)
 	}
 	at, present, err := p.locate(ctx, coordinate.dst, old, labels, steps)
-	isTime := coordinate.dst.kind == KindDate || coordinate.dst.kind == KindNumber && coordinate.dst.axis == AxisTime
+	isTime := coordinate.dst.kind == KindDate || coordinate.dst.kind == KindNumber && (coordinate.dst.axis == AxisTime || strings.EqualFold(p.dimension, "time"))
 	if err == nil && isTime && present < steps {
 		err = p.checkOrder(ctx, coordinate.dst, old, labels.Slice(present, steps))
 	}

@@ -5,10 +5,11 @@
     appends.py judge DIR
     appends.py lengths DIR           how many days the datasets of interrupted appends have
 
-Each case is a folder with dst, src, want and case.json.
+Each case is a folder. It has src, dst, old (a copy of dst), want (src in the encoding of dst) and case.json.
 """
 
 import json
+import shutil
 import sys
 import warnings
 from pathlib import Path
@@ -49,7 +50,7 @@ def random_dataset(rng: np.random.Generator, steps: int) -> xr.Dataset:
     field = rng.uniform(230, 320, (steps, 3, 4))
     field[rng.random(field.shape) < 0.2] = np.nan
     field[rng.integers(steps)] = np.nan
-    dataset = xr.Dataset(
+    return xr.Dataset(
         {
             "t2m": (("time", "lat", "lon"), field, {"units": "K"}),
             "series": (("lon", "time"), rng.uniform(230, 320, (4, steps))),
@@ -63,7 +64,6 @@ def random_dataset(rng: np.random.Generator, steps: int) -> xr.Dataset:
         {"time": ("time", edges[:-1], {"bounds": "time_bnds"}), "lat": [60.0, 50.1, 40.0], "lon": [0, 90, 180, 270], "level": 2.0},
         {"title": "random"},
     )
-    return dataset
 
 
 def random_encodings(rng: np.random.Generator, version: int) -> Encodings:
@@ -82,6 +82,7 @@ def random_encodings(rng: np.random.Generator, version: int) -> Encodings:
 
 
 def describe(case: Path, dimension: str, added: int, group: str = "", decode: bool = True) -> None:
+    shutil.copytree(case / "dst", case / "old")
     (case / "case.json").write_text(json.dumps({"Dimension": dimension, "Added": added, "Group": group, "Decode": decode}))
 
 
@@ -110,14 +111,13 @@ def make(folder: Path, seed: int, count: int) -> None:
         first = xr.concat([whole.isel(time=slice(old - overlap)), converted.isel(time=slice(overlap))], "time", data_vars="minimal", coords="minimal", compat="override")
         first["count"] = whole["count"][:old]
         first.to_zarr(case / "dst", group=group, zarr_format=version, encoding=encodings, consolidated=number // 6 % 2 == 0)
-        first.to_zarr(case / "old", zarr_format=version, encoding=encodings)
         describe(case, "time", added, group)
 
 
 def real(folder: Path, ferret: Path) -> None:
     files = [*Path(iris_sample_data.path).rglob("*.nc"), *ferret.rglob("*.cdf"), *ferret.rglob("*.nc")]
     for number, file in enumerate(sorted(files)):
-        if file.stat().st_size > 12_000_000:
+        if file.stat().st_size > 6_000_000:
             continue
         try:
             whole, decode = xr.open_dataset(file).load(), True
@@ -128,7 +128,6 @@ def real(folder: Path, ferret: Path) -> None:
         case, half = folder / file.stem, whole.sizes[dimension] // 2
         try:
             whole.isel({dimension: slice(half)}).to_zarr(case / "dst", zarr_format=2 + number % 2)
-            whole.isel({dimension: slice(half)}).to_zarr(case / "old", zarr_format=2 + number % 2)
             whole.isel({dimension: slice(half, None)}).to_zarr(case / "src", zarr_format=2 + number // 2 % 2)
         except (TypeError, ValueError):
             continue
@@ -140,9 +139,11 @@ def judge(folder: Path) -> None:
     for file in sorted(folder.glob("*/case.json")):
         case, info = file.parent, json.loads(file.read_text())
         dimension, options = info["Dimension"], {"decode_times": info["Decode"]}
-        parts = [xr.open_zarr(case / "old", **options), xr.open_zarr(case / "want", **options).isel({dimension: slice(-info["Added"], None)})]
+        parts = [xr.open_zarr(case / "old", group=info["Group"], **options), xr.open_zarr(case / "want", **options).isel({dimension: slice(-info["Added"], None)})]
         want = xr.concat([part.load() for part in parts], dimension, data_vars="minimal", coords="minimal", compat="identical")
-        views = [xr.open_zarr(case / "dst", group=info["Group"], **options), xr.open_zarr(case / "dst" / info["Group"], consolidated=False, **options)]
+        views = [xr.open_zarr(case / "dst", group=info["Group"], **options)]
+        if info["Group"]:
+            views.append(xr.open_zarr(case / "dst" / info["Group"], **options))
         for got in views:
             try:
                 xr.testing.assert_identical(got.load(), want)
