@@ -3,7 +3,9 @@ package cf_test
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -69,6 +71,28 @@ func TestAStalledAppendUndoesNothing(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestOnlyTheSameValuesFinishAnAppend(t *testing.T) {
+	ctx, r, refused := t.Context(), newRecovery(layout{2, "", true}), 0
+	swapped := days(0, 3, 4)
+	swapped.Variables[2].Data = cf.DataOf([]float64{203.5, 203, 204, 204.5})
+	r.killAtEachOperation(t, true, func(st *blobstore.Store, when string) {
+		before := objectsIn(t, st)
+		if !strings.Contains(before["__gozarr_append"], "writing") {
+			return
+		}
+		refused++
+		_, err := cf.Append(ctx, st, "", "time", inMemory(swapped))
+		if wantError(t, when, err, gozarr.ErrConflict, "another append, of 2 steps"); !maps.Equal(before, objectsIn(t, st)) {
+			t.Errorf("%s: the refused append changed something", when)
+		}
+		noError(0, r.append(ctx, st, cf.WithMaxMemory(1)))
+		r.wantWhole(t, st, when, false)
+	})
+	if refused < 3 {
+		t.Errorf("only %d were refused", refused)
 	}
 }
 

@@ -123,6 +123,11 @@ func TestAppendRefusesDocumentsThatDisagree(t *testing.T) {
 	noError(0, ds.Group().Consolidate(ctx))
 	_, err = cf.Append(ctx, st, "", "time", inMemory(days(0, 5)))
 	wantError(t, "two lengths", err, gozarr.ErrCorrupt, `"t2m" has the length 1 and "time" has 2`)
+	for _, record := range []string{"", "{}", `{"id":"A","state":"committed"}`, `{"id":"A","state":"committed","to":3,"axes":{"../x":0}}`} {
+		noError(0, st.Put(ctx, "__gozarr_append", []byte(record)))
+		_, err = cf.Append(ctx, st, "", "time", inMemory(days(0, 5)))
+		wantError(t, record, err, gozarr.ErrCorrupt, "not the record of an append")
+	}
 }
 
 func TestAppendTakesSubsetsAndValues(t *testing.T) {

@@ -217,37 +217,3 @@ func (t *transfer) write(ctx context.Context, guard func(context.Context) error,
 	}
 	return nil
 }
-
-// digest sums a hash of each value and its place. The sum over all boxes does not depend on how they
-// were cut, so an append can be finished with another memory limit. It tells accidents apart, not forgeries.
-func (t *transfer) digest(values dtype.Buffer, box boxes.Box) (sum uint64) {
-	strides, last := shapes.Strides(t.grown.Shape()[:len(box.Shape)]), len(box.Shape)-1
-	place := 0
-	for i := range box.Count() {
-		if place++; i%box.Shape[last] == 0 {
-			place = 0
-			for axis, index := range box.Point(i) {
-				place += index * strides[axis]
-			}
-		}
-		value := t.dst.bytesOf(values, i)
-		hash := mix(mix(uint64(place)) + uint64(len(value)))
-		for part := range slices.Chunk(value, 8) {
-			var word uint64
-			for _, b := range part {
-				word = word<<8 | uint64(b)
-			}
-			hash = mix(hash ^ word)
-		}
-		sum += hash
-	}
-	return sum
-}
-
-// mix is the output function of SplitMix64, in which every bit affects all others.
-func mix(x uint64) uint64 {
-	x += 0x9e3779b97f4a7c15
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
-}

@@ -52,7 +52,8 @@ type VariableSpec struct {
 	// default is NaN for floats. Integers get their lowest value, or the highest if unsigned, unless
 	// they are not packed and Data leaves none of them missing.
 	Encoding Encoding
-	// Chunks, Shards and Compression are as in [array.Spec].
+	// Chunks, Shards and Compression are as in [array.Spec]. By default, dates of one dimension get
+	// a chunk with room for appends.
 	Chunks, Shards []int
 	Compression    string
 	// Attributes are the others, such as long_name. Those that the fields above stand for are refused.

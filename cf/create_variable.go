@@ -99,6 +99,11 @@ func (v VariableSpec) arraySpec(shape []int, format int) (spec array.Spec, err e
 		return spec, err
 	}
 	e.addAttributes(&attrs, cmp.Or(format, 3))
+	// Times are likely to be appended to, and readers fetch all of them: they should stay in few chunks.
+	const timesPerChunk = 1 << 14
+	if units.step > 0 && len(shape) == 1 && shape[0] < timesPerChunk && v.Chunks == nil && v.Shards == nil {
+		v.Chunks = []int{timesPerChunk}
+	}
 	return array.Spec{
 		Shape: shape, Type: e.Type, Chunks: v.Chunks, Shards: v.Shards, Format: format, Fill: e.FillValue,
 		Compression: v.Compression, Attributes: attrs.Attributes, DimensionNames: append([]string{}, v.Dimensions...),
