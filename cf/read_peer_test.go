@@ -123,7 +123,7 @@ func checkValues[T cf.Value](t *testing.T, v *cf.Variable, want func(i int) T) e
 			return fmt.Errorf("%d values for the shape %v", len(data), v.Shape())
 		}
 		for i, got := range data {
-			if w := want(i); got != w && !(isNaN(got) && isNaN(w)) {
+			if w := want(i); got != w && (!isNaN(got) || !isNaN(w)) {
 				return fmt.Errorf("value %d is %T %v, and should be %v", i, got, got, w)
 			}
 		}

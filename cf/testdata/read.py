@@ -80,7 +80,7 @@ def number_selection(data: Any, name: str) -> tuple[str, Any]:
     if form == "list":
         wanted = rng.choice(values, 3)
         return ",".join(map(str, wanted)), data.sel({name: wanted})
-    ends: list[float | None] = list(sorted([label(), label()]))
+    ends: list[float | None] = [*sorted([label(), label()])]
     if form == "open":
         ends[rng.integers(2)] = None
     bounds = [None if x is None else typed(x) for x in ends]
@@ -111,8 +111,8 @@ def date_selection(data: Any, name: str) -> tuple[str, Any]:
         first = first[: 13 if data[name].dtype.kind == "M" else 7]
         return first, data.sel({name: first})
     if form == "open":
-        return choose((f"{first}..", data.sel({name: slice(first, None)})), (f"..{last}", data.sel({name: slice(last)})))
-    return f"{first}..{last}", data.sel({name: slice(first, last)})
+        first, last = choose((first, ""), ("", last))
+    return f"{first}..{last}", data.sel({name: slice(first or None, last or None)})
 
 
 def random_selection(store: str, name: str, data: Any) -> None:
