@@ -48,9 +48,10 @@ func addArray[T any](g *group.Group, name, dims, attributes string, values []T, 
 	noError(0, array.Write(ctx, noError(g.CreateArray(ctx, name, spec)), values))
 }
 
+func memoryStore() *blobstore.Store { return noError(blobstore.Open(context.Background(), "mem://")) }
+
 func memoryGroup() *group.Group {
-	ctx := context.Background()
-	return noError(group.Create(ctx, noError(blobstore.Open(ctx, "mem://")), "", group.Spec{}))
+	return noError(group.Create(context.Background(), memoryStore(), "", group.Spec{}))
 }
 
 func evenly[T int16 | int32 | float32 | float64](first, step T, n int) []T {

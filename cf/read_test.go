@@ -119,6 +119,27 @@ func TestOpenVariableNeedsNoListing(t *testing.T) {
 	}
 }
 
+// The documents are as netCDF-C's ncgen writes them, less the types of the attributes.
+func TestNetCDFScalarsAndCharactersAreCoordinates(t *testing.T) {
+	st := memoryStore()
+	put := func(key, data string) { noError(0, st.Put(t.Context(), key, []byte(data))) }
+	add := func(name, shape, numpyType, fill, dims, attributes, chunk string) {
+		put(name+"/.zarray", fmt.Sprintf(`{"zarr_format": 2, "shape": [%s], "dtype": %q, "chunks": [%[1]s], "fill_value": %[3]s, "order": "C", "compressor": null, "filters": null}`, shape, numpyType, fill))
+		put(name+"/.zattrs", fmt.Sprintf(`{%s"_nczarr_array": {"dimension_references": [%s], "storage": "chunked"}}`, attributes, dims))
+		put(name+"/0"+strings.Repeat(".0", strings.Count(shape, ",")), chunk)
+	}
+	put(".zgroup", `{"zarr_format": 2}`)
+	add("height", "1", "<f4", "9.96921e+36", "", `"_ARRAY_DIMENSIONS": ["_scalar_"], `, "\x00\x00\x00\x40")
+	add("name", "2,4", ">S1", `""`, `"/station", "/length"`, "", "OsloRio\x00")
+	add("t", "2", "<i2", "-999", `"/station"`, `"scale_factor": 0.5, "coordinates": "name height", `, "\x19\xfc\x03\x00")
+	v := noError(noError(cf.Open(t.Context(), st, "")).Variable("t"))
+	rio := noError(cf.Read[float64](t.Context(), v, parseSelectors("name=Rio", "height=2")...))
+	height := noError(cf.Read[float64](t.Context(), noError(rio.Variable.Coordinate("height"))))
+	if got := fmt.Sprint(rio.Block, height.Block, noError(cf.Read[float64](t.Context(), v)).Data); got != "{[1.5] []} {[2] []} [NaN 1.5]" {
+		t.Errorf("got %s", got)
+	}
+}
+
 // The lengths lie around those at which unpacking in place changes its way.
 func TestUnpackingInPlaceLosesNothing(t *testing.T) {
 	for _, n := range []int{1, 1024, 1025, 4099, 300_001} {

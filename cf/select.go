@@ -48,10 +48,10 @@ func (v *Variable) Slice(positions ...array.Selector) (*Variable, error) {
 		switch {
 		case p.Rank != 1:
 			return nil, v.fail(fmt.Errorf("%w: points and masks over several dimensions", gozarr.ErrUnsupported))
-		case isWhole(p, v.array.Shape()[axis]):
+		case isWhole(p, v.array.Shape()[axis]), v.padded && p.Len == 1:
 			continue
 		case axis == len(v.dims):
-			return nil, v.fail(fmt.Errorf("%w: its last axis spells its strings, and cannot be selected along", gozarr.ErrInvalid))
+			return nil, v.fail(fmt.Errorf("%w: its last axis lies within its values, and cannot be selected along", gozarr.ErrInvalid))
 		case !isWhole(picks[axis], v.shape[axis]):
 			return nil, v.fail(selectedTwice(v.dims[axis]))
 		}

@@ -26,6 +26,8 @@ type source struct {
 	// spelled is set if the array has one more axis, of so many characters, which spells strings.
 	spelled    bool
 	characters int
+	// padded is set if the array has an axis of length 1, and stands for a scalar.
+	padded bool
 
 	isCoordinate  bool
 	isGridMapping bool
@@ -50,6 +52,10 @@ func newSource(name string, a *array.Array) *source {
 	s := &source{name: name, array: a, attrs: a.Attributes(), dims: a.Metadata().DimensionNames(), shape: a.Shape()}
 	if len(s.dims) != len(s.shape) {
 		s.dims = make([]string, len(s.shape))
+	}
+	// netCDF stores a scalar as one element along a dimension of this name.
+	if slices.Equal(s.dims, []string{"_scalar_"}) && s.shape[0] == 1 {
+		s.dims, s.shape, s.padded = nil, nil, true
 	}
 	return s
 }

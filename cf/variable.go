@@ -55,7 +55,7 @@ func (v *Variable) Indices() []array.Selector {
 	for _, p := range v.picks() {
 		indices = append(indices, p.Selector())
 	}
-	if v.spelled {
+	if v.spelled || v.padded {
 		indices = append(indices, array.All())
 	}
 	return indices
