@@ -46,7 +46,14 @@ func (a Axis) ticksAlong(face font.Face, width int) []tick {
 	case a.grid != nil:
 		ticks = sideBySide(face, width, 12, a.ticks)
 	case a.names != nil:
-		ticks = sideBySide(face, width, width/lineHeight, a.ticks)
+		most := width / lineHeight
+		// A few long names are turned, so that none is left out.
+		if ticks = sideBySide(face, width, most, a.ticks); len(ticks) < a.Len && a.Len <= most {
+			ticks = a.ticks(most)
+			for i := range ticks {
+				ticks[i].upright = true
+			}
+		}
 	default:
 		digits := math.Log10(float64(max(a.Index(0), a.Index(a.Len-1), 1))) + 1
 		ticks = a.ticks(max(min(width/(int(digits)*fontSize*2/3+2*lineHeight), 10), 1))

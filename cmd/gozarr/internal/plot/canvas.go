@@ -42,11 +42,19 @@ type frame struct {
 }
 
 func newCanvas(face font.Face, size image.Point, f frame) (*canvas, error) {
+	yLabelAt := margin
 	left := margin + lineHeight + gap + widest(face, f.yTicks) + gap + tickLength
-	if f.report {
-		left = max(left, margin+widest(face, f.xTicks)/2)
+	// How far the labels along the bottom reach to each side of their ticks, and down.
+	overhang, below := widest(face, f.xTicks)/2, lineHeight
+	if slices.ContainsFunc(f.xTicks, func(t tick) bool { return t.upright }) {
+		overhang, below = lineHeight/2, widest(face, f.xTicks)+gap
+	} else if slices.ContainsFunc(f.xTicks, func(t tick) bool { return t.note != "" }) {
+		below += lineHeight
 	}
-	width := left + size.X + max(f.right, widest(face, f.xTicks)/2) + margin
+	if f.report {
+		left = max(left, margin+overhang)
+	}
+	width := left + size.X + max(f.right, overhang) + margin
 	titleFace := face
 	if f.report {
 		var err error
@@ -55,14 +63,11 @@ func newCanvas(face font.Face, size image.Point, f frame) (*canvas, error) {
 		}
 		// A narrow picture gets wider margins, up to the width of the others, before its title is cut.
 		extra := max(min(textWidth(titleFace, f.Title)+2*margin, areaWidth)-width, 0)
-		left, width = left+extra/2, width+extra
+		yLabelAt, left, width = yLabelAt+extra/2, left+extra/2, width+extra
 	}
 	details := wrap(face, f.Details, width-2*margin)
 	area := image.Rectangle{Max: size}.Add(image.Pt(left, margin+(1+len(details))*lineHeight+2*gap))
-	height := area.Max.Y + tickLength + 2*lineHeight + gap + margin
-	if slices.ContainsFunc(f.xTicks, func(t tick) bool { return t.note != "" }) {
-		height += lineHeight
-	}
+	height := area.Max.Y + tickLength + below + lineHeight + gap + margin
 	c := &canvas{image.NewRGBA(image.Rect(0, 0, width, height)), face, area}
 	c.fill(c.Bounds(), paper)
 	c.outline(area)
@@ -79,6 +84,10 @@ func newCanvas(face font.Face, size image.Point, f frame) (*canvas, error) {
 	for _, t := range f.xTicks {
 		x, y := along(t.at, area.Min.X, area.Max.X), area.Max.Y+tickLength+2+lineHeight/2
 		c.fill(image.Rect(x, area.Max.Y, x+1, area.Max.Y+tickLength+1), ink)
+		if t.upright {
+			c.turned(t.label, x-lineHeight/2, area.Max.Y+tickLength+gap+c.width(t.label))
+			continue
+		}
 		c.text(t.label, x-c.width(t.label)/2, y)
 		c.text(t.note, x-c.width(t.note)/2, y+lineHeight)
 	}
@@ -89,7 +98,7 @@ func newCanvas(face font.Face, size image.Point, f frame) (*canvas, error) {
 	}
 	xLabel := fitEnd(face, f.xLabel, area.Dx())
 	c.text(xLabel, (area.Min.X+area.Max.X-c.width(xLabel))/2, height-margin-lineHeight/2)
-	c.upright(f.yLabel, margin)
+	c.upright(f.yLabel, yLabelAt)
 	return c, nil
 }
 
@@ -135,11 +144,15 @@ func (c *canvas) centred(s string, y int, colour color.RGBA) {
 // upright draws s from bottom to top, centred beside the data.
 func (c *canvas) upright(s string, x int) {
 	s = fitEnd(c.face, s, c.Bounds().Dy()-2*margin)
+	c.turned(s, x, (c.area.Min.Y+c.area.Max.Y+c.width(s))/2)
+}
+
+// turned draws s upwards from a height, in the column of one line that starts at x.
+func (c *canvas) turned(s string, x, bottom int) {
 	width := c.width(s)
 	flat := canvas{RGBA: image.NewRGBA(image.Rect(0, 0, width, lineHeight)), face: c.face}
 	flat.fill(flat.Bounds(), paper)
 	flat.text(s, 0, lineHeight/2-1)
-	bottom := (c.area.Min.Y + c.area.Max.Y + width) / 2
 	for i := range width {
 		for j := range lineHeight {
 			c.SetRGBA(x+j, bottom-i, flat.RGBAAt(i, j))

@@ -84,6 +84,9 @@ func (g *grid) bins(length, pixels int) bins {
 		pixel := pixelOf(centre)
 		if i == 0 || pixel != pixelOf(g.sorted[i-1]) {
 			p := place{centre: float32(exact(centre))}
+			if i+1 < len(g.sorted) && pixel == pixelOf(g.sorted[i+1]) {
+				p.centre = float32(pixel) + 0.5
+			}
 			if i > 0 && exact(g.cells[i].low)-exact(g.cells[i-1].high) < 1 {
 				p.reach = p.centre - b.places[b.count()-1].centre
 			}

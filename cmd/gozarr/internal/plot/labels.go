@@ -129,7 +129,10 @@ func spellAll(ctx context.Context, c *cf.Variable) ([]string, error) {
 		units = " " + units
 	}
 	return spellEach(ctx, c, func(x float64) string {
-		if axis := c.Axis(); finite(x) && (axis == cf.AxisLongitude || axis == cf.AxisLatitude) {
+		if !finite(x) {
+			return spellNumber(x)
+		}
+		if axis := c.Axis(); axis == cf.AxisLongitude || axis == cf.AxisLatitude {
 			return spellDegrees(axis, x, 4)
 		}
 		return spellNumber(x) + units

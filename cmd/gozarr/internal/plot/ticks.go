@@ -13,6 +13,8 @@ type tick struct {
 	at    float64
 	label string
 	note  string // goes under the label: the day of a time, where it is not that of the tick before
+	// upright turns the label of a tick along the bottom, to take less of the width.
+	upright bool
 }
 
 // A ticker returns about most ticks for a span, in rising order.
