@@ -6,6 +6,7 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/internal/node/tree"
 	"github.com/gozarr/gozarr/internal/staging"
 )
 
@@ -27,4 +28,19 @@ func CheckAbove(ctx context.Context, st *blobstore.Store, path string) ([]gozarr
 		warnings[i].Path = path
 	}
 	return warnings, err
+}
+
+// warnAboveMigrated warns of the groups above the root of a migration, given as it will be.
+func (c config) warnAboveMigrated(ctx context.Context, st *blobstore.Store, root tree.Member) error {
+	if c.onWarning == nil {
+		return nil
+	}
+	warnings, err := staging.WarningsAbove(ctx, st.Sub(root.Path), root.Node, true)
+	for _, w := range warnings {
+		// A v2 group goes on finding the node by the v2 documents, if those stay.
+		if w.Path = root.Path; w.Kind == gozarr.WarnStale || c.removeV2 {
+			c.warn(w)
+		}
+	}
+	return err
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/internal/convention"
 	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/node/tree"
 	"github.com/gozarr/gozarr/internal/wording"
@@ -24,6 +25,9 @@ func refuseDataset(meta *metadata.Group, advice string) error {
 // of them in the group's own: zarr.json in v3, and .zmetadata in v2. If a node cannot
 // be read, or is in the other format, nothing is written. The root of a dataset is
 // refused, since dataset.Consolidate must first finish its last commit.
+//
+// If the group was opened [WithWarnings], it first reports what xarray would refuse in the
+// hierarchy, such as a dimension with two lengths.
 func (g *Group) Consolidate(ctx context.Context) error {
 	return g.fail("consolidate", g.consolidate(ctx))
 }
@@ -39,6 +43,14 @@ func (g *Group) consolidate(ctx context.Context) error {
 	copies, err := copiesOf(found, g.path, g.Metadata().Format())
 	if err != nil {
 		return err
+	}
+	if g.config.onWarning != nil {
+		self := tree.Member{Path: g.path, Node: metadata.Node{Group: g.Metadata()}}
+		warnings, err := convention.Known.Warnings(ctx, convention.HierarchyOf(append([]tree.Member{self}, found...)))
+		if err != nil {
+			return err
+		}
+		g.config.warn(warnings...)
 	}
 	meta, err := g.update(ctx, func(stored *metadata.Group) (*metadata.Group, error) {
 		return stored.WithConsolidated(copies), refuseDataset(stored, string(wording.ConsolidateDataset))

@@ -41,15 +41,20 @@ func migrate(ctx context.Context, st *blobstore.Store, path string, c config) (m
 	}
 	all, err := hierarchy(ctx, st, path)
 	if err != nil {
-		return nil, err
+		return nil, node.ExplainReferences(ctx, st, path, err)
 	}
 	documents, err := planMigration(ctx, st, all, c)
 	if err != nil {
-		return nil, err
+		return nil, node.ExplainReferences(ctx, st, path, err)
 	}
 	for _, f := range all {
 		if documents[f.Path] != nil {
 			migrated = append(migrated, f.Path)
+		}
+	}
+	if len(migrated) > 0 {
+		if err := c.warnAboveMigrated(ctx, st, all[0]); err != nil {
+			return nil, err
 		}
 	}
 	if c.dryRun {

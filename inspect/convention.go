@@ -25,6 +25,19 @@ func (v *verifier) checkConventions(ctx context.Context) {
 	}
 }
 
+// claimed reports whether an object in a group is a file of a convention there or further up.
+func (v *verifier) claimed(key string) bool {
+	for i := v.Owner(key); ; i = v.Owner(v.Members[i].Path) {
+		objects := v.objects[i]
+		if objects.OtherFiles != "" || slices.Contains(objects.Files, node.Relative(v.Members[i].Path, key)) {
+			return true
+		}
+		if i == 0 {
+			return false
+		}
+	}
+}
+
 // datasetRules are the rules of package dataset, which take reading the store.
 type datasetRules struct {
 	convention.None

@@ -29,14 +29,17 @@ const (
 	// DifferentAttribute and DifferentDimensionNames are found only under [WithAttributes].
 	DifferentAttribute      DifferenceKind = "attribute"
 	DifferentDimensionNames DifferenceKind = "dimension_names"
-	// NotCompared is nodes whose metadata or values could not be read.
+	// DifferentFile is an object in a group that is no node, such as OME/METADATA.ome.xml, which
+	// one side lacks or has with other bytes.
+	DifferentFile DifferenceKind = "file"
+	// NotCompared is nodes whose metadata or values could not be read, or such a file.
 	NotCompared DifferenceKind = "unreadable"
 )
 
 // A Difference is one way in which the nodes at a path differ.
 type Difference struct {
 	Kind DifferenceKind
-	// Path is the nodes' path in their stores.
+	// Path is the nodes' path in their stores, or the key of a file.
 	Path string
 	// A and B are what each store has there.
 	A, B Side
@@ -60,6 +63,9 @@ type Side struct {
 	Attribute json.RawMessage
 	// Value is the element at the Index of [DifferentValues].
 	Value dtype.Value
+	// HasFile is set if the store has the file of a [DifferentFile], and FileSize is its length there.
+	HasFile  bool
+	FileSize int64
 }
 
 // A Comparison is the result of [Diff].
@@ -68,14 +74,18 @@ type Comparison struct {
 	Equal bool
 	// Arrays counts the pairs of arrays whose values were compared or tried.
 	Arrays int
-	// Differences has those of the metadata first, and then those of the values.
+	// Differences has those of the metadata first, then those of the values, and then the files'.
 	Differences []Difference
+	// Files counts the files that were compared, or that one side lacks.
+	Files int
+	// Unlisted is set if a store cannot be listed, so that files which only it has went unseen.
+	Unlisted bool
 }
 
 // Diff compares the arrays or the hierarchies at the roots of two stores by structure, shape,
-// data type and values. Chunks, shards, codecs, byte order and the Zarr version do not count.
-// All NaNs are equal, and so are the two zeros. A node that cannot be read is a difference; an
-// error means that it could not finish.
+// data type and values, and the files in their groups byte for byte. Chunks, shards, codecs, byte
+// order and the Zarr version do not count. All NaNs are equal, and so are the two zeros.
+// A node that cannot be read is a difference; an error means that it could not finish.
 func Diff(ctx context.Context, a, b *blobstore.Store, opts ...Option) (_ Comparison, err error) {
 	d := &differ{options: applyOptions(opts), result: Comparison{Equal: true}}
 	if d.a, err = load(ctx, a, d.options); err != nil {
@@ -102,6 +112,9 @@ func Diff(ctx context.Context, a, b *blobstore.Store, opts ...Option) (_ Compari
 		}
 	}
 	d.result.Arrays = len(pairs)
+	if err := d.compareFiles(ctx); err != nil {
+		return Comparison{}, err
+	}
 	return d.result, nil
 }
 

@@ -45,7 +45,7 @@ func WithProgress(report func(done, total int64)) Option {
 	return func(o *options) { o.progress = report }
 }
 
-// WithStrict makes missing chunks and stray objects fatal to [Verify].
+// WithStrict makes missing chunks, stray objects and what xarray refuses fatal to [Verify].
 func WithStrict() Option { return func(o *options) { o.strict = true } }
 
 // WithMaxMissing sets how many missing chunks of each array [Verify] names. One more finding

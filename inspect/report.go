@@ -5,6 +5,7 @@ import (
 	"math/big"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/internal/convention"
 )
 
 // A FindingKind classifies a [Finding].
@@ -20,10 +21,16 @@ const (
 	Unsupported FindingKind = "unsupported"
 	// Missing is a chunk that is not stored, as is normal where all is the fill value.
 	Missing FindingKind = "missing"
-	// Stray is an object that belongs to no node.
+	// Stray is an object that belongs to no node, and that no convention accounts for.
 	Stray FindingKind = "stray"
 	// Stale is a node whose consolidated copy differs from it.
 	Stale FindingKind = "stale"
+	// BadDimension is a group that xarray refuses for its dimensions, such as one that has two
+	// lengths. The levels of an image pyramid are no such finding.
+	BadDimension FindingKind = convention.DimensionProblem
+	// BadAttribute is an array that xarray refuses for an attribute, such as a plain number as
+	// the _FillValue of floats in Zarr v3.
+	BadAttribute FindingKind = convention.AttributeProblem
 )
 
 // A Finding is something that [Verify] noticed.
@@ -33,8 +40,9 @@ type Finding struct {
 	Key string
 	// Detail says more, for people to read. It may be empty.
 	Detail string
-	// Fatal is false for what a healthy store may have too: missing chunks and stray objects.
-	// [WithStrict] makes those fatal, and in a dataset a missing chunk always is.
+	// Fatal is false for what a healthy store may have too: missing chunks, stray objects, and
+	// what only xarray refuses. [WithStrict] makes those fatal, and in a dataset a missing chunk
+	// always is.
 	Fatal bool
 }
 

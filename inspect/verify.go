@@ -47,7 +47,8 @@ const maxShardReads = 8
 type verifier struct {
 	hierarchy
 	options
-	arrays []*arrayCheck // by member; nil for all but arrays
+	arrays  []*arrayCheck        // by member; nil for all but arrays
+	objects []convention.Objects // by member
 	// shardReads admits the shards that are read into memory of our own, outside any budget.
 	shardReads chan struct{}
 	// listingBegan tells a listing that broke off from a store that gives none.
@@ -93,7 +94,8 @@ func (v *verifier) openArrays() {
 	dense := make([]bool, len(v.Members)) // whether every chunk at or beneath a member must be stored
 	dense[0] = v.strict
 	for i, m := range v.Members {
-		dense[i] = dense[v.Owner(m.Path)] || convention.Known.Objects(m.Node).EveryChunk
+		v.objects = append(v.objects, convention.Known.Objects(m.Node))
+		dense[i] = dense[v.Owner(m.Path)] || v.objects[i].EveryChunk
 		if m.Err != nil {
 			v.fail(m.Path, m.Err)
 		} else if m.Node.Array != nil {
@@ -181,6 +183,9 @@ func (v *verifier) identify(key string) (*arrayCheck, []int) {
 	}
 	owner := v.Owner(key)
 	if v.Members[owner].Node.Group != nil {
+		if v.claimed(key) {
+			return nil, nil
+		}
 		return stray("belongs to no array")
 	}
 	c := v.arrays[owner]

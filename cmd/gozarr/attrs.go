@@ -14,6 +14,7 @@ import (
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
 	"github.com/gozarr/gozarr/group"
+	"github.com/gozarr/gozarr/internal/convention"
 	"github.com/gozarr/gozarr/internal/jsondoc"
 	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/node/tree"
@@ -27,8 +28,11 @@ func newAttrsCommand(a *app) *cobra.Command {
 		Long: `Print or change the attributes of an array or a group.
 
 A value for --set is JSON, or else a string. All changes are made as one, and lose
-nothing that another writer changes meanwhile. If a group above is consolidated,
-run consolidate on it afterwards.`,
+nothing that another writer changes meanwhile. If a group above is consolidated, a
+warning reminds you to consolidate it again.
+
+An array's _FillValue is given as a number, and is stored in the form that xarray
+needs for the array's type and version.`,
 		Example: `  gozarr attrs era5.zarr/t2m
   gozarr attrs era5.zarr/t2m --get units
   gozarr attrs era5.zarr/t2m --set units=K --set 'valid_range=[150, 350]' --delete history`,
@@ -48,7 +52,7 @@ run consolidate on it afterwards.`,
 		}
 		attributes, editing := root.Node.Attributes(), edits.set.Len()+len(edits.deleted) > 0
 		if editing {
-			if attributes, err = edits.store(ctx, st, root.Node); err != nil {
+			if attributes, err = a.editAttributes(ctx, st, root.Node, edits); err != nil {
 				return err
 			}
 		}
@@ -136,6 +140,25 @@ func (e *attributeEdits) apply(attributes metadata.Attributes) (_ metadata.Attri
 		return attributes, fmt.Errorf("%w: %s is a dataset's manifest, which only its writer may change", gozarr.ErrInvalid, node.DatasetAttribute)
 	}
 	return edited, nil
+}
+
+// editAttributes stores edits, and warns of what other readers will not make of them.
+func (a *app) editAttributes(ctx context.Context, st *blobstore.Store, n metadata.Node, e attributeEdits) (_ metadata.Attributes, err error) {
+	var warnings []gozarr.Warning
+	if n.Array != nil {
+		if e.set, warnings, err = convention.SpellAttributes(ctx, n.Array, e.set); err != nil {
+			return e.set, err
+		}
+	}
+	edited, err := e.store(ctx, st, n)
+	if err != nil {
+		return edited, err
+	}
+	above, err := group.CheckAbove(ctx, st, "")
+	for _, w := range append(warnings, above...) {
+		a.warn(w)
+	}
+	return edited, advise(err, "the attributes were changed")
 }
 
 // store applies the edits to the node at the root of a store, and returns the result.

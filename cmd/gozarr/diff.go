@@ -19,7 +19,8 @@ func newDiffCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff A B",
 		Short: "Compare two arrays or hierarchies by value",
-		Long: `Compare two arrays or hierarchies by structure, shape, data type and values. Chunks,
+		Long: `Compare two arrays or hierarchies by structure, shape, data type and values, and
+the files in their groups, such as OME/METADATA.ome.xml, byte for byte. Chunks,
 shards, codecs, byte order and the Zarr version do not count. NaN equals NaN, and
 -0.0 equals 0.0. The exit code is 1 if they differ, or cannot be compared.`,
 		Example: "  gozarr diff era5.zarr s3://bucket/era5.zarr\n  gozarr diff old.zarr/t2m new.zarr/t2m --attrs --json",
@@ -63,8 +64,12 @@ func (a *app) diff(ctx context.Context, sides [2]*blobstore.Store, attributes, a
 		err = a.printJSON(struct {
 			Equal       bool         `json:"equal"`
 			Arrays      int          `json:"arrays_compared"`
+			Files       int          `json:"files_compared"`
+			Listed      bool         `json:"listed"`
 			Differences []difference `json:"differences"`
-		}{result.Equal, result.Arrays, differences})
+		}{result.Equal, result.Arrays, result.Files, !result.Unlisted, differences})
+	} else if result.Unlisted {
+		a.reportf("a store cannot be listed, so files that only it has were not looked for")
 	}
 	switch {
 	case err != nil:
@@ -109,6 +114,10 @@ func sideText(kind inspect.DifferenceKind, side inspect.Side) string {
 		return m.Type().String()
 	case inspect.DifferentValues:
 		return render.Value(side.Value)
+	case inspect.DifferentFile:
+		if side.HasFile {
+			return "a file of " + wording.Count(side.FileSize, "byte")
+		}
 	case inspect.DifferentAttribute:
 		return cmp.Or(string(side.Attribute), "absent")
 	case inspect.DifferentDimensionNames:
@@ -133,6 +142,11 @@ func (d difference) String() string {
 	case inspect.NotCompared:
 		return "cannot compare: " + d.Error
 	case inspect.DifferentNode:
+		return sides
+	case inspect.DifferentFile:
+		if d.A == d.B {
+			return d.A + " in both, with different content"
+		}
 		return sides
 	case inspect.DifferentValues:
 		return fmt.Sprintf("%s, the first at [%s]: %s", wording.Count(d.Count, "different value"), wording.Ints(d.Index), sides)

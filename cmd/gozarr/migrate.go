@@ -30,10 +30,7 @@ A warning tells where the result means something else to xarray, GDAL or netCDF.
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = onStoreToRewrite(func(ctx context.Context, st *blobstore.Store) error {
 		warnings := []gozarr.Warning{}
-		opts := []group.Option{group.WithWarnings(func(w gozarr.Warning) {
-			warnings = append(warnings, w)
-			a.warn(w)
-		})}
+		opts := []group.Option{a.collectWarnings(&warnings)}
 		if *dryRun {
 			opts = append(opts, group.WithDryRun())
 		}

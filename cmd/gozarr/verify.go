@@ -30,13 +30,15 @@ func newVerifyCommand(a *app) *cobra.Command {
   stale        a node whose consolidated copy is out of date
   missing      a chunk that is not stored, as is normal where all is the fill value
   stray        an object that belongs to no node
+  dimension    a group that xarray refuses, as when a dimension has two lengths
+  attribute    an array that xarray refuses, as for the form of its _FillValue
 
-The last two fail the command only with --strict. In a dataset a missing chunk
+The last four fail the command only with --strict. In a dataset a missing chunk
 always does, and so do columns out of step and unfinished commits or updates.`,
 		Example: "  gozarr verify era5.zarr\n  gozarr verify s3://bucket/era5.zarr/t2m --strict --json",
 		Args:    exactArgs("URL"),
 	}
-	strict := cmd.Flags().Bool("strict", false, "fail on missing chunks and stray objects too")
+	strict := cmd.Flags().Bool("strict", false, "fail on missing chunks, stray objects and what xarray refuses too")
 	maxMissing := quantityFlag(cmd, "max-missing", 20, 0, "missing chunks to name for each array; the rest are counted")
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = onStore(func(ctx context.Context, st *blobstore.Store) error {

@@ -81,9 +81,13 @@ func (s search) run(ctx context.Context, folder *blobstore.Store, cause error) (
 	switch {
 	case n != metadata.Node{}:
 		return n, nil
+	case errors.Is(err, errParquetReferences):
+		return n, err
 	case err != nil:
 		// The cause keeps its kind: what went wrong above is only a remark.
 		cause = fmt.Errorf("%w; looking for consolidated metadata failed too: %s", cause, err.Error())
+	case s.format == 0:
+		cause = ExplainReferences(ctx, folder, "", cause)
 	}
 	return n, orCancelled(ctx, cause)
 }
@@ -137,6 +141,11 @@ func firstCopy(ctx context.Context, folder *blobstore.Store, names ...string) (n
 		data, err := Read(ctx, folder, name)
 		if err != nil && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, blobstore.ErrObstructed) {
 			return n, err
+		}
+		if name == Zmetadata {
+			if err := refuseReferences(data); err != nil {
+				return n, fmt.Errorf("%s/%w", folder.URL(), err)
+			}
 		}
 		if n = parseCopy(name, data); n != (metadata.Node{}) {
 			break

@@ -103,7 +103,11 @@ func NotArray(ctx context.Context, st *blobstore.Store, path string, g *metadata
 			hint += ", ..."
 		}
 	}
-	return fmt.Errorf("%w: %s is a group, not an array%s", gozarr.ErrNotFound, Describe(path), hint)
+	err = fmt.Errorf("%w: %s is a group, not an array%s", gozarr.ErrNotFound, Describe(path), hint)
+	if hint == "" {
+		return ExplainReferences(ctx, st, path, err)
+	}
+	return err
 }
 
 func candidates(ctx context.Context, st *blobstore.Store, dir string, g *metadata.Group) ([]string, func(string) (metadata.Node, error)) {

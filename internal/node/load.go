@@ -142,6 +142,9 @@ func parseV2(path string, get source) (n metadata.Node, err error) {
 	if err != nil || zmetadata == nil {
 		return n, err
 	}
+	if err := refuseReferences(zmetadata); err != nil {
+		return metadata.Node{}, inDocument(path, err)
+	}
 	switch copied, err := metadata.ParseV2Consolidated(zmetadata); {
 	case n.Group == nil: // Web servers are often given the copy alone.
 		return metadata.Node{Group: copied}, inDocument(path, err)

@@ -171,7 +171,11 @@ func WarningsAbove(ctx context.Context, st *blobstore.Store, n metadata.Node, ne
 			if errors.Is(err, gozarr.ErrNotFound) && !connected || err == nil && !newMembers && tree.SameNode(copied, n) {
 				continue
 			}
-			warnf(gozarr.WarnStale, "the consolidated metadata of %s does not show this change to %s; consolidate that group again", a.store.URL(), a.down)
+			remedy := "consolidate that group again"
+			if a.group.Format() != n.Format() {
+				remedy = "bring all of that group to one version of Zarr, and consolidate it again"
+			}
+			warnf(gozarr.WarnStale, "the consolidated metadata of %s does not show this change to %s; %s", a.store.URL(), a.down, remedy)
 		}
 		return nil
 	})

@@ -21,6 +21,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/x/beamx"
 	"github.com/dustin/go-humanize"
 
+	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/beam/zarrio"
 	_ "github.com/gozarr/gozarr/blobstore/azure"
 	_ "github.com/gozarr/gozarr/blobstore/gcs"
@@ -81,6 +82,7 @@ func main() {
 		os.Exit(2)
 	}
 	opts := []rechunk.Option{rechunk.WithChosenCompression(func(path, compression string) { printChoice(path, compression, spec.Format) })}
+	opts = append(opts, rechunk.WithWarnings(func(w gozarr.Warning) { fmt.Fprintf(os.Stderr, "warning: %q\n", w.String()) }))
 	if *overwrite {
 		opts = append(opts, rechunk.WithOverwrite())
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/internal/convention"
 	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/internal/node/intent"
 )
 
 // A File is an object that belongs to a group.
@@ -91,7 +92,7 @@ func (s *search) group(ctx context.Context, dir string) error {
 		case node.IsScratch(name):
 		case entry.Dir:
 			folders = append(folders, entry.Key)
-		case node.IsDocument(name):
+		case node.IsDocument(name), name == intent.Name:
 		case name == node.UndottedZmetadata:
 			if copies, err := node.ReadUndotted(ctx, s.st, dir); err != nil {
 				return err

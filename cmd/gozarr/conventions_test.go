@@ -1,0 +1,307 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/internal/testing/peertest"
+)
+
+type objects = map[string]string
+
+func storeOf(t *testing.T, all ...objects) string {
+	dir := filepath.Join(t.TempDir(), "a.zarr")
+	for _, some := range all {
+		for key, content := range some {
+			putFile(t, dir, key, content)
+		}
+	}
+	return dir
+}
+
+func groupDocument(attributes string) string {
+	return `{"zarr_format":3,"node_type":"group","attributes":{` + attributes + `}}`
+}
+
+// variableDocument describes an uncompressed v3 array of one chunk. The lists come without brackets.
+func variableDocument(dataType, shape, names, attributes string) string {
+	fill, codec := "0", `{"name":"bytes","configuration":{"endian":"little"}}`
+	switch dataType {
+	case "string":
+		fill, codec = `""`, `{"name":"vlen-utf8","configuration":{}}`
+	case "complex64":
+		fill = "[0,0]"
+	case "bool":
+		fill = "false"
+	}
+	if names != "" {
+		names = `"dimension_names":[` + names + `],`
+	}
+	return fmt.Sprintf(`{"zarr_format":3,"node_type":"array","shape":[%s],"data_type":%q,"fill_value":%s,"codecs":[%s],%s"attributes":{%s},`+
+		`"chunk_grid":{"name":"regular","configuration":{"chunk_shape":[%[1]s]}},"chunk_key_encoding":{"name":"default"}}`,
+		shape, dataType, fill, codec, names, attributes)
+}
+
+func v2Variable(fill, attributes string) objects {
+	return objects{
+		".zgroup": `{"zarr_format":2}`, "v/.zattrs": "{" + attributes + "}",
+		"v/.zarray": `{"zarr_format":2,"shape":[2],"chunks":[2],"dtype":"<f4","fill_value":` + fill + `,"order":"C","compressor":null,"filters":null}`,
+		"v/0":       twoFloats,
+	}
+}
+
+// twoFloats is 1 and 1e20 as float32.
+const twoFloats = "\x00\x00\x80\x3f\xec\x78\xad\x60"
+
+func openWithXarray(t *testing.T, dirs ...string) []map[string]string {
+	return decodeJSON[[]map[string]string](t, string(peertest.Zarr(t, "testdata/open_with_xarray.py", dirs...)))
+}
+
+// findingKinds tells what verify finds, missing chunks aside.
+func findingKinds(t *testing.T, dir string, flags ...string) (kinds string, fatal bool) {
+	for _, f := range decodeJSON[verifyReport](t, run(t, append([]string{"verify", dir, "--json"}, flags...)...).stdout).Findings {
+		if f.Kind != "missing" {
+			kinds, fatal = strings.TrimSpace(kinds+" "+f.Kind), fatal || f.Fatal
+		}
+	}
+	return kinds, fatal
+}
+
+func TestWhatXarrayRefusesIsFoundAndWarnedOf(t *testing.T) {
+	const packedNaN = `"AAAAAAAA+H8="`
+	v3 := func(members ...string) objects {
+		all := objects{"zarr.json": groupDocument("")}
+		for i := 0; i < len(members); i += 2 {
+			all[members[i]+"/zarr.json"] = members[i+1]
+		}
+		return all
+	}
+	ints := func(shape, names string) string { return variableDocument("int8", shape, names, "") }
+	with := func(dataType, attributes string) objects {
+		return v3("v", variableDocument(dataType, "2", `"x"`, attributes))
+	}
+	cases := []struct {
+		store objects
+		kinds string
+	}{
+		{v3("time", ints("3", `"time"`), "v", ints("3,2", `"time","x"`), "height", ints("", "")), ""},
+		{v3("time", ints("4", `"time"`), "v", ints("3,2", `"time","x"`)), "dimension"},
+		{v3("a", groupDocument(""), "a/v", ints("2", `"x"`), "b", groupDocument(""), "b/v", ints("3", `"x"`)), ""},
+		{v3("a", groupDocument(""), "a/v", ints("2", `"x"`), "a/w", ints("0", `"x"`)), "dimension"},
+		{v3("v", ints("2,3", `"x","x"`)), "dimension"},
+		{v3("v", ints("2", `"x"`), "x", ints("", "")), "dimension"},
+		{v3("x", ints("2", `"x"`), "v", ints("2", "")), "dimension"},
+		{with("float32", `"_FillValue":`+packedNaN), ""},
+		{with("float32", `"_FillValue":-9999`), "attribute"},
+		{with("float64", `"_FillValue":"NaN"`), "attribute"},
+		{with("float64", `"_FillValue":"AAAA"`), "attribute"},
+		{with("float64", `"_FillValue":null`), "attribute"},
+		{with("int16", `"_FillValue":-1`), ""},
+		{with("int16", `"_FillValue":"-1"`), "attribute"},
+		{with("int16", `"_FillValue":NaN`), "attribute"},
+		{with("bool", `"_FillValue":true`), ""},
+		{with("complex64", `"_FillValue":[`+packedNaN+","+packedNaN+"]"), ""},
+		{with("complex64", `"_FillValue":[1,2]`), "attribute"},
+		{with("string", `"_FillValue":"none"`), "attribute"},
+		{with("int16", `"scale_factor":[0.5]`), ""},
+		{with("int16", `"scale_factor":"0.5"`), "attribute"},
+		{with("int16", `"add_offset":[1,2]`), "attribute"},
+		{v2Variable("null", `"_ARRAY_DIMENSIONS":["x"],"_FillValue":-9999`), ""},
+		{v2Variable("null", `"_ARRAY_DIMENSIONS":["x","y"]`), "attribute"},
+	}
+	var dirs []string
+	for _, c := range cases {
+		dir := storeOf(t, c.store)
+		dirs = append(dirs, dir)
+		if kinds, fatal := findingKinds(t, dir); kinds != c.kinds || fatal {
+			t.Errorf("verify finds %q, fatal %v, want %q in %v", kinds, fatal, c.kinds, c.store)
+		}
+		if _, fatal := findingKinds(t, dir, "--strict"); fatal != (c.kinds != "") {
+			t.Errorf("verify --strict: fatal is %v for %v", fatal, c.store)
+		}
+		for _, args := range [][]string{{"copy", dir, "mem://", "--dry-run"}, {"copy", dir, "mem://"}, {"consolidate", dir}} {
+			r := run(t, append(args, "--json")...)
+			warnings := decodeJSON[struct{ Warnings []gozarr.Warning }](t, r.stdout).Warnings
+			want := len(strings.Fields(c.kinds))
+			if r.code != 0 || len(warnings) != want || strings.Count(r.stderr, "xarray refuses") != want {
+				t.Errorf("%s: exit %d with %v and %q for %v", args[0], r.code, warnings, r.stderr, c.store)
+			}
+		}
+	}
+	if r := run(t, "verify", dirs[1]); !strings.Contains(r.stdout, `"time" has the length 4 in time, but 3 in v`) || r.code != 0 {
+		t.Errorf("verify: %+v", r)
+	}
+	t.Run("xarray agrees", func(t *testing.T) {
+		for i, values := range openWithXarray(t, dirs...) {
+			if refused := values == nil; refused != (cases[i].kinds != "") {
+				t.Errorf("xarray gives %v for %v", values, cases[i].store)
+			}
+		}
+	})
+}
+
+func TestTheLevelsOfAPyramidAreNoFinding(t *testing.T) {
+	level := func(length string) string { return variableDocument("int8", length, `"x"`, "") }
+	levels := objects{"0/zarr.json": level("4"), "1/zarr.json": level("2")}
+	const listed = `"multiscales":[{"datasets":[{"path":"0"},{"path":"1"}]}]`
+	for _, attributes := range []string{listed, `"ome":{` + listed + `}`, `"multiscales":{"layout":[]}`} {
+		if kinds, _ := findingKinds(t, storeOf(t, levels, objects{"zarr.json": groupDocument(attributes)})); kinds != "" {
+			t.Errorf("%q with %s", kinds, attributes)
+		}
+	}
+	nested := objects{
+		"zarr.json":   groupDocument(`"multiscales":[{"datasets":[{"path":"s/0"},{"path":"s/1"}]}]`),
+		"s/zarr.json": groupDocument(""), "s/0/zarr.json": level("4"), "s/1/zarr.json": level("2"),
+	}
+	if kinds, _ := findingKinds(t, storeOf(t, nested)); kinds != "" {
+		t.Errorf("%q in levels further down", kinds)
+	}
+	beside := objects{"zarr.json": groupDocument(listed), "a/zarr.json": level("4"), "b/zarr.json": level("3")}
+	if kinds, _ := findingKinds(t, storeOf(t, levels, beside)); kinds != "dimension" {
+		t.Errorf("%q for arrays beside the levels", kinds)
+	}
+}
+
+func TestSetFillValue(t *testing.T) {
+	v3 := func(dataType string) string {
+		return storeOf(t, objects{"zarr.json": groupDocument(""), "v/zarr.json": variableDocument(dataType, "2", `"x"`, ""), "v/c/0": twoFloats})
+	}
+	const names = `"_ARRAY_DIMENSIONS":["x"]`
+	var masked []string
+	for _, c := range []struct{ dir, value, stored, warning string }{
+		{v3("float32"), "1e20", `"AAAAgB2vFUQ="`, ""},
+		{storeOf(t, v2Variable("null", names)), "1e20", "100000002004087730000.0", ""},
+		{storeOf(t, v2Variable("null", names)), "AAAAgB2vFUQ=", "100000002004087730000.0", ""},
+		{storeOf(t, v2Variable("-1", names)), "5", "5.0", "ignores the attribute"},
+		{v3("float64"), "nan", `"AAAAAAAA+H8="`, ""},
+		{v3("float64"), "NaN", `"AAAAAAAA+H8="`, ""},
+		{v3("float64"), "-inf", `"AAAAAAAA8P8="`, ""},
+		{v3("complex64"), "1", `["AAAAAAAA8D8=","AAAAAAAAAAA="]`, ""},
+		{v3("int32"), "-9999.0", "-9999", ""},
+		{v3("uint64"), "18446744073709551615", "18446744073709551615", ""},
+		{v3("string"), "none", `"none"`, "xarray refuses"},
+	} {
+		r := run(t, "attrs", c.dir+"/v", "--set", "_FillValue="+c.value, "--get", "_FillValue", "--json")
+		if got := strings.Join(strings.Fields(r.stdout), ""); got != c.stored || !strings.Contains(r.stderr, c.warning) || c.warning == "" && r.stderr != "" {
+			t.Errorf("_FillValue=%s: %+v, want %s", c.value, r, c.stored)
+		}
+		masked = append(masked, c.dir)
+	}
+	for dataType, value := range map[string]string{"uint8": "256", "int32": "1.5", "int64": "NaN", "float32": "1e39", "float64": "cold"} {
+		mustFail(t, 1, "is no value of "+dataType, "attrs", v3(dataType)+"/v", "--set", "_FillValue="+value)
+	}
+	t.Run("xarray masks it", func(t *testing.T) {
+		for i, values := range openWithXarray(t, masked[:3]...) {
+			if values["/v"] != "[1.0, nan]" {
+				t.Errorf("case %d: xarray reads %v", i, values)
+			}
+		}
+	})
+}
+
+func TestAChangeBeneathAConsolidatedGroupIsRemindedOf(t *testing.T) {
+	file := storeOf(t, objects{"v.npy": mustRun(t, "cat", storeOf(t, v2Variable("null", ""))+"/v", "--format", "npy")}) + "/v.npy"
+	for _, format := range []string{"2", "3"} {
+		root := filepath.Join(t.TempDir(), "a.zarr")
+		wantReminder := func(want bool, args ...string) {
+			t.Helper()
+			r := run(t, args...)
+			if r.code != 0 || strings.Contains(r.stderr, "consolidated metadata of file://") != want || !want && strings.Contains(r.stderr, "warning") {
+				t.Errorf("v%s, gozarr %q: %+v", format, args, r)
+			}
+			mustRun(t, "consolidate", root)
+		}
+		image := root + "/train/image"
+		wantReminder(false, "import", file, image, "--zarr-format", format, "--dimension-names", "x")
+		wantReminder(true, "import", file, root+"/test/deep/image", "--dimension-names", "x")
+		wantReminder(true, "import", file, image, "--append")
+		wantReminder(false, "import", file, image, "--select", ":2")
+		wantReminder(true, "attrs", image, "--set", "units=K")
+		wantReminder(false, "attrs", image, "--set", "units=K")
+		wantReminder(true, "attrs", root+"/train", "--set", "size=1")
+		wantReminder(false, "attrs", root, "--set", "size=1")
+		wantReminder(true, "copy", image, root+"/more/image", "--dry-run")
+		wantReminder(true, "copy", image, root+"/more/image")
+		wantReminder(false, "copy", image, root+"2")
+		mustRun(t, "verify", root, "--strict")
+		archive := filepath.Join(t.TempDir(), "a.zip")
+		mustRun(t, "copy", image, archive+"/train/image")
+		t.Run("xarray opens the tree", func(t *testing.T) {
+			const two = "1.0, 1.0000000200408773e+20"
+			four := "[" + two + ", " + two + "]"
+			got := openWithXarray(t, root, archive)
+			if !maps.Equal(got[0], objects{"/train/image": four, "/more/image": four, "/test/deep/image": "[" + two + "]"}) || got[1]["/train/image"] != four {
+				t.Errorf("xarray reads %v", got)
+			}
+		})
+		if format == "2" {
+			if r := run(t, "migrate", root+"/train"); r.code != 0 || strings.Count(r.stderr, "warning") != 1 || !strings.Contains(r.stderr, "one version") {
+				t.Errorf("migrate: %+v", r)
+			}
+		}
+	}
+}
+
+func TestTheXMLOfAnImageIsCopiedAndCompared(t *testing.T) {
+	const xml = "OME/METADATA.ome.xml"
+	nodes := objects{".zattrs": `{"bioformats2raw.layout":3}`, "OME/.zgroup": `{"zarr_format":2}`}
+	src := storeOf(t, v2Variable("0", ""), nodes, objects{xml: "<OME/>"})
+	if plan := mustRun(t, "copy", src, src+"2", "--dry-run"); !strings.Contains(plan, "1 file, 6 B, as stored\n    "+xml) {
+		t.Errorf("the plan is %s", plan)
+	}
+	for _, dst := range []string{src + "2", src + ".zip"} {
+		if r := run(t, "copy", src, dst, "--zarr-format", "3"); r != (result{}) {
+			t.Errorf("copy: %+v", r)
+		}
+		wantOutput(t, "", "diff", src, dst)
+		mustRun(t, "verify", dst, "--strict")
+	}
+	if got := filesIn(t, src+"2")[xml]; got != "<OME/>" {
+		t.Errorf("the copy has %q", got)
+	}
+	long := strings.Repeat("x", 3<<20)
+	for _, c := range []struct {
+		a, b objects
+		want string
+	}{
+		{objects{xml: "<OME/>"}, nil, "/" + xml + ": a file of 6 bytes in A, absent in B\n"},
+		{nil, objects{"docs/a/empty": ""}, "/docs/a/empty: absent in A, a file of 0 bytes in B\n"},
+		{objects{"big": long + "a"}, objects{"big": long + "b"}, "/big: a file of 3,145,729 bytes in both, with different content\n"},
+		{objects{"big": long}, objects{"big": long + "b"}, "/big: a file of 3,145,728 bytes in A, a file of 3,145,729 bytes in B\n"},
+		{objects{"big": long, "v/notes": "a stray"}, objects{"big": long}, ""},
+		{objects{"g/.zgroup": `{"zarr_format":2}`, "g/file": "x"}, nil, "/g: group in A, absent in B\n"},
+	} {
+		r := run(t, "diff", storeOf(t, v2Variable("0", ""), nodes, c.a), storeOf(t, v2Variable("0", ""), nodes, c.b))
+		if r.stdout != c.want || (r.code == 0) != (c.want == "") {
+			t.Errorf("diff: %+v, want %q", r, c.want)
+		}
+	}
+}
+
+func TestAReferenceSetInParquetIsRefusedByName(t *testing.T) {
+	set := objects{
+		".zmetadata":    `{"metadata":{".zgroup":{"zarr_format":2},"v\/.zarray":` + v2Variable(`"NaN"`, "")["v/.zarray"] + `},"record_size":1000}`,
+		"v/refs.0.parq": "PAR1",
+	}
+	for _, dir := range []string{storeOf(t, set), storeOf(t, set, objects{".zgroup": `{"zarr_format":2}`})} {
+		server := httptest.NewServer(http.FileServer(http.Dir(dir)))
+		defer server.Close()
+		for _, url := range []string{dir, dir + "/v", server.URL, server.URL + "/v"} {
+			for _, args := range [][]string{{"info"}, {"tree"}, {"cat"}, {"stats"}, {"verify"}, {"attrs"}, {"copy", "mem://"}, {"diff", url}} {
+				mustFail(t, 1, "kerchunk", append([]string{args[0], url}, args[1:]...)...)
+			}
+		}
+		mustFail(t, 1, "kerchunk", "migrate", dir)
+		mustFail(t, 1, "kerchunk", "consolidate", dir)
+	}
+	// The word alone does not make one.
+	dir := storeOf(t, v2Variable("0", `"record_size":4`))
+	mustRun(t, "consolidate", dir)
+	mustRun(t, "verify", dir)
+}
