@@ -20,6 +20,9 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/dataset"
+	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/inspect"
 	"github.com/gozarr/gozarr/internal/testing/faultstore"
 	"github.com/gozarr/gozarr/rechunk"
 )
@@ -289,4 +292,41 @@ func TestACopyGetsTheGroupsAboveIt(t *testing.T) {
 	if got := keys(t, bucket.Sub("a.zarr/train")); slices.Contains(got, ".zgroup") || slices.Contains(got, "zarr.json") {
 		t.Errorf("a group was made inside an array: %q", got)
 	}
+}
+
+func TestADatasetKeepsItsLinkedFiles(t *testing.T) {
+	type row[T any] struct {
+		Image T       `zarr:"image"`
+		Boxes []int32 `zarr:"boxes"`
+	}
+	ctx, dir := t.Context(), t.TempDir()
+	src := onDisk(t, filepath.Join(dir, "src"))
+	w := must(dataset.Create(ctx, src, "", dataset.Spec{Columns: []dataset.Column{
+		{Name: "image", Link: true}, {Name: "boxes", Type: dtype.Int32, Shape: []int{dataset.Ragged}},
+	}}))
+	link := func(url string) row[dataset.Link] { return row[dataset.Link]{dataset.Link{URL: url}, []int32{1, 2, 3}} }
+	must(dataset.Append(ctx, w, "train", []row[dataset.Link]{link("images/a.png"), link("train/b.png"), link("s3://photos/c.png")}))
+	check(t, w.Close())
+	putAll(t, src, map[string]string{"images/a.png": "first", "train/b.png": "second"})
+
+	folder := filepath.Join(dir, "dst")
+	dst := onDisk(t, folder)
+	wantSaid(t, warningsOf(t, src, dst, rechunk.Spec{}))
+	d := must(dataset.Open(ctx, dst, "", dataset.WithLocations(dataset.Location{URL: folder})))
+	defer d.Close()
+	for i, want := range []string{"first", "second"} {
+		if got := must(must(d.Select("train")).Row(ctx, i))["image"].Bytes; string(got) != want {
+			t.Errorf("row %d has %q", i, got)
+		}
+	}
+	if report := must(inspect.Verify(ctx, dst, inspect.WithStrict())); len(report.Findings) > 0 {
+		t.Errorf("verify finds %v", report.Findings)
+	}
+
+	w = must(dataset.OpenWriter(ctx, src, ""))
+	must(dataset.Append(ctx, w, "train", []row[dataset.Link]{link("../files/d.png"), link("images/../../e.png")}))
+	check(t, w.Close())
+	putAll(t, src, map[string]string{"uncommitted/zarr.json": `{"zarr_format":3,"node_type":"group"}`})
+	wantSaid(t, warningsOf(t, src, blobstore.NewMemory(), rechunk.Spec{}),
+		"left-out uncommitted: *consolidated metadata", `left-out train/image: *2 relative links, such as "../files/d.png"`)
 }

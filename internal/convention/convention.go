@@ -80,6 +80,9 @@ type Objects struct {
 	Files []string
 	// OtherFiles describes the group's files whose names the metadata does not give, or is "".
 	OtherFiles string
+	// Links are the paths, relative to the group, of arrays that point to files. The first string
+	// of each row is a URL or a path, which starts from the group if it is relative.
+	Links []string
 	// EveryChunk is set if a missing chunk at or beneath the node is damage.
 	EveryChunk bool
 	// CommitsInRoot is set if the group's consolidated metadata is the authority on the arrays

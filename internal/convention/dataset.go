@@ -1,8 +1,6 @@
 package convention
 
 import (
-	"slices"
-
 	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/metadata"
 )
@@ -16,14 +14,26 @@ func (datasets) Objects(n metadata.Node) Objects {
 		return Objects{}
 	}
 	objects := Objects{EveryChunk: true, CommitsInRoot: true}
-	type column struct {
-		Link bool `json:"link"`
-	}
 	var manifest struct {
-		Schema []column `json:"schema"`
+		Schema []struct {
+			Name string `json:"name"`
+			Link bool   `json:"link"`
+		} `json:"schema"`
+		Splits []struct {
+			Name string `json:"name"`
+		} `json:"splits"`
 	}
-	if n.Attributes().Get(node.DatasetAttribute, &manifest) == nil && slices.Contains(manifest.Schema, column{Link: true}) {
+	if n.Attributes().Get(node.DatasetAttribute, &manifest) != nil {
+		return objects // Package dataset reports a damaged manifest.
+	}
+	for _, column := range manifest.Schema {
+		if !column.Link {
+			continue
+		}
 		objects.OtherFiles = "the dataset's linked files"
+		for _, split := range manifest.Splits {
+			objects.Links = append(objects.Links, node.Key(split.Name, column.Name))
+		}
 	}
 	return objects
 }

@@ -36,6 +36,7 @@ func (s Set) Objects(n metadata.Node) (all Objects) {
 	for _, c := range s {
 		own := c.Objects(n)
 		all.Files = append(all.Files, own.Files...)
+		all.Links = append(all.Links, own.Links...)
 		all.OtherFiles = cmp.Or(all.OtherFiles, own.OtherFiles)
 		all.EveryChunk = all.EveryChunk || own.EveryChunk
 		all.CommitsInRoot = all.CommitsInRoot || own.CommitsInRoot

@@ -4,13 +4,16 @@ import json
 import struct
 import sys
 import warnings
+from typing import Any
 
 import xarray as xr
+from zarr.storage import ZipStore
 
 
 def values(path: str) -> dict[str, str] | None:
     try:
-        groups = xr.open_groups(path, engine="zarr", consolidated=False, chunks=None)
+        store: Any = ZipStore(path) if path.endswith(".zip") else path
+        groups = xr.open_groups(store, engine="zarr", consolidated=False, chunks=None)
         return {
             f"{group.rstrip('/')}/{name}": str(variable.values.tolist())
             for group, dataset in groups.items()
