@@ -306,7 +306,7 @@ func TestADatasetKeepsItsLinkedFiles(t *testing.T) {
 	}}))
 	link := func(url string) row[dataset.Link] { return row[dataset.Link]{dataset.Link{URL: url}, []int32{1, 2, 3}} }
 	must(dataset.Append(ctx, w, "train", []row[dataset.Link]{link("images/a.png"), link("train/b.png"), link("s3://photos/c.png")}))
-	check(t, w.Close())
+	check(t, w.Close(ctx))
 	putAll(t, src, map[string]string{"images/a.png": "first", "train/b.png": "second"})
 
 	folder := filepath.Join(dir, "dst")
@@ -325,7 +325,7 @@ func TestADatasetKeepsItsLinkedFiles(t *testing.T) {
 
 	w = must(dataset.OpenWriter(ctx, src, ""))
 	must(dataset.Append(ctx, w, "train", []row[dataset.Link]{link("../files/d.png"), link("images/../../e.png")}))
-	check(t, w.Close())
+	check(t, w.Close(ctx))
 	putAll(t, src, map[string]string{"uncommitted/zarr.json": `{"zarr_format":3,"node_type":"group"}`})
 	wantSaid(t, warningsOf(t, src, blobstore.NewMemory(), rechunk.Spec{}),
 		"left-out uncommitted: *consolidated metadata", `left-out train/image: *2 relative links, such as "../files/d.png"`)
