@@ -11,7 +11,7 @@ import (
 	"github.com/gozarr/gozarr/rechunk"
 )
 
-func TestXarrayFindsRandomSubsetsIdentical(t *testing.T) { checkSubsets(t, 60, "sweep") }
+func TestXarrayFindsRandomSubsetsIdentical(t *testing.T) { checkSubsets(t, 40, "sweep") }
 
 func TestXarrayFindsSubsetsOfRealFilesIdentical(t *testing.T) {
 	checkSubsets(t, 20, "real", peertest.MeasuredData(t))

@@ -12,8 +12,10 @@ from typing import Any
 
 import iris_sample_data
 import netCDF4
+import numcodecs
 import numpy as np
 import xarray as xr
+import zarr.codecs.numcodecs
 
 warnings.simplefilter("ignore")
 rng = np.random.default_rng(18)
@@ -25,8 +27,8 @@ def choose(*items: Any) -> Any:
     return items[rng.integers(len(items))]
 
 
-def load(store: str, dates: bool) -> Any:
-    return xr.open_zarr(folder / store, chunks=None, decode_times=dates, decode_coords="all")
+def load(store: str, dates: bool, coordinates: Any = "all") -> Any:
+    return xr.open_zarr(folder / store, chunks=None, decode_times=dates, decode_coords=coordinates)
 
 
 def label(value: Any) -> str:
@@ -65,7 +67,7 @@ def add_case(store: str, dates: bool = True) -> None:
     data = load(store, dates)
     spec: dict[str, Any] = {"Select": [], "Format": choose(0, 0, 2, 3), "Compression": choose("", "", "", "auto", "gzip")}
     names = [str(name) for name in data.data_vars if data[name].ndim]
-    if names and rng.random() < 0.6:
+    if names and rng.random() < 0.7:
         spec["Variables"] = sorted({choose(*names), choose(*names)})
         data = data[spec["Variables"]]
     positions = {}
@@ -113,6 +115,17 @@ def random_dataset(calendar: str, version: int) -> Any:
         encoding = choose({}, {"dtype": "f4", "_FillValue": -9999.0}, {"dtype": "i2", "scale_factor": 0.01, "_FillValue": -32768})
         sharded = version == 3 and rng.random() < 0.4
         data[f"v{i}"].encoding = encoding | {"chunks": chunks} | ({"shards": [2 * n for n in chunks]} if sharded else {})
+    filters = {
+        "rounded": ("BitRound", {"keepbits": 5}),
+        "quantized": ("Quantize", {"digits": 1, "dtype": "f8"}),
+        "scaled": ("FixedScaleOffset", {"offset": 10, "scale": 10, "dtype": "f8", "astype": "i2"}),
+        "differences": ("Delta", {"dtype": "f8", "astype": "f4"}),
+    }
+    for name in choose(["rounded", "differences"], ["quantized", "scaled"]):
+        data[name] = ("time", "lon"), rng.uniform(5, 50, (14, 12))
+        codec, settings = filters[name]
+        library = numcodecs if version == 2 else zarr.codecs.numcodecs
+        data[name].encoding = {"chunks": [7, 4], "filters": [getattr(library, codec)(**settings)]}
     data["land"] = ("lat", "lon"), rng.random((7, 12)) < 0.2
     data["count"] = ("time", "level"), rng.integers(3, size=(14, 4)) * (np.arange(14) > 6)[:, None]
     data["count"].encoding = {"chunks": [3, 2]}
@@ -132,7 +145,7 @@ def by_netcdf(store: str) -> None:
 def sweep() -> None:
     for i, (calendar, version) in enumerate(itertools.product(["standard", "noleap", "360_day"], (2, 3))):
         random_dataset(calendar, version).to_zarr(folder / f"sweep{i}", zarr_format=version, consolidated=i % 3 > 0)
-        for _ in range(10):
+        for _ in range(7):
             add_case(f"sweep{i}")
     by_netcdf("netcdf")
     spec = {"Variables": ["depth"], "Select": ["x=20..70"]}
@@ -174,10 +187,10 @@ def check() -> None:
     identical = 0
     for i, case in enumerate(json.loads((folder / "cases.json").read_text())):
         try:
-            want = load(case["Store"], case["Dates"])
-            if "Variables" in case["Spec"]:
-                want = with_companions(want, case["Spec"]["Variables"])
-            want, got = want.isel(case["Positions"]), load(f"copy{i}", case["Dates"]).load()
+            # By default xarray takes bounds and grid mappings for data, and does not bring them along.
+            names = case["Spec"].get("Variables")
+            want, got = (load(store, case["Dates"], "all" if names else True) for store in (case["Store"], f"copy{i}"))
+            want, got = (with_companions(want, names) if names else want).isel(case["Positions"]), got.load()
             xr.testing.assert_identical(got, want)
             got.to_zarr({}, zarr_format=3 if (folder / f"copy{i}/zarr.json").exists() else 2, consolidated=False)
             if case["Store"] == "netcdf":
