@@ -47,6 +47,30 @@ func ExampleCopy() {
 	// Output: [365 16 16]
 }
 
+func ExampleCopy_subset() {
+	ctx := context.Background()
+	src, dst := blobstore.NewMemory(), blobstore.NewMemory()
+	if err := rechunk.Copy(ctx, dailyMaps(ctx), src.Sub("t2m"), rechunk.Spec{}); err != nil {
+		log.Fatal(err)
+	}
+
+	// These dimensions have no coordinates, so their labels are the indices.
+	err := rechunk.Copy(ctx, src, dst, rechunk.Spec{
+		Variables: []string{"t2m"},
+		Select:    []string{"lat=10..39", "lon=5"},
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	a, err := array.Open(ctx, dst, "t2m")
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(a.Shape(), a.Metadata().DimensionNames())
+	// Output: [365 30] [time lat]
+}
+
 func ExampleJob_RunShare() {
 	ctx := context.Background()
 	src, dst := dailyMaps(ctx), blobstore.NewMemory()

@@ -184,7 +184,7 @@ func sameCopy(dst *blobstore.Store, have, want staging.Claim) error {
 	case have.Source != want.Source:
 		difference = "of " + have.Source
 	case have.Plan != want.Plan:
-		difference = "with another layout, selection or memory budget, with other codecs, or of a source whose metadata has changed or that has other files"
+		difference = "with another layout or memory budget, with other codecs, with another selection, or of a source whose metadata has changed or that has other files"
 	case have.Sample != want.Sample:
 		difference = "of a source whose chunks have changed"
 	default:

@@ -46,7 +46,7 @@ func (s Spec) subset(ctx context.Context, src *blobstore.Store, nodes []*planned
 		return nil, err
 	}
 	kept := []*plannedNode{root}
-	root.source.Group = root.source.Group.WithAttributes(part.Attributes())
+	root.source.Group = withCoordinatesOf(root.source.Group, part)
 	for _, v := range part.Variables() {
 		n := arrays[v.Name()]
 		if err := n.narrow(v); err != nil {
@@ -64,6 +64,17 @@ func (s Spec) subset(ctx context.Context, src *blobstore.Store, nodes []*planned
 	}
 	warnOfOutdated(kept, whole)
 	return kept, forgetNetCDF(kept)
+}
+
+// withCoordinatesOf gives a group the one attribute that a subset changes. The dataset's others
+// may come from a stale copy.
+func withCoordinatesOf(g *metadata.Group, part *cf.Dataset) *metadata.Group {
+	const key = "coordinates"
+	attributes := g.Attributes().Without(key)
+	if names, ok := part.Attributes().Raw(key); ok {
+		attributes, _ = g.Attributes().With(key, names) // It has just been read as JSON.
+	}
+	return g.WithAttributes(attributes)
 }
 
 // membersOfRoot returns the arrays directly in the root by name, and the names of the groups there.
@@ -154,6 +165,9 @@ func (n *plannedNode) narrow(v *cf.Variable) error {
 
 // describes reports whether a node that was decoded from a plan has the source that its selection gives.
 func (s *selection) describes(n *plannedNode) bool {
+	if s == nil {
+		return true
+	}
 	m := n.source.Array
-	return s == nil || m != nil && slices.Equal(m.Shape(), s.shape()) && m.Type() == s.stored.Type() && !(n.Undecoded && s.regroups())
+	return m != nil && slices.Equal(m.Shape(), s.shape()) && m.Type() == s.stored.Type() && (!n.Undecoded || !s.regroups())
 }

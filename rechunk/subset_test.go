@@ -105,6 +105,17 @@ func TestChunksOfASubset(t *testing.T) {
 	}
 }
 
+func TestUnderANullFillASubsetStoresTheZerosThatWereStored(t *testing.T) {
+	src := blobstore.NewMemory()
+	a := must(array.Create(t.Context(), src, "v", array.Spec{Format: 2, Shape: []int{12}, Chunks: []int{2}, Type: dtype.Int32, DimensionNames: []string{"x"}}))
+	check(t, array.Write(t.Context(), a, []int32{0, 0}, array.Range(8, 10)))
+	for where, stored := range map[string]bool{"x=1,9": true, "x=9..10": true, "x=1,11": false, "x=5..6": false} {
+		if got := keys(t, copied(t, src, selecting(where))); slices.Contains(got, "v/0") != stored {
+			t.Errorf("%s gives %q", where, got)
+		}
+	}
+}
+
 func TestASubsetGoesByTheArraysAndNotByAStaleCopy(t *testing.T) {
 	src := createGlobe(t, blobstore.NewMemory())
 	check(t, src.Put(t.Context(), "time/zarr.json", []byte(strings.Replace(contents(t, src)["time/zarr.json"], "2024", "2025", 1))))

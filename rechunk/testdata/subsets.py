@@ -115,7 +115,7 @@ def random_dataset(calendar: str, version: int) -> Any:
         encoding = choose({}, {"dtype": "f4", "_FillValue": -9999.0}, {"dtype": "i2", "scale_factor": 0.01, "_FillValue": -32768})
         sharded = version == 3 and rng.random() < 0.4
         data[f"v{i}"].encoding = encoding | {"chunks": chunks} | ({"shards": [2 * n for n in chunks]} if sharded else {})
-    filters = {
+    filters: dict[str, tuple[str, dict[str, Any]]] = {
         "rounded": ("BitRound", {"keepbits": 5}),
         "quantized": ("Quantize", {"digits": 1, "dtype": "f8"}),
         "scaled": ("FixedScaleOffset", {"offset": 10, "scale": 10, "dtype": "f8", "astype": "i2"}),
@@ -197,7 +197,7 @@ def check() -> None:
                 with netCDF4.Dataset(f"file://{folder}/copy{i}#mode=nczarr,file") as file:
                     np.testing.assert_array_equal(file["depth"][:].astype("f8").filled(np.nan), want.depth)
             identical += 1
-        except Exception as error:
+        except (AssertionError, KeyError, OSError, TypeError, ValueError) as error:
             print(i, case["Store"], case["Spec"], repr(error)[:1500])
     print(identical, "identical")
 
