@@ -126,19 +126,24 @@ func allocate[T any](n int) ([]T, error) {
 }
 
 func read[T Value](ctx context.Context, v *Variable, dst []T) error {
-	if size := v.array.Type().Size(); len(dst) > 0 && !v.isKept() {
-		if floats, ok := any(dst).([]float32); ok && size <= 4 {
-			return readInPlace(ctx, v, floats)
-		}
-		if floats, ok := any(dst).([]float64); ok {
-			return readInPlace(ctx, v, floats)
+	if len(dst) == 0 {
+		return nil
+	}
+	if !v.isKept() {
+		switch dst := any(dst).(type) {
+		case []float32:
+			return readFloats(ctx, v, dst)
+		case []float64:
+			return readFloats(ctx, v, dst)
 		}
 	}
-	if dates, ok := any(dst).([]Date); ok && v.isTimeIndex() {
-		return readKeptDates(ctx, v, dates, func(d Date) (Date, error) { return d, nil })
-	}
-	if times, ok := any(dst).([]time.Time); ok && v.isTimeIndex() {
-		return readKeptDates(ctx, v, times, timeOf)
+	if v.isTimeIndex() {
+		switch dst := any(dst).(type) {
+		case []Date:
+			return readKeptDates(ctx, v, dst, func(d Date) (Date, error) { return d, nil })
+		case []time.Time:
+			return readKeptDates(ctx, v, dst, timeOf)
+		}
 	}
 	for stored, err := range v.storedPieces(ctx) {
 		if err != nil {
@@ -150,15 +155,6 @@ func read[T Value](ctx context.Context, v *Variable, dst []T) error {
 		dst = dst[stored.count:]
 	}
 	return nil
-}
-
-// readInPlace reads the stored numbers into the result's own memory, and unpacks them there.
-func readInPlace[T float](ctx context.Context, v *Variable, dst []T) error {
-	t := v.array.Type()
-	if err := v.array.ReadBufferInto(ctx, flatBuffer(t, unsafecast.Bytes(dst)[:len(dst)*t.Size()]), v.Indices()...); err != nil {
-		return err
-	}
-	return v.fail(newUnpacker[T](v.encoding).inPlace(ctx, dst, t.Size()))
 }
 
 // A storedPiece holds the stored elements of count values.
@@ -178,12 +174,15 @@ func (v *Variable) storedPieces(ctx context.Context) iter.Seq2[storedPiece, erro
 				whole = v.gather(whole)
 			}
 			yield(storedPiece{whole, v.Len()}, err)
-		case v.spelled: // A piece of a stream could end inside a string.
-			stored, err := v.array.ReadBuffer(ctx, v.Indices()...)
-			yield(storedPiece{stored, v.Len()}, err)
+		case v.elementsPerValue() == 0:
+			yield(storedPiece{dtype.NewBuffer(v.array.Type(), []int{0}), v.Len()}, nil)
 		default:
-			for stored, err := range v.array.Stream(ctx, 0, v.Indices()...) {
-				if !yield(storedPiece{stored, stored.Len()}, err) {
+			pieces := v.array.Stream(ctx, 0, v.Indices()...)
+			if v.spelled {
+				pieces = shapes.WholeRows(pieces, v.characters)
+			}
+			for stored, err := range pieces {
+				if !yield(storedPiece{stored, stored.Len() / v.elementsPerValue()}, err) {
 					return
 				}
 			}

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"runtime"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -166,34 +164,6 @@ func checkUnpacking[S int8 | uint16 | int32 | float64](t *testing.T, n int) {
 	}
 	if err := errors.Join(checkValues(t, v, want), checkValues(t, v, func(i int) float32 { return float32(want(i)) })); err != nil {
 		t.Errorf("%d of %T: %v", n, stored[0], err)
-	}
-}
-
-func TestLargeReadsMakeNoSecondCopy(t *testing.T) {
-	const n = 1 << 25
-	g := memoryGroup()
-	spec := array.Spec{Type: dtype.Int16, Shape: []int{n}, Chunks: []int{1 << 16}, Fill: noError(dtype.ValueOf(dtype.Int16, int16(3)))}
-	spec.Attributes = noError(spec.Attributes.With("scale_factor", 0.5))
-	v := cf.FromArray(noError(g.CreateArray(t.Context(), "v", spec)))
-	allocated := func(work func()) uint64 {
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		work()
-		runtime.ReadMemStats(&after)
-		return after.TotalAlloc - before.TotalAlloc
-	}
-	dst := make([]float32, n/4)
-	if size := allocated(func() { noError(0, cf.ReadInto(t.Context(), noError(v.Slice(array.To(n/4))), dst)) }); size > n/16 || slices.Min(dst) != 1.5 || slices.Max(dst) != 1.5 {
-		t.Errorf("reading into a slice took %d bytes, and gave %v", size, dst[0])
-	}
-	count := 0
-	size := allocated(func() {
-		for piece, err := range cf.Stream[float64](t.Context(), v) {
-			count += len(noError(piece, err))
-		}
-	})
-	if count != n || size > 48<<20 {
-		t.Errorf("streaming %d values took %d bytes", count, size)
 	}
 }
 

@@ -3,6 +3,7 @@
 usage: read.py FOLDER sweep | read.py FOLDER real FERRET_FOLDER
 """
 
+import hashlib
 import itertools
 import json
 import sys
@@ -20,7 +21,6 @@ warnings.simplefilter("ignore")
 rng = np.random.default_rng(18)
 folder = Path(sys.argv[1])
 cases: list[dict[str, Any]] = []
-floats = (folder / "floats").open("wb")
 CALENDARS = ["standard", "proleptic_gregorian", "julian", "noleap", "all_leap", "360_day"]
 
 
@@ -40,7 +40,7 @@ def date_text(date: Any) -> str:
 
 
 def describe(variable: Any) -> dict[str, Any]:
-    """Gives the values as text, as nanoseconds, or as a place in the file of floats."""
+    """Gives the values as text, as nanoseconds, or as the SHA-256 of their float64s with one NaN for all."""
     values = np.asarray(variable.values)
     found: dict[str, Any] = {"Dimensions": variable.dims, "Shape": variable.shape}
     if is_dates(values):
@@ -50,8 +50,9 @@ def describe(variable: Any) -> dict[str, Any]:
     elif values.dtype.kind in "OSUT":
         found["Text"] = [text.decode() if isinstance(text, bytes) else text for text in values.ravel().tolist()]
     else:
-        found["Offset"] = floats.tell()
-        floats.write(values.astype("<f8").tobytes())
+        numbers = values.astype("<f8", order="C").reshape(-1)
+        numbers.view("<i8")[np.isnan(numbers)] = -1
+        found["Digest"] = hashlib.sha256(numbers.data).hexdigest()
     return found
 
 
@@ -146,7 +147,7 @@ def record_all(store: str, selections: int, **options: Any) -> None:
     dataset = xr.open_zarr(folder / store, chunks=None, **options).load()
     for name in map(str, dataset.variables):
         record(store, name, [], dataset[name])
-    names = [str(name) for name in dataset.data_vars if dataset[name].ndim]
+    names = sorted(str(name) for name in dataset.data_vars if dataset[name].ndim)
     for _ in range(selections if names else 0):
         name = choose(*names)
         random_selection(store, name, dataset[name])
@@ -256,5 +257,4 @@ if sys.argv[2] == "sweep":
     sweep()
 else:
     real_files(Path(sys.argv[3]))
-floats.close()
 json.dump(cases, sys.stdout)

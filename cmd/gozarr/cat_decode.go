@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 	"time"
 
@@ -84,7 +83,7 @@ func decodeWith(v *cf.Variable, stored render.Values, t dtype.Type, decode func(
 		if shape[last] == 0 {
 			return stored
 		}
-		pieces, blockLength = wholeStrings(pieces, shape[last]), shape[last]*shapes.CeilDiv(decodeLength, shape[last])
+		pieces, blockLength = shapes.WholeRows(pieces, shape[last]), shape[last]*shapes.CeilDiv(decodeLength, shape[last])
 		shape = shape[:last]
 	}
 	return render.Values{Type: t, Shape: shape, Pieces: func(yield func(dtype.Buffer, error) bool) {
@@ -100,21 +99,6 @@ func decodeWith(v *cf.Variable, stored render.Values, t dtype.Type, decode func(
 			}
 		}
 	}}
-}
-
-// wholeStrings regroups pieces of characters, so that none ends inside a string of a length.
-func wholeStrings(pieces render.Pieces, length int) render.Pieces {
-	return func(yield func(dtype.Buffer, error) bool) {
-		var pending []byte
-		for piece, err := range pieces {
-			pending = append(pending, piece.Bytes...)
-			whole := len(pending) - len(pending)%length
-			if !yield(dtype.Buffer{Type: piece.Type, Shape: []int{whole}, Bytes: pending[:whole]}, err) || err != nil {
-				return
-			}
-			pending = slices.Delete(pending, 0, whole)
-		}
-	}
 }
 
 // warnOfTimes says so if a variable has time units, but decodes to numbers.
