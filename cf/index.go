@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"sort"
+	"strings"
 	"time"
 
 	"github.com/gozarr/gozarr"
@@ -107,13 +108,20 @@ func (ix *index) makeTextKeys(ctx context.Context) error {
 	return nil
 }
 
+// findWord returns the place in words of a string, or else of that string padded with blanks, as Fortran
+// writes it. If there is neither, the place is where it would be.
+func (ix *index) findWord(text string) (place int, found bool) {
+	i, found := slices.BinarySearch(ix.words, text)
+	return i, found || i < len(ix.words) && strings.TrimRight(ix.words[i], " ") == text
+}
+
 // textKey gives a string that is not there a key between those of its neighbours.
 func (ix *index) textKey(label any) (key, error) {
 	text, ok := label.(string)
 	if !ok {
 		return key{}, fmt.Errorf("%w: the coordinate holds text, and %v is not a string", gozarr.ErrInvalid, label)
 	}
-	i, found := slices.BinarySearch(ix.words, text)
+	i, found := ix.findWord(text)
 	if !found {
 		return key{high: float64(i) - 0.5}, nil
 	}

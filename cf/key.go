@@ -126,6 +126,9 @@ func (ix *index) numberKey(label any) (key, error) {
 	if _, _, since := splitTimeUnits(ix.units); since {
 		return key{}, fmt.Errorf("the coordinate can be selected only by its numbers, as it gives no dates: %w", ix.timeErr)
 	}
+	if text, _ := label.(string); strings.Contains(text, ":") {
+		return key{}, wrongLabel(label, "a number; a range is written FROM..TO")
+	}
 	return key{}, wrongLabel(label, "a finite number")
 }
 
@@ -147,6 +150,7 @@ func asNumber(label any) (key, bool) {
 	case float64:
 		return key{high: label}, !math.IsNaN(label) && !math.IsInf(label, 0)
 	case string:
+		label = strings.Replace(label, "\u2212", "-", 1) // The minus sign of text that was typeset.
 		digits, negative := strings.CutPrefix(label, "-")
 		if n, err := strconv.ParseUint(digits, 10, 64); err == nil {
 			return integerKey(numeric.Integer{Negative: negative, Abs: n}), true

@@ -75,6 +75,16 @@ func eastward(from, to float64) float64 {
 	return to - from - turn*math.Floor((to-from)/turn)
 }
 
+// needsArc reports whether a range of longitudes has two ends, and may cross the seam. One that lies
+// among the stored numbers does not: 0 to 30 leaves out a last column that repeats 0 as 360.
+func (ix *index) needsArc(from, to key) bool {
+	if from == lowestKey || to == highestKey {
+		return false
+	}
+	return ix.disorder >= 0 || from.compare(to) > 0 ||
+		ix.rounded(from).compare(ix.keyAt(0)) < 0 || ix.rounded(to).compare(ix.keyAt(ix.count()-1)) > 0
+}
+
 // arc returns the positions of the longitudes from one eastward to another, each once. They run
 // eastward, or westward if that is how they are stored.
 func (ix *index) arc(from, to float64) []int {

@@ -11,7 +11,7 @@ import (
 
 // pick finds the positions that a selector's labels stand for.
 func (ix *index) pick(sel Selector) (array.Pick, error) {
-	if _, found := slices.BinarySearch(ix.words, sel.text); found && sel.text != "" {
+	if _, found := ix.findWord(sel.text); found && sel.text != "" {
 		sel = Nearest(sel.name, sel.text)
 	}
 	spans, err := spansOf(sel, ix.spanOf)
@@ -98,12 +98,10 @@ func (ix *index) nearestPosition(k key) (position int, within bool) {
 }
 
 func (ix *index) pickRange(from, to span) (array.Pick, error) {
-	isArc := ix.cyclic && from.first != lowestKey && to.last != highestKey
 	if ix.disorder >= 0 && ix.unwrapped == nil {
-		return array.Pick{}, fmt.Errorf("%w: a range needs a coordinate that is monotonic, and this one neither ascends nor descends: it has %s at index %d; list the values instead",
-			gozarr.ErrInvalid, ix.label(ix.disorder), ix.disorder)
+		return array.Pick{}, ix.notMonotonic()
 	}
-	if isArc {
+	if ix.cyclic && ix.needsArc(from.first, to.last) {
 		return ix.pickOrEmpty(ix.arc(from.first.high, to.last.high))
 	}
 	if from.first.compare(to.last) > 0 {
@@ -118,6 +116,14 @@ func (ix *index) pickRange(from, to span) (array.Pick, error) {
 		return array.Pick{}, ix.empty()
 	}
 	return array.Pick{Rank: 1, Start: first, Step: 1, Len: end - first}, nil
+}
+
+func (ix *index) notMonotonic() error {
+	fault := "neither ascends nor descends: it has " + ix.label(ix.disorder)
+	if ix.keys[ix.disorder].isMissing() {
+		fault = "has a missing value (NaN, or its fill value)"
+	}
+	return fmt.Errorf("%w: a range needs a coordinate that is monotonic, and this one %s at index %d; list the values instead", gozarr.ErrInvalid, fault, ix.disorder)
 }
 
 func (ix *index) pickOrEmpty(positions []int) (array.Pick, error) {

@@ -101,10 +101,23 @@ func (d *Dataset) narrow(ctx context.Context, of []*source, sel []Selector) (*Da
 			err = narrowed.setPick(t.along, t.axis, p)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("select %.100q: %w", sel[i], err)
+			return nil, fmt.Errorf("select %.100q: %w%s", sel[i], err, d.otherWays(t, sel[i]))
 		}
 	}
 	return narrowed, nil
+}
+
+// otherWays adds to the failure to select by label along a dimension that has no coordinate of its own.
+// It names the coordinates that lie along it, such as the names of stations.
+func (d *Dataset) otherWays(t target, sel Selector) string {
+	if t.coordinate != nil || sel.form == formIndex {
+		return ""
+	}
+	along := d.views(func(c *source) bool { return c.isCoordinate && slices.Equal(c.dims, []string{sel.name}) })
+	if len(along) == 0 {
+		return ""
+	}
+	return "; or select by a coordinate along it: " + thereAre(namesOf(along))
 }
 
 func (d *Dataset) target(of []*source, sel Selector) (target, error) {

@@ -21,6 +21,9 @@ func oddCoordinates(t testing.TB) *cf.Dataset {
 	east := `"units": "degrees_east"`
 	addArray(g, "centred", "centred", east, evenly[float64](-180, 60, 6))
 	addArray(g, "closed", "closed", east, evenly[float64](0, 90, 5))
+	addArray(g, "halo", "halo", east, evenly[float64](-90, 90, 7))
+	addArray(g, "padded", "padded", "", []string{"Oslo  ", "Oslo S", "A, B  ", "Rio", "Rio   "})
+	addArray(g, "name", "position", `"coordinates": "name"`, []string{"Oslo", "Rio", "Lima"})
 	addArray(g, "westward", "westward", east, evenly[float64](270, -90, 4))
 	addArray(g, "region", "region", east, []float32{289.9, 290, 290.1, 290.2})
 	addArray(g, "region64", "region64", east, []float64{289.8, 289.9, 290, 290.1})
@@ -70,6 +73,7 @@ func TestSelectorsPickTheirLabels(t *testing.T) {
 		"centred=100..250": "[120 -180 -120]", "centred=100..-110": "[120 -180 -120]", "centred=179": "-180",
 		"centred=0..360": "[0 60 120 -180 -120 -60]", "centred=-180..180": "[-180 -120 -60 0 60 120]",
 		"closed=0..360": "[0 90 180 270 360]", "closed=-100..100": "[270 360 0 90]", "closed=360": "360",
+		"closed=0..100": "[0 90]", "closed=200..360": "[270 360]", "halo=0..90": "[0 90]", "lat=\u221235..0": "[0 -30]",
 		"westward=-100..100": "[90 0 270]", "region=-70.1..-69.9": "[289.9 290 290.1]", "region=-69.75": "290.2",
 		"region64=-70.2..-70.1": "[289.8 289.9]", "region64=-70.1,": "[289.9]",
 		"cut=-10..10": "[350 0 10]", "cut=357": "0", "cut=29": "20", "cut=-29": "340", "ships=-170": "200",
@@ -80,6 +84,7 @@ func TestSelectorsPickTheirLabels(t *testing.T) {
 		"cell=9223372036854775810": "9223372036854775810", "cell=..9223372036854775809": "[9223372036854775809]",
 
 		"city=Oslo": "Oslo", "city=Paris, TX": "Paris, TX", "city=Paris, Oslo": "[Paris Oslo]", "city=7": "7",
+		"padded=Oslo": "Oslo", "padded=A, B": "A, B", "padded=Oslo,Rio": "[Oslo   Rio]",
 
 		"time=2024-02-29": "2024-02-29", "time=2024-02-28..2024-03": "[2024-02-28 2024-02-29]", "time=2024-01-02T13:00": "2024-01-03",
 		"time=2024-01-03..2024-01-02": "[2024-01-02 2024-01-03]", "time=2024-01-05,2024-01-01": "[2024-01-05 2024-01-01]",
@@ -134,6 +139,9 @@ func TestBadSelectionsSayWhy(t *testing.T) {
 		kind  error
 		words string
 	}{
+		{"position=Oslo", gozarr.ErrInvalid, `a coordinate along it: there are "name"`},
+		{"lat=30:60", gozarr.ErrInvalid, "FROM..TO"},
+		{"padded=Osl", gozarr.ErrBounds, "no value"},
 		{"latitude=1", gozarr.ErrNotFound, `"lat", "lead", "level", "lon"`},
 		{"t2m=1", gozarr.ErrNotFound, "no dimension or coordinate"},
 		{"time=2023-02-29", gozarr.ErrInvalid, "standard calendar has no day 2023-02-29"},
@@ -159,7 +167,7 @@ func TestBadSelectionsSayWhy(t *testing.T) {
 		{"level=500,700", gozarr.ErrBounds, "nearest value is 850"},
 		{"shuffled=1..2", gozarr.ErrInvalid, "monotonic"},
 		{"ships=0..100", gozarr.ErrInvalid, "monotonic"},
-		{"gappy=1..", gozarr.ErrInvalid, "nan at index 1"},
+		{"gappy=1..", gozarr.ErrInvalid, "missing value (NaN, or its fill value) at index 1"},
 		{"area=3", gozarr.ErrUnsupported, `2 dimensions ["lat" "lon"]`},
 		{"city=Rome", gozarr.ErrBounds, `"Oslo", "Paris"`},
 		{"lead=6", gozarr.ErrInvalid, "duration"},
