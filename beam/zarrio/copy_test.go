@@ -169,4 +169,15 @@ func TestCommand(t *testing.T) {
 			wantSameObjects(t, url("series"), url("local"))
 		}
 	})
+	t.Run("subset", func(t *testing.T) {
+		const weather = "../../examples/series/weather.zarr"
+		url := onDisk(t)
+		spec := rechunk.Spec{Variables: []string{"t2m"}, Select: []string{"lon=-70..50", "time=2024-02"}}
+		check(t, rechunk.Copy(t.Context(), open(t, weather), open(t, url("local")), spec))
+		cmd := exec.CommandContext(t.Context(), program, weather, url("part"), "--vars", "t2m", "--sel", spec.Select[0], "--sel", spec.Select[1])
+		if out, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, out)
+		}
+		wantSameObjects(t, url("part"), url("local"))
+	})
 }

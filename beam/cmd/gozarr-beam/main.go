@@ -26,6 +26,7 @@ import (
 	_ "github.com/gozarr/gozarr/blobstore/azure"
 	_ "github.com/gozarr/gozarr/blobstore/gcs"
 	_ "github.com/gozarr/gozarr/blobstore/s3"
+	"github.com/gozarr/gozarr/cf"
 	"github.com/gozarr/gozarr/rechunk"
 )
 
@@ -37,8 +38,8 @@ job fails, launch it again, without --overwrite, to resume it.
   gozarr-beam --chunks time=-1,lat=16,lon=16 maps.zarr series.zarr
   gozarr-beam --chunks -1,16,16 --runner flink --endpoint localhost:8099 s3://in/maps s3://out/series
 
-The flags of the copy are --chunks, --shards, --codec, --zarr-format, --max-memory and
---overwrite. The others are Beam's.
+The flags of the copy are --chunks, --shards, --codec, --zarr-format, --vars, --sel,
+--max-memory and --overwrite. The others are Beam's.
 
 `
 
@@ -53,6 +54,7 @@ var flagsForGoNames = strings.NewReplacer(
 	"rechunk.WithOverwrite", "--overwrite",
 	"rechunk.Spec.Compression", "--codec",
 	"rechunk.Spec.MaxMemory", "--max-memory",
+	"rechunk.Spec.Variables", "--vars",
 	" (array.WithMaxChunkBytes raises it)", "",
 	"blobstore.WithSingleWriter or ", "",
 	" or blobstore.WithForbiddenAsMissing", "",
@@ -127,6 +129,15 @@ func specFlags(spec *rechunk.Spec) {
 	})
 	flag.StringVar(&spec.Compression, "codec", "", "auto, none, zstd[:LEVEL], gzip[:LEVEL] or blosc[:lz4,5,shuffle]")
 	flag.IntVar(&spec.Format, "zarr-format", 0, "Zarr format `version`: 2 or 3")
+	flag.Func("vars", "copy only these `names` of a group, as in t2m,sst, and the coordinates that they need", func(text string) error {
+		spec.Variables = append(spec.Variables, strings.Split(text, ",")...)
+		return nil
+	})
+	flag.Func("sel", "copy only what `NAME=WHERE` selects, as in lat=-35..65; repeatable", func(text string) error {
+		spec.Select = append(spec.Select, text)
+		_, err := cf.ParseSelector(text)
+		return err
+	})
 	flag.Func("max-memory", "`size` of the copy's data in each worker process, as in 256MiB (default 1GiB)", func(text string) error {
 		size, err := humanize.ParseBytes(text)
 		if err != nil || size == 0 || size > math.MaxInt {
