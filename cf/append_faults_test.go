@@ -146,6 +146,10 @@ func TestAKillAtEachOperationLeavesOneDataset(t *testing.T) {
 			copied := blobstore.NewMemory()
 			noError(0, rechunk.Copy(t.Context(), st, copied, rechunk.Spec{}))
 			r.wantWhole(t, copied, when+", copied", true)
+			consolidated := blobstore.NewMemory()
+			putObjects(t, consolidated, objectsIn(t, st))
+			noError(0, noError(group.Open(t.Context(), consolidated, "")).Consolidate(t.Context()))
+			r.wantRecovery(t, consolidated, when+", consolidated")
 			r.wantRecovery(t, st, when)
 		})
 		if states < 8 {

@@ -40,12 +40,15 @@ func (g *Group) consolidate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	self := tree.Member{Path: g.path, Node: metadata.Node{Group: g.Metadata()}}
+	if err := tree.AdoptPublished(ctx, g.store, self, found); err != nil {
+		return err
+	}
 	copies, err := copiesOf(found, g.path, g.Metadata().Format())
 	if err != nil {
 		return err
 	}
 	if g.config.onWarning != nil {
-		self := tree.Member{Path: g.path, Node: metadata.Node{Group: g.Metadata()}}
 		warnings, err := convention.Known.Warnings(ctx, convention.HierarchyOf(append([]tree.Member{self}, found...)))
 		if err != nil {
 			return err

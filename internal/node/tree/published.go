@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/node/intent"
 	"github.com/gozarr/gozarr/metadata"
 )
@@ -14,11 +15,16 @@ import (
 // documents. An append changes those one array at a time, so until it has finished the group's
 // consolidated copy is the one that shows a whole dataset.
 func Published(ctx context.Context, st *blobstore.Store, parent *metadata.Group, nodePath string, own metadata.Node) (metadata.Node, error) {
-	if own.Array == nil || parent == nil || parent.Consolidated() == nil {
+	return published(ctx, st, parent, path.Base(nodePath), nodePath, own)
+}
+
+// published takes the copy from any group above the node, in which it has a relative path.
+func published(ctx context.Context, st *blobstore.Store, holder *metadata.Group, relative, nodePath string, own metadata.Node) (metadata.Node, error) {
+	if own.Array == nil || holder == nil || holder.Consolidated() == nil {
 		return own, nil
 	}
 	dir, name := path.Split(nodePath)
-	copied, _ := parent.Consolidated().Node(name)
+	copied, _ := holder.Consolidated().Node(relative)
 	if copied.Array == nil || slices.Equal(copied.Array.Shape(), own.Array.Shape()) {
 		return own, nil
 	}
@@ -29,26 +35,22 @@ func Published(ctx context.Context, st *blobstore.Store, parent *metadata.Group,
 	return own, err
 }
 
-// adoptPublished applies [Published] to every array of the tree.
-func (t *Tree) adoptPublished(ctx context.Context, st *blobstore.Store) error {
-	groups := map[int]*metadata.Group{0: t.Members[0].Node.Group}
-	for i, m := range t.Members[1:] {
-		if m.Node.Array == nil {
-			continue
+// AdoptPublished applies [Published] to the members that [Scan] found beneath a group.
+func AdoptPublished(ctx context.Context, st *blobstore.Store, root Member, members []Member) (err error) {
+	groups := map[string]*metadata.Group{node.Key(root.Path, ""): root.Node.Group}
+	for i, m := range members {
+		if m.Node.Group != nil {
+			groups[node.Key(m.Path, "")] = m.Node.Group
 		}
-		owner := t.Owner(m.Path)
-		if groups[owner] == nil {
-			groups[owner] = t.Members[owner].Node.Group
-			// A scan does not read .zmetadata. In v2 the root has a copy during any append beneath it.
-			if root := groups[0]; root.Format() == 2 && root.Consolidated() != nil {
-				groups[owner] = groups[owner].WithConsolidated(root.Consolidated().Sub(t.Members[owner].Path))
-			}
+		dir, name := path.Split(m.Path)
+		holder := groups[dir]
+		// A scan does not read .zmetadata. In v2 the root has a copy during any append beneath it.
+		if root.Node.Group.Format() == 2 {
+			holder, name = root.Node.Group, node.Relative(root.Path, m.Path)
 		}
-		n, err := Published(ctx, st, groups[owner], m.Path, m.Node)
-		if err != nil {
+		if members[i].Node, err = published(ctx, st, holder, name, m.Path, m.Node); err != nil {
 			return err
 		}
-		t.Members[i+1].Node = n
 	}
 	return nil
 }

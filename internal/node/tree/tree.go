@@ -58,7 +58,7 @@ func Load(ctx context.Context, st *blobstore.Store, opts Options) (*Tree, error)
 	for i, m := range t.Members {
 		t.index[m.Path] = i
 	}
-	if err := t.adoptPublished(ctx, st); err != nil {
+	if err := AdoptPublished(ctx, st, t.Members[0], t.Members[1:]); err != nil {
 		return nil, err
 	}
 	for _, m := range t.Members {
