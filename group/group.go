@@ -153,7 +153,11 @@ func (g *Group) Array(ctx context.Context, path string, opts ...array.Option) (*
 	case n.Group != nil:
 		return nil, node.NotArray(ctx, g.store, path, n.Group)
 	}
-	return array.FromMetadata(g.store, path, n.Array, append(opts, array.WithRefreshBeforeWrite())...)
+	m, err := tree.SettleShuffle(ctx, g.store, path, n.Array)
+	if err != nil {
+		return nil, err
+	}
+	return array.FromMetadata(g.store, path, m, append(opts, array.WithRefreshBeforeWrite())...)
 }
 
 // Group opens a group at a path relative to this one, with the same options.

@@ -105,6 +105,7 @@ func planMigration(ctx context.Context, st *blobstore.Store, all []tree.Member, 
 	source := convention.HierarchyOf(all)
 	warnings := make([][]gozarr.Warning, len(all))
 	pending, consolidated := make([]bool, len(all)), make([]bool, len(all))
+	zmetadata := make([]*metadata.Consolidated, len(all))
 	obstacles := make([]error, len(all))
 	documented := map[string]bool{}
 	for _, f := range all {
@@ -125,7 +126,7 @@ func planMigration(ctx context.Context, st *blobstore.Store, all []tree.Member, 
 			f.Node, warnings[i] = conversion.To, conversion.Warnings
 		}
 		if err == nil && f.Node.Group != nil && (pending[i] || c.removeV2) {
-			consolidated[i], err = checkZmetadata(ctx, st, f, documented)
+			zmetadata[i], consolidated[i], err = checkZmetadata(ctx, st, f, documented)
 		}
 		if err != nil {
 			obstacles[i] = fmt.Errorf("%s: %w", node.Describe(f.Path), err)
@@ -145,6 +146,12 @@ func planMigration(ctx context.Context, st *blobstore.Store, all []tree.Member, 
 			end := i + 1
 			for end < len(all) && slices.Contains(node.Ancestors(all[end].Path), f.Path) {
 				end++
+			}
+			for j := i + 1; j < end && zmetadata[i] != nil; j++ {
+				copied, _ := zmetadata[i].Node(node.Relative(f.Path, all[j].Path))
+				if own := source.At(all[j].Path); own.Format() == 2 {
+					warnings[j] = append(warnings[j], tree.WarnOfCopy(copied, tree.Member{Path: own.Path, Node: own.Node})...)
+				}
 			}
 			copies, err := copiesOf(all[i+1:end], f.Path, 3)
 			if err != nil {
@@ -192,17 +199,17 @@ func convert(ctx context.Context, st *blobstore.Store, f *tree.Member) (err erro
 // checkZmetadata reports whether a group has a .zmetadata, which is about to be hidden or
 // removed. It refuses one that is the only description of a node: that may be all that
 // makes its chunks readable, or a stale entry, and only the user knows which.
-func checkZmetadata(ctx context.Context, st *blobstore.Store, f *tree.Member, documented map[string]bool) (exists bool, err error) {
+func checkZmetadata(ctx context.Context, st *blobstore.Store, f *tree.Member, documented map[string]bool) (copies *metadata.Consolidated, exists bool, err error) {
 	zmetadata, err := node.Read(ctx, st, node.Key(f.Path, node.Zmetadata))
 	if err != nil {
-		return false, err
+		return nil, false, err
 	}
 	name := node.Zmetadata
 	copied, _ := metadata.ParseV2Consolidated(zmetadata)
 	if copied == nil {
 		name = node.UndottedZmetadata
 		if copied, err = node.ReadUndotted(ctx, st, f.Path); copied == nil {
-			return zmetadata != nil, err // Nothing opens through it.
+			return nil, zmetadata != nil, err // Nothing opens through it.
 		}
 	}
 	var only []string
@@ -221,10 +228,10 @@ func checkZmetadata(ctx context.Context, st *blobstore.Store, f *tree.Member, do
 		}
 	}
 	if len(only) > 0 {
-		return true, fmt.Errorf("%w: only its %s describes %q; copy the hierarchy to keep that, or if it is out of date, consolidate again or remove %s",
+		return nil, true, fmt.Errorf("%w: only its %s describes %q; copy the hierarchy to keep that, or if it is out of date, consolidate again or remove %s",
 			gozarr.ErrConflict, name, only, name)
 	}
-	return true, nil
+	return copied.Consolidated(), true, nil
 }
 
 // declareSeparator states how the chunks of an array are named, if some writer has

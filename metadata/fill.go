@@ -61,6 +61,16 @@ func (s ArraySpec) keepsNullFill() bool {
 		s.origin.fillIsNull() && s.origin.dataType.Numeric() && s.Fill.Equal(s.origin.fill)
 }
 
+// keepsRealFill reports whether the spec comes from a v2 array of complex numbers whose fill value is
+// one real number, and has no other. GDAL writes it so, and reads no pair.
+func (s ArraySpec) keepsRealFill() bool {
+	if s.origin == nil || s.origin.format != 2 || s.Type.Kind() != dtype.KindComplex || !given(s.Fill) {
+		return false
+	}
+	stored := s.origin.doc.Get("fill_value")
+	return s.origin.HasFill() && stored[0] != '[' && stored[0] != '{' && s.Fill.Equal(s.origin.fill)
+}
+
 // withBytesSpelled returns a v2 document in which the type and the fill value of fixed-length
 // bytes are spelled for the readers of the array that the spec came from.
 func (s ArraySpec) withBytesSpelled(doc jsondoc.Object) (jsondoc.Object, error) {

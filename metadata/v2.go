@@ -157,7 +157,9 @@ func (s ArraySpec) v2Document(chain []extension) (doc jsondoc.Object, err error)
 			return doc, err
 		}
 	}
-	if given(s.Fill) {
+	if s.keepsRealFill() {
+		fill = s.origin.doc.Get("fill_value")
+	} else if given(s.Fill) {
 		if fill, err = compacted(s.Fill.FillJSON(2, layout.byteOrder)); err != nil {
 			return doc, fmt.Errorf("fill value: %w", err)
 		}

@@ -1,8 +1,6 @@
 package metadata
 
 import (
-	"slices"
-
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/convention/xarray"
 	"github.com/gozarr/gozarr/internal/jsondoc"
@@ -53,7 +51,8 @@ func (s ArraySpec) withV3Mask() Attributes {
 		mask = xarray.ExactMask(attribute, s.Type)
 	}
 	switch {
-	case s.isNeedlessNaN(mask), !given(mask) && attribute.IsNull():
+	// A null, or a NaN on integers, masks nothing, and xarray cannot open a v3 array that has one.
+	case s.isNeedlessNaN(mask), !given(mask) && (attribute.IsNull() || string(attribute.Strict()) == `"NaN"`):
 		return without
 	case !given(mask):
 		return s.Attributes
@@ -80,7 +79,7 @@ func (s ArraySpec) withV2Marks() ArraySpec {
 	if s.keepsNullFill() {
 		s.Fill = dtype.Value{}
 	}
-	if s.DimensionNames != nil && !slices.Contains(s.DimensionNames, "") {
+	if s.DimensionNames != nil {
 		s.Fill, s.Attributes = s.withV2Mask()
 	}
 	for name, v := range s.hidden.All() {

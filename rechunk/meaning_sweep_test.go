@@ -26,6 +26,8 @@ var cannotBeKept = regexp.MustCompile(`^(` + strings.Join([]string{
 	`zarr-v2/(converted.*|migrated)/(S3|M8|m8)_(zero|filled|nan)`,
 	// GDAL's nodata value is a mask to xarray only in v2, and v3 always has one.
 	`gdal-(v2-none|v3-zero|v3-float)/(converted.*|migrated)/v`,
+	// GDAL has zlib only in v2.
+	`gdal-v2-zlib/(converted.*|migrated)/v`,
 	// netCDF reads no v3.
 	`netcdf-.*/(converted.*|migrated)/(|word|slash|char)`,
 }, "|") + `)$`)

@@ -65,7 +65,7 @@ func isDataset(g *metadata.Group) bool {
 func (w *walk) addGroup(ctx context.Context, path string, stored *metadata.Group, dataset bool) error {
 	if stored != nil {
 		if dataset = dataset || isDataset(stored); dataset && stored.Consolidated() != nil {
-			return w.addConsolidated(path, stored, true)
+			return w.addConsolidated(ctx, path, stored, true)
 		}
 	}
 	members, self, err := w.list(ctx, path)
@@ -83,7 +83,7 @@ func (w *walk) addGroup(ctx context.Context, path string, stored *metadata.Group
 		if err := w.checkFinished(ctx, path, stored.Consolidated()); err != nil {
 			return err
 		}
-		return w.addConsolidated(path, stored, dataset)
+		return w.addConsolidated(ctx, path, stored, dataset)
 	} else if err != nil {
 		return err
 	}
@@ -129,10 +129,11 @@ func (w *walk) addUndocumented(ctx context.Context, cause error) error {
 	if err := w.checkFinished(ctx, "", n.Group.Consolidated()); err != nil {
 		return err
 	}
-	return w.addConsolidated("", n.Group, isDataset(n.Group))
+	return w.addConsolidated(ctx, "", n.Group, isDataset(n.Group))
 }
 
-// checkNoneLost refuses to leave out an array that readers of the consolidated metadata see.
+// checkNoneLost refuses to leave out an array that readers of the consolidated metadata see, and
+// warns of one that they see otherwise.
 func (w *walk) checkNoneLost(ctx context.Context, path string, copies *metadata.Consolidated, nodes []*plannedNode) error {
 	if copies == nil {
 		return nil
@@ -140,6 +141,10 @@ func (w *walk) checkNoneLost(ctx context.Context, path string, copies *metadata.
 	found := make([]tree.Member, len(nodes))
 	for i, n := range nodes {
 		found[i] = tree.Member{Path: n.Path, Node: n.source}
+		// The copy in a group further down may have been warned of already.
+		if copied, _ := copies.Node(node.Relative(path, n.Path)); len(n.Warnings) == 0 && n.Path != path {
+			n.Warnings = tree.WarnOfCopy(copied, found[i])
+		}
 	}
 	lost, err := tree.Reconcile(path, found, copies).Lost(ctx, w.src)
 	if len(lost) > 0 {
@@ -183,11 +188,14 @@ func (w *walk) list(ctx context.Context, path string) (members []group.Member, s
 	return members, g.Metadata(), nil
 }
 
-func (w *walk) addConsolidated(root string, g *metadata.Group, dataset bool) error {
+func (w *walk) addConsolidated(ctx context.Context, root string, g *metadata.Group, dataset bool) error {
 	w.add(root, metadata.Node{Group: g}, dataset)
 	var datasets []string
 	for _, path := range g.Consolidated().Paths() {
 		n, err := g.Consolidated().Node(path)
+		if n.Array != nil {
+			n.Array, err = tree.SettleShuffle(ctx, w.src, node.Key(root, path), n.Array)
+		}
 		if err != nil {
 			return fmt.Errorf("copy %q: %w", node.Key(root, path), err)
 		}

@@ -34,11 +34,11 @@ func (xarrayMasks) Convert(c *Conversion) error {
 	return nil
 }
 
-// isVariable reports whether xarray can name every dimension of the source. A scalar has no names
-// in v3, so all that shows it to be part of a dataset is a group around it.
+// isVariable reports whether the source has dimension names, of which xarray takes even a null. A
+// scalar has none in v3, so all that shows it to be part of a dataset is a group around it.
 func isVariable(c *Conversion) bool {
-	if names := c.From.Array.DimensionNames(); names != nil {
-		return !slices.Contains(names, "")
+	if c.From.Array.DimensionNames() != nil {
+		return true
 	}
 	return c.From.Format() == 3 && len(c.From.Array.Shape()) == 0 && c.Source.Parent(c.From).Group != nil
 }
@@ -128,7 +128,9 @@ func warnOfMasks(c *Conversion) {
 		reason = "the source's fill value is the number 0, which is no text"
 	case c.To.Format() == 2:
 		reason = "in Zarr v2 the fill value is a mask, and another fill value would need every absent chunk to be stored"
-	case t.Numeric() || xarray.IsText(t):
+	case t.Numeric():
+		reason = "the source's _FillValue is spelled as text, which xarray reads as a number only in Zarr v3"
+	case xarray.IsText(t):
 		reason = "no attribute of Zarr v3 can say the same"
 	}
 	c.Warnf(gozarr.WarnMeaningChanged, "xarray masks %s in the source, but %s in the result: %s", listMasks(before), listMasks(after), reason)
@@ -153,6 +155,9 @@ func warnOfAttributes(c *Conversion) {
 			c.Warnf(gozarr.WarnMeaningChanged, "xarray hides the attribute %q in Zarr v2, as it does every name that starts with _nc",
 				names[slices.IndexFunc(names, xarray.Hides)])
 		}
+		if old, names := attribute(from, xarray.Dimensions), attribute(to, xarray.Dimensions); old != nil && !jsondoc.Same(old, names) {
+			c.Warnf(gozarr.WarnLeftOut, "the attribute %s (%s) gives way to the dimension names %s, which xarray reads in the source", xarray.Dimensions, old, names)
+		}
 		return
 	}
 	old, kept := attribute(from, xarray.FillValue), attribute(to, xarray.FillValue)
@@ -161,10 +166,7 @@ func warnOfAttributes(c *Conversion) {
 	case old.IsNull(), missing != nil && jsondoc.Same(old, missing):
 	case !from.HasFill() && from.Type().Numeric() && (kept == nil || mask.Type() != dtype.Type{}):
 	case from.HasFill() && from.Type().Numeric() && xarray.SameMask(mask, from.Fill()):
-	case !from.HasFill() && kept != nil:
-		if from.Type().Kind() == dtype.KindFloat || old[0] == '"' {
-			c.Warnf(gozarr.WarnIncompatible, "xarray cannot open the result, since the attribute _FillValue (%s) is not a number", old)
-		}
+	case !from.HasFill() && kept != nil: // If xarray refuses it, the check of the result says so.
 	case from.Type().Numeric():
 		c.Warnf(gozarr.WarnLeftOut, "the attribute _FillValue (%s) gives way to the fill value %v, which is what xarray masks in the source; a reader that goes by the attribute no longer masks %[1]s",
 			old, from.Fill())

@@ -99,6 +99,9 @@ def write_zarr(root: Path, version: Any, rng: random.Random) -> None:
             if version == 2:
                 named = {"attributes": {"_ARRAY_DIMENSIONS": ["row", "col"]}}
             group.create_array(f"{kind[:2]}_{name}", data=values, chunks=(2, 2), fill_value=fill, **named)
+    # xarray takes a null for the name of a dimension.
+    named = {"dimension_names": [None, "col"]} if version == 3 else {"attributes": {"_ARRAY_DIMENSIONS": [None, "col"]}}
+    group.create_array("unnamed", data=cells("u1", rng), chunks=(2, 2), fill_value=255, **named)
 
 
 def write_netcdf(root: Path, mode: str, chars: bool) -> None:
@@ -143,7 +146,10 @@ def write(base: Path, seed: int) -> None:
     for version in (2, 3):
         write_xarray(base / f"xarray-v{version}/source", version, rng)
         write_zarr(base / f"zarr-v{version}/source", version, rng)
-        for name, options in {"none": "Byte", "zero": "Byte -a_nodata 0", "float": "Float32 -a_nodata -9999"}.items():
+        rasters = {"none": "Byte", "zero": "Byte -a_nodata 0", "float": "Float32 -a_nodata -9999"}
+        if version == 2:
+            rasters |= {"zlib": "Byte -a_nodata 9 -co COMPRESS=ZLIB", "complex": "CFloat32 -a_nodata 9"}
+        for name, options in rasters.items():
             root = base / f"gdal-v{version}-{name}/source"
             root.parent.mkdir()
             gdal("gdal_create", "-of", "Zarr", "-co", f"FORMAT=ZARR_V{version}", "-co", "ARRAY_NAME=v", "-co", "BLOCKSIZE=2,2",
@@ -191,7 +197,7 @@ def zarr_view(root: Path) -> dict[str, Any]:
 
 
 def gdal_view(root: Path) -> dict[str, Any]:
-    arrays = json.loads(gdal("gdalmdiminfo", "-detailed", root))["arrays"]
+    arrays = json.loads(gdal("gdalmdiminfo", "-detailed", root)).get("arrays", {})
     return {name: repr((a.get("nodata_value"), a["values"])) for name, a in arrays.items()}
 
 
@@ -213,8 +219,8 @@ def compare(base: Path) -> None:
             try:
                 before = view(source)
             except (ValueError, TypeError):
-                # zarr-python refuses netCDF's chars, and GDAL's null in v3.
-                if reader == writer or source.parent.name not in ("netcdf-text", "netcdf-pure", "gdal-v3-none"):
+                # zarr-python refuses netCDF's chars, and GDAL's null in v3 and its complex fill values.
+                if reader == writer or source.parent.name not in ("netcdf-text", "netcdf-pure", "gdal-v3-none", "gdal-v2-complex"):
                     raise
                 continue
             for copy in sorted(set(source.parent.iterdir()) - {source}):

@@ -28,7 +28,9 @@ type Variable struct {
 // versions. NaN is not among them, since masking it changes nothing. For an array of times they
 // are the marks that xarray shows as attributes, and does not apply.
 func (v Variable) Masked() []string {
-	masks := slices.DeleteFunc(append(v.primary(), v.spellAll(v.MissingValue)...), isNaN)
+	masks := slices.DeleteFunc(append(v.primary(), v.spellAll(v.MissingValue)...), func(spelled string) bool {
+		return isNaN(spelled) || v.Type.Numeric() && spelled[0] == '"' // No number equals a text.
+	})
 	slices.Sort(masks)
 	return slices.Compact(masks)
 }
@@ -51,7 +53,7 @@ func (v Variable) primary() []string {
 	switch {
 	case v.Format == 2 && v.Fill.Type() != dtype.Type{}:
 		return []string{spell(v.Fill)}
-	case v.Format == 3 && v.Type.Kind() == dtype.KindComplex && v.FillValue.Len() == 2:
+	case v.Format == 3 && ExactMask(v.FillValue, v.Type).Type() != dtype.Type{}: // Only here does it decode base64.
 		return []string{spell(ExactMask(v.FillValue, v.Type))}
 	}
 	return v.spellAll(v.FillValue)
@@ -66,7 +68,7 @@ func (v Variable) spellAll(attribute jsondoc.Value) (spelled []string) {
 	for _, value := range values {
 		text, isText := value.Text()
 		switch mask := ExactMask(value, v.Type); {
-		case mask.Type() != dtype.Type{}:
+		case mask.Type() != dtype.Type{} && (!isText || IsNaN(mask)):
 			spelled = append(spelled, spell(mask))
 		case isText && IsText(v.Type):
 			spelled = append(spelled, string(jsondoc.Text(text)))
