@@ -232,6 +232,10 @@ func TestAChangeBeneathAConsolidatedGroupIsRemindedOf(t *testing.T) {
 		mustRun(t, "verify", root, "--strict")
 		archive := filepath.Join(t.TempDir(), "a.zip")
 		mustRun(t, "copy", image, archive+"/train/image")
+		mustRun(t, "copy", image, archive+".bin|zip:train/image")
+		if both := filesIn(t, filepath.Dir(archive)); both["a.zip"] != both["a.zip.bin"] {
+			t.Error("an archive of another name does not get the same groups")
+		}
 		t.Run("xarray opens the tree", func(t *testing.T) {
 			const two = "1.0, 1.0000000200408773e+20"
 			four := "[" + two + ", " + two + "]"

@@ -47,7 +47,7 @@ func withLineage(ctx context.Context, st *blobstore.Store, use func(lineage) err
 		}
 		defer above.Close()
 		down = strings.TrimSuffix(name+"/"+down, "/")
-		all, below = append(all, ancestor{store: above, name: path.Base(above.URL()), down: down}), above
+		all, below = append(all, ancestor{store: above, name: nameOf(above), down: down}), above
 	}
 	usable := make([]bool, len(all))
 	err := node.Each(ctx, st, len(all), func(ctx context.Context, i int) error {
@@ -70,8 +70,19 @@ func withLineage(ctx context.Context, st *blobstore.Store, use func(lineage) err
 	return use(lineage{all, countInside(all, inArchive)})
 }
 
+// nameOf returns the last part of a store's path, which in a bucket's root is the bucket's name.
+func nameOf(st *blobstore.Store) string {
+	u, err := address.Flatten(st.URL())
+	if err != nil {
+		return ""
+	}
+	return path.Base(u.Host + "/" + u.Path)
+}
+
+// isArchive takes a store that has no parent. On disk an archive's URL is a plain path, whatever its name.
 func isArchive(root *blobstore.Store) bool {
-	return !root.LocalFolder() && (address.IsArchive(path.Base(root.URL())) || strings.HasSuffix(root.URL(), "|zip:"))
+	url := root.URL()
+	return !root.LocalFolder() && (strings.HasPrefix(url, "file:") || strings.HasSuffix(url, "|zip:") || address.IsArchive(nameOf(root)))
 }
 
 // countInside finds the root of the hierarchy. An address does not say where that is, so it is
