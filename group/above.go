@@ -11,8 +11,9 @@ import (
 )
 
 // CheckAbove warns of each group above the array or the group at a path through which readers do
-// not see the node as it is now: one whose consolidated metadata is out of date on it, or one in
-// the other version of Zarr. It also looks above the root of the store, as far as it is allowed.
+// not see the node as it is now: one whose consolidated metadata is out of date on it, one in the
+// other version of Zarr, or one that xarray refuses because of this array's dimensions.
+// It also looks above the root of the store, as far as it is allowed.
 // Call it after changing a node's shape or attributes. The warnings' Path is the node's.
 func CheckAbove(ctx context.Context, st *blobstore.Store, path string) ([]gozarr.Warning, error) {
 	path, err := node.Clean(path)

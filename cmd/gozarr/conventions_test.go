@@ -309,3 +309,27 @@ func TestAReferenceSetInParquetIsRefusedByName(t *testing.T) {
 	mustRun(t, "consolidate", dir)
 	mustRun(t, "verify", dir)
 }
+
+func TestAnArrayThatDoesNotFitItsGroupIsWarnedOf(t *testing.T) {
+	series := func(length, names string) string {
+		return storeOf(t, objects{"zarr.json": variableDocument("int8", length, names, "")})
+	}
+	root := storeOf(t, objects{"zarr.json": groupDocument(""), "time/zarr.json": variableDocument("int8", "3", `"time"`, "")})
+	for _, c := range []struct{ src, want string }{
+		{series("4", `"time"`), `"time" has the length 3 in time, but 4 in v`},
+		{series("3", ""), "no dimension names on v"},
+		{series("3", `"time"`), ""},
+	} {
+		r := run(t, "copy", c.src, root+"/v", "--overwrite")
+		if r.code != 0 || !strings.Contains(r.stderr, c.want) || c.want == "" && r.stderr != "" {
+			t.Errorf("copy: %+v, want %q", r, c.want)
+		}
+	}
+	file := storeOf(t, objects{"v.npy": mustRun(t, "cat", series("1", ""), "--format", "npy")}) + "/v.npy"
+	if r := run(t, "import", file, root+"/v", "--append"); !strings.Contains(r.stderr, "3 in time, but 4 in v") {
+		t.Errorf("the first append: %+v", r)
+	}
+	if r := run(t, "import", file, root+"/time", "--append"); r != (result{}) {
+		t.Errorf("the second append: %+v", r)
+	}
+}

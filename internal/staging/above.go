@@ -161,8 +161,9 @@ func CreateGroupsAbove(ctx context.Context, st *blobstore.Store, format int, war
 }
 
 // WarningsAbove tells how the groups above a store will fail to show a node at its root: because
-// they are in the other version of Zarr, or have consolidated metadata that says otherwise. With
-// newMembers, what a group holds is taken to have changed too.
+// they are in the other version of Zarr, or have consolidated metadata that says otherwise, or
+// because it does not fit the arrays beside it. With newMembers, what a group holds is taken to
+// have changed too.
 func WarningsAbove(ctx context.Context, st *blobstore.Store, n metadata.Node, newMembers bool) (warnings []gozarr.Warning, _ error) {
 	warnf := func(kind gozarr.WarningKind, format string, args ...any) {
 		warnings = append(warnings, gozarr.Warning{Kind: kind, Message: fmt.Sprintf(format, args...)})
@@ -171,6 +172,8 @@ func WarningsAbove(ctx context.Context, st *blobstore.Store, n metadata.Node, ne
 		if a := l.holder(); a.group != nil && a.group.Format() != n.Format() {
 			warnf(gozarr.WarnIncompatible, "the node is in Zarr v%d and the group %s in v%d, so Python does not take it for a member",
 				n.Format(), a.store.URL(), a.group.Format())
+		} else if n.Array != nil && l.inside > 0 && l.all[0].group != nil {
+			warnings = l.all[0].problemsAdded(ctx, n.Array)
 		}
 		connected := true // by groups all the way
 		for i, a := range l.all {
