@@ -2,17 +2,14 @@ package cf
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/group"
-	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -63,52 +60,14 @@ func FromArrays(attrs metadata.Attributes, arrays ...*array.Array) *Dataset {
 	return d.link()
 }
 
-// OpenVariable opens one variable of a group. Without consolidated metadata it opens only the
-// arrays that the variable names, so it also works on a store that cannot list.
-func OpenVariable(ctx context.Context, g *group.Group, name string) (*Variable, error) {
-	if g.Metadata().Consolidated() != nil {
-		d, err := FromGroup(ctx, g)
-		if err != nil {
-			return nil, err
-		}
-		if s := d.source(name); s != nil {
-			return d.view(s), nil
-		}
-	}
-	var sources []*source
-	names := append([]string{name}, namesIn(g.Attributes(), attrCoordinates)...)
-	for i := 0; i < len(names); i++ {
-		if slices.Contains(names[:i], names[i]) || i > 0 && !isMemberName(names[i]) {
-			continue
-		}
-		a, err := g.Array(ctx, names[i])
-		if i > 0 && errors.Is(err, gozarr.ErrNotFound) {
-			continue
-		} else if err != nil {
-			return nil, err
-		}
-		s := newSource(names[i], a)
-		sources = append(sources, s)
-		names = slices.Concat(names, s.dims, namesIn(s.attrs, attrCoordinates), s.companions())
-	}
-	d := newDataset(g, sources)
-	return d.view(d.source(name)), nil
-}
-
-// isMemberName reports whether a name from an attribute can be that of an array directly in a group.
-func isMemberName(name string) bool {
-	clean, err := node.Clean(name)
-	return err == nil && clean == name && name != "" && !strings.Contains(name, "/")
-}
-
 func newDataset(g *group.Group, sources []*source) *Dataset {
 	return (&Dataset{group: g, sources: sources}).link()
 }
 
 // link settles what each source is to the others.
 func (d *Dataset) link() *Dataset {
+	d.sortSources()
 	sources := d.sources
-	slices.SortFunc(sources, func(a, b *source) int { return strings.Compare(a.name, b.name) })
 	coordinates := namesIn(d.groupAttributes(), attrCoordinates)
 	d.joinCharacters()
 	for _, s := range sources {
@@ -133,6 +92,10 @@ func (d *Dataset) link() *Dataset {
 	}
 	d.findDisputes()
 	return d
+}
+
+func (d *Dataset) sortSources() {
+	slices.SortFunc(d.sources, func(a, b *source) int { return strings.Compare(a.name, b.name) })
 }
 
 func (d *Dataset) findDisputes() {

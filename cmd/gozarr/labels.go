@@ -12,7 +12,7 @@ import (
 )
 
 // selHelp explains --sel and --decode in the help of each command that has both.
-const selHelp = `--sel selects by the coordinates in the group above the array, as xarray stores them:
+const selHelp = `--sel selects by the coordinates in the groups above the array, as xarray stores them:
 
   lat=51.5         the nearest value
   lat=-35..65      all between the bounds, both included; either may be left out
@@ -75,8 +75,14 @@ func (f *viewFlags) open(ctx context.Context, st *blobstore.Store) (v view, err 
 		return f.selection.open(ctx, st)
 	}
 	parent, name := st.Parent()
-	v.parent = parent
-	if v.variable, err = f.openVariable(ctx, st, parent, name); err == nil {
+	if parent != nil {
+		v.above = append(v.above, parent)
+	}
+	v.variable, err = f.openVariable(ctx, st, parent, name)
+	if err == nil && parent != nil && (len(f.labels) > 0 || f.needCoordinates) {
+		err = v.inheritCoordinates(ctx)
+	}
+	if err == nil {
 		err = f.narrow(ctx, &v)
 	}
 	if err != nil {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
+	"slices"
 	"strings"
 
 	"github.com/gozarr/gozarr"
@@ -27,7 +29,7 @@ func (f *viewFlags) openVariable(ctx context.Context, st, parent *blobstore.Stor
 		var v *cf.Variable
 		if v, groupErr = cf.OpenVariable(ctx, g, name); groupErr == nil {
 			if isCopyStale(ctx, st, g, v) {
-				f.cmd.PrintErrln("warning: the array is read by the group's consolidated metadata, as xarray reads it, and that is out of date; 'gozarr consolidate' renews it")
+				f.cmd.PrintErrln("warning: the group is read by its consolidated metadata, as xarray reads it, and that is out of date; 'gozarr consolidate' renews it")
 			}
 			return v, nil
 		}
@@ -51,11 +53,49 @@ func (f *viewFlags) openVariable(ctx context.Context, st, parent *blobstore.Stor
 	return cf.FromArray(arr), nil
 }
 
+// inheritCoordinates opens the view's variable again from the top of its hierarchy, if one of its
+// dimensions has no coordinate in its own group. A label would otherwise be taken for a position.
+func (v *view) inheritCoordinates(ctx context.Context) error {
+	lacksCoordinate := func(dim string) bool {
+		_, err := v.variable.Coordinate(dim)
+		return dim != "" && err != nil
+	}
+	if !slices.ContainsFunc(v.variable.Dimensions(), lacksCoordinate) {
+		return nil
+	}
+	top, groupPath := v.above[0], ""
+	for {
+		next, name := top.Parent()
+		if next == nil {
+			break
+		}
+		v.above = append(v.above, next)
+		// What lies above a hierarchy may well be forbidden, so any failure marks the top.
+		if _, err := group.Open(ctx, next, ""); err != nil {
+			break
+		}
+		top, groupPath = next, path.Join(name, groupPath)
+	}
+	if groupPath == "" {
+		return ctx.Err()
+	}
+	g, err := group.Open(ctx, top, groupPath)
+	if errors.Is(err, gozarr.ErrNotFound) { // The array is in no group, though a folder further up is one.
+		return nil
+	} else if err == nil {
+		v.variable, err = cf.OpenVariable(ctx, g, v.variable.Name())
+	}
+	return err
+}
+
 // isCopyStale reports whether a variable's own metadata, at the root of st, differs from the consolidated
-// copy by which it was opened. It looks only where that costs no wait.
+// copy, or has none. It looks only where that costs no wait.
 func isCopyStale(ctx context.Context, st *blobstore.Store, g *group.Group, v *cf.Variable) bool {
 	if g.Metadata().Consolidated() == nil || st.Cost("").Waits {
 		return false
+	}
+	if !slices.Contains(g.Metadata().Consolidated().Paths(), v.Name()) {
+		return true
 	}
 	own, err := array.Open(ctx, st, "")
 	if err != nil {

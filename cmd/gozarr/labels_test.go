@@ -132,6 +132,23 @@ func TestSelFindsTheGroupAtAnyAddress(t *testing.T) {
 	mustFail(t, 1, "no group above", "cat", alone, "--sel", "lat=1")
 }
 
+// xarray's DataTree stores the coordinates that groups share only in the group above them.
+func TestSelFindsCoordinatesInHigherGroups(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "tree.zarr")
+	putArray(t, dir, "lat", labelledSpec(t, "lat", "", 3), 2.0, 1, 0)
+	putArray(t, dir, "level", labelledSpec(t, "level", "", 2), 5.0, 6)
+	putArray(t, dir, "a/level", labelledSpec(t, "level", "", 2), 1.0, 0)
+	putArray(t, dir, "a/b/v", labelledSpec(t, "level lat", "", 2, 3), oneToN(6)...)
+	shorter := putArray(t, dir, "c/v", labelledSpec(t, "lat", "", 2), oneToN(2)...)
+	server := serveFolder(t, filepath.Dir(dir), http.StatusNotFound)
+	for range 2 {
+		wantOutput(t, "level,lat,v\n1.0,2.0,1\n0.0,2.0,4\n", "cat", dir+"/a/b/v", "--sel", "lat=2", "--format", "csv", "--coords")
+		wantOutput(t, "lat,v\n0,1\n1,2\n", "cat", shorter, "--format", "csv", "--coords")
+		mustRun(t, "consolidate", dir)
+	}
+	wantOutput(t, "6\n", "cat", server+"/tree.zarr/a/b/v", "--sel", "lat=0", "--sel", "level=0")
+}
+
 // recordRequests serves a folder, and returns its URL and a function that takes the paths asked for so far.
 func recordRequests(t *testing.T, dir string) (string, func() []string) {
 	var mu sync.Mutex
@@ -220,8 +237,10 @@ func TestDecodeWarns(t *testing.T) {
 	big := putArray(t, dir, "big", labelledSpec(t, "n", `"_FillValue": -1`, 2), int64(7), math.MaxInt64)
 	mustRun(t, "consolidate", dir)
 	mustRun(t, "attrs", filepath.Join(dir, "t2m"), "--set", "add_offset=0")
+	added := filepath.Join(dir, "added")
+	noError(t, os.CopyFS(added, os.DirFS(filepath.Join(dir, "t2m"))))
 	for _, command := range []string{"cat", "stats"} {
-		for url, want := range map[string]string{months: "given as numbers", big: "rounded", filepath.Join(dir, "t2m"): "out of date"} {
+		for url, want := range map[string]string{added: "out of date", months: "given as numbers", big: "rounded", filepath.Join(dir, "t2m"): "out of date"} {
 			if r := run(t, command, url, "--decode"); r.code != 0 || !strings.Contains(r.stderr, want) || strings.Count(r.stderr, "\n") != 1 {
 				t.Errorf("%s %s: %+v", command, url, r)
 			}

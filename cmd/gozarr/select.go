@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -42,12 +43,12 @@ type view struct {
 
 	// variable is the same selection with its coordinates, or nil: see [viewFlags.open].
 	variable *cf.Variable
-	parent   *blobstore.Store // the store through which variable reads, or nil
+	above    []*blobstore.Store // the folders through which variable reads, from its group upward
 }
 
 func (v view) close() {
-	if v.parent != nil {
-		_ = v.parent.Close() // Nothing was written through it.
+	for _, st := range slices.Backward(v.above) {
+		_ = st.Close() // Nothing was written through it.
 	}
 }
 
