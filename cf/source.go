@@ -95,6 +95,21 @@ func (s *source) inherited(key string) string {
 	return textOf(s.attrs, key)
 }
 
+// calendarName spells even an attribute that is not text, such as 360, so that it is not taken for absent.
+func (s *source) calendarName() string {
+	if s.boundsOf != nil && len(itemsOf(s.attrs, attrCalendar)) == 0 {
+		s = s.boundsOf
+	}
+	items := itemsOf(s.attrs, attrCalendar)
+	if len(items) == 0 {
+		return ""
+	}
+	if name, isText := items[0].Text(); isText {
+		return name
+	}
+	return string(items[0])
+}
+
 // interpret works out what the values mean. Attributes that make no sense fail only the reads that need them.
 func (s *source) interpret() {
 	t := s.array.Type()
@@ -115,7 +130,7 @@ func (s *source) interpret() {
 	if numeric.IsReal(t) {
 		s.kind = KindNumber
 		var calendar Calendar
-		if calendar, s.timeErr = ParseCalendar(s.inherited(attrCalendar)); s.timeErr == nil {
+		if calendar, s.timeErr = ParseCalendar(s.calendarName()); s.timeErr == nil {
 			s.timeUnits, s.timeErr = ParseTimeUnits(s.units, calendar)
 		}
 		s.step = stepNamed(s.units)

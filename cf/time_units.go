@@ -144,6 +144,11 @@ func (u TimeUnits) FromFloat(x float64) (Date, error) {
 		if x == math.Trunc(x) || u.step < time.Microsecond {
 			return u.FromInt(int64(x))
 		}
+		// Halves and eighths of a day, which most models use, need no rounding.
+		perStep := float64(u.step.Microseconds())
+		if micros := float64(x * perStep); micros == math.Trunc(micros) && math.Abs(micros) < 1<<63 && math.FMA(x, perStep, -micros) == 0 {
+			return TimeUnits{step: time.Microsecond, epoch: u.epoch}.FromInt(int64(micros))
+		}
 		seconds, micros := new(big.Int).DivMod(u.roundToMicroseconds(x), big.NewInt(1e6), new(big.Int))
 		if date, ok := u.epoch.add(seconds.Int64(), micros.Int64()*1000); ok && seconds.IsInt64() {
 			return date, nil
