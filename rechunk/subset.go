@@ -63,6 +63,7 @@ func (s Spec) subset(ctx context.Context, src *blobstore.Store, nodes []*planned
 		}
 	}
 	warnOfOutdated(kept, whole)
+	warnOfPositions(ctx, src, root, whole, selectors)
 	return kept, forgetNetCDF(kept)
 }
 
