@@ -28,6 +28,7 @@ func (p *Plan) applyConventions(ctx context.Context, src *blobstore.Store) error
 			return n.wrap(err)
 		}
 		n.copy, n.Warnings = c.To, append(n.Warnings, c.Warnings...)
+		n.planRefill(ctx, src)
 	}
 	result := hierarchyOf(p.nodes, func(n *plannedNode) metadata.Node { return n.copy })
 	for _, n := range p.nodes {

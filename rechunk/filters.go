@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/gozarr/gozarr/codec"
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/codectraits"
 	"github.com/gozarr/gozarr/internal/jsondoc"
-	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/shapes"
 	"github.com/gozarr/gozarr/metadata"
 )
@@ -47,7 +45,7 @@ func (r recoder) checkFilters(ctx context.Context, chain []metadata.Codec) error
 		return fmt.Errorf("its filters cannot store the fill value %s, which pads the last chunks", m.Fill())
 	case kept, m.HasFill() && !regrouped && divides(to, metadata.Grid{Chunks: from}): // Absent chunks stay absent.
 		return nil
-	case r.mayLackChunks(ctx):
+	case r.node.mayLackChunks(ctx, r.src):
 		return fmt.Errorf("its filters cannot keep the fill value %s, which absent chunks read as", m.Fill())
 	}
 	return nil
@@ -99,14 +97,4 @@ func (r recoder) keepsFill(chain []metadata.Codec) (bool, error) {
 func (r recoder) bind(chain []metadata.Codec, shape []int) (*codec.Pipeline, error) {
 	m := r.node.source.Array
 	return codec.NewPipeline(chain, codec.Spec{Shape: shape, Type: m.Type(), Fill: m.Fill(), Order: m.ByteOrder(), Format: r.format})
-}
-
-// mayLackChunks is false if a listing shows every chunk of the source to be stored.
-func (r recoder) mayLackChunks(ctx context.Context) bool {
-	m, stored := r.node.stored(), 0
-	if layoutOf(m).inner != nil || m.Grid().Edges != nil {
-		return true
-	}
-	complete, _ := node.ListChunks(ctx, r.src, r.node.Path, m, math.MaxInt, func([]int) bool { stored++; return true })
-	return !complete || stored < shapes.Count(countTiles(m.Shape(), innermostChunks(m)))
 }

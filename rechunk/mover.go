@@ -157,6 +157,9 @@ func (m *mover) needsStoring(ctx context.Context, region array.Region, values dt
 		return false, nil
 	}
 	// With no fill value, not every reader takes a missing chunk for zeros.
+	if m.refill {
+		return true, nil
+	}
 	return m.job.anyStored(ctx, p, region)
 }
 

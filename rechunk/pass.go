@@ -87,7 +87,7 @@ func (p *pass) readsSource() bool       { return p.hop == 0 }
 func (p *pass) writesDestination() bool { return p.hop == len(p.node.Hops)-1 }
 
 // refills reports whether the pass writes the chunks that the source leaves out.
-func (p *pass) refills() bool { return p.writesDestination() && p.node.refilled() }
+func (p *pass) refills() bool { return p.writesDestination() && p.node.Refill }
 
 // scratchName names the intermediate array that a hop of the pass's array writes.
 func (p *pass) scratchName(hop int) string {

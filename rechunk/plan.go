@@ -41,6 +41,9 @@ type plannedNode struct {
 	ItemBytes int          `json:"item_bytes,omitempty"`
 	Hops      []plannedHop `json:"hops,omitempty"` // none for a group or an empty array
 
+	// Refill marks an array whose copy stores the chunks that its source leaves out.
+	Refill bool `json:"refill,omitempty"`
+
 	// Selection is set if only a part of an array is copied. Then source describes that part.
 	Selection *selection `json:"selection,omitempty"`
 

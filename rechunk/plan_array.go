@@ -57,6 +57,7 @@ func (n *plannedNode) planArray(ctx context.Context, src *blobstore.Store, s Spe
 		return nil
 	case objects:
 		n.warnf(gozarr.WarnMeaningChanged, "Zarr v3 has no json2, so its numbers and objects become strings of their JSON, and None an empty string")
+		s.Compression = cmp.Or(s.Compression, "zstd") // No second warning is to claim that every value is kept.
 	}
 	r := recoder{node: n, src: src, format: format, layout: l}
 	if s.Compression == "" {

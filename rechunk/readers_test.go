@@ -3,6 +3,7 @@ package rechunk_test
 import (
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"github.com/gozarr/gozarr/array"
@@ -124,5 +125,24 @@ func TestNetCDFsShuffleIsReadThroughConsolidatedMetadata(t *testing.T) {
 		for _, spec := range []rechunk.Spec{{}, {Chunks: at(1)}} {
 			wantValues(t, copied(t, src, spec), "v", []int16{1, 2})
 		}
+	}
+}
+
+// zarr-python 2 leaves its buffer as it was where a chunk is absent and the fill value is null.
+func TestChunksOfZerosAreStoredUnderANullFill(t *testing.T) {
+	zeros := v3Array(`"data_type":"int16","fill_value":0,"dimension_names":["a","b"]`)
+	for _, spec := range []rechunk.Spec{{Format: 2}, {Format: 2, Chunks: at(1, 4)}} {
+		dst, warnings := copyWarned(t, storeOf(t, map[string]string{"zarr.json": zeros, "c/0/0": "\x07\x00\x00\x00\x00\x00\x00\x00"}), spec)
+		wantWarning(t, warnings, "")
+		wantValues(t, dst, "", append([]int16{7}, make([]int16, 15)...))
+		if got := keys(t, dst); len(got) != 2+4 {
+			t.Errorf("%+v: the copy holds %q, want two documents and four chunks", spec, got)
+		}
+	}
+	vast := strings.Replace(zeros, "[4,4]", "[4000000,4]", 1)
+	dst, warnings := copyWarned(t, storeOf(t, map[string]string{"zarr.json": vast}), rechunk.Spec{Format: 2})
+	wantWarning(t, warnings, "zarr-python 2 reads those as arbitrary values")
+	if got := keys(t, dst); len(got) != 2 {
+		t.Errorf("the copy holds %q, want only its documents", got)
 	}
 }

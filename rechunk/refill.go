@@ -2,7 +2,9 @@ package rechunk
 
 import (
 	"context"
+	"math"
 
+	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/codec"
@@ -20,14 +22,33 @@ const (
 // A larger array is stored in full only if that multiplies its chunks by no more than this.
 const maxChunkGrowth = 10
 
-// refilled reports whether the copy has another fill value than its source. The chunks that the
-// source leaves out must then be stored.
-func (n *plannedNode) refilled() bool {
-	return n.source.Array != nil && convention.FillChanges(n.source.Array, n.copy.Array)
+// planRefill decides whether a copy stores the chunks that its source leaves out. It must if its
+// fill value is another, and should if that has become null, which leaves such chunks undefined.
+func (n *plannedNode) planRefill(ctx context.Context, src *blobstore.Store) {
+	from, to := n.source.Array, n.copy.Array
+	switch {
+	case from == nil:
+	case convention.FillChanges(from, to):
+		n.Refill = true
+	case from.HasFill() && !to.HasFill() && n.mayLackChunks(ctx, src):
+		if n.Refill = n.canRefill(ctx, src); !n.Refill {
+			n.warnf(gozarr.WarnMeaningChanged, "its fill value becomes null, so that xarray does not mask %v, and absent chunks stay absent: zarr-python 2 reads those as arbitrary values", from.Fill())
+		}
+	}
+}
+
+// mayLackChunks is false if a listing shows every chunk of the source to be stored.
+func (n *plannedNode) mayLackChunks(ctx context.Context, src *blobstore.Store) bool {
+	m, stored := n.stored(), 0
+	if layoutOf(m).inner != nil || m.Grid().Edges != nil {
+		return true
+	}
+	complete, _ := node.ListChunks(ctx, src, n.Path, m, math.MaxInt, func([]int) bool { stored++; return true })
+	return !complete || stored < shapes.Count(countTiles(m.Shape(), innermostChunks(m)))
 }
 
 // decodes reports whether any values of an array pass through memory, as opposed to stored objects.
-func (n *plannedNode) decodes() bool { return !n.Undecoded || n.refilled() }
+func (n *plannedNode) decodes() bool { return !n.Undecoded || n.Refill }
 
 // canRefill reports whether the chunks that an array leaves out can be stored in its copy, with
 // their value intact and at a cost in proportion to the rest of the copy.
