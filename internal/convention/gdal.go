@@ -24,7 +24,7 @@ func (gdalRasters) Convert(c *Conversion) error {
 	if obstacle := gdalObstacle(to); obstacle != "" && gdalObstacle(from) == "" {
 		c.Warnf(gozarr.WarnIncompatible, "GDAL can open the source but not the result, since it does not read %s", obstacle)
 	} else if isGDALs(from) && needsRecentGDAL(to) && !needsRecentGDAL(from) {
-		c.Warnf(gozarr.WarnIncompatible, "GDAL before 3.13 cannot open the result, since it reads neither crc32c nor shards; the codec setting nocrc32c leaves that out")
+		c.Warnf(gozarr.WarnIncompatible, "GDAL before 3.13 cannot open the result, since it reads neither shards nor crc32c; a codec such as zstd:nocrc32c has no crc32c")
 	}
 	if from.Format() == to.Format() {
 		return nil

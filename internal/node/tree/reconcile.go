@@ -82,3 +82,17 @@ func (r Reconciliation) Lost(ctx context.Context, st *blobstore.Store) ([]Member
 	}
 	return lost, nil
 }
+
+// WarnOfCopy warns if a node's own documents, from which it is being copied or converted, give it
+// other attributes or dimensions than its consolidated copy does. That is the zero Node if absent.
+func WarnOfCopy(copied metadata.Node, own Member) []gozarr.Warning {
+	same := SameAttributes(copied.Attributes(), own.Node.Attributes())
+	if x, y := copied.Array, own.Node.Array; x != nil && y != nil {
+		same = same && slices.Equal(x.Shape(), y.Shape()) && slices.Equal(x.DimensionNames(), y.DimensionNames())
+	}
+	if same || copied == (metadata.Node{}) {
+		return nil
+	}
+	const message = "the source's consolidated metadata, which xarray reads, gives it other attributes or dimensions than its own documents; the result follows those documents"
+	return []gozarr.Warning{{Kind: gozarr.WarnMeaningChanged, Path: own.Path, Message: message}}
+}

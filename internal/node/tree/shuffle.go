@@ -13,18 +13,6 @@ import (
 	"github.com/gozarr/gozarr/metadata"
 )
 
-// WarnOfCopy warns if a node's own documents, from which it is being copied or converted, give it
-// other attributes, dimensions or lengths than xarray finds in consolidated metadata.
-func WarnOfCopy(copied metadata.Node, own Member) []gozarr.Warning {
-	x, y := copied.Array, own.Node.Array
-	if copied.Group == nil && x == nil || SameAttributes(copied.Attributes(), own.Node.Attributes()) &&
-		(x == nil || y == nil || slices.Equal(x.Shape(), y.Shape()) && slices.Equal(x.DimensionNames(), y.DimensionNames())) {
-		return nil
-	}
-	return []gozarr.Warning{{Kind: gozarr.WarnMeaningChanged, Path: own.Path,
-		Message: "the source's consolidated metadata, which xarray reads, gives it other attributes or dimensions than its own documents; the result follows those documents"}}
-}
-
 // SettleShuffle returns the metadata by which to read an array, given its consolidated copy. That
 // is the copy itself, unless it has a shuffle of no size: only the array's own document can show
 // that netCDF wrote it, since Python lays out anew what it consolidates.
