@@ -26,10 +26,10 @@ func (v *verifier) checkConventions(ctx context.Context) {
 }
 
 // claimed reports whether an object in a group is a file of a convention there or further up.
-func (v *verifier) claimed(key string) bool {
-	for i := v.Owner(key); ; i = v.Owner(v.Members[i].Path) {
-		objects := v.objects[i]
-		if objects.OtherFiles != "" || slices.Contains(objects.Files, node.Relative(v.Members[i].Path, key)) {
+func (h hierarchy) claimed(key string) bool {
+	for i := h.Owner(key); ; i = h.Owner(h.Members[i].Path) {
+		objects := h.objects[i]
+		if objects.AnyFile || slices.Contains(objects.Files, node.Relative(h.Members[i].Path, key)) {
 			return true
 		}
 		if i == 0 {

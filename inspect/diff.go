@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/node/tree"
@@ -78,13 +79,16 @@ type Comparison struct {
 	Differences []Difference
 	// Files counts the files that were compared, or that one side lacks.
 	Files int
-	// Unlisted is set if a store cannot be listed, so that files which only it has went unseen.
-	Unlisted bool
+	// Listed is false if a store cannot be listed, so that files which only it has went unseen.
+	Listed bool
+	// Warnings tell of files that were not compared, but that one side lacks or has in another size.
+	Warnings []gozarr.Warning
 }
 
 // Diff compares the arrays or the hierarchies at the roots of two stores by structure, shape,
-// data type and values, and the files in their groups byte for byte. Chunks, shards, codecs, byte
-// order and the Zarr version do not count. All NaNs are equal, and so are the two zeros.
+// data type and values. Chunks, shards, codecs, byte order and the Zarr version do not count.
+// All NaNs are equal, and so are the two zeros. The files that readers need, which are
+// OME/METADATA.ome.xml and those of a dataset with links, are compared byte for byte.
 // A node that cannot be read is a difference; an error means that it could not finish.
 func Diff(ctx context.Context, a, b *blobstore.Store, opts ...Option) (_ Comparison, err error) {
 	d := &differ{options: applyOptions(opts), result: Comparison{Equal: true}}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/node/files"
 	"github.com/gozarr/gozarr/internal/pool"
+	"github.com/gozarr/gozarr/internal/wording"
 )
 
 // A fileSet has the files that one side is known to have, by key.
@@ -60,7 +62,7 @@ func (d *differ) compareFiles(ctx context.Context) error {
 	if err := cmp.Or(errA, errB); err != nil {
 		return err
 	}
-	d.result.Unlisted = a.unlisted || b.unlisted
+	d.result.Listed = !a.unlisted && !b.unlisted
 	keys := slices.AppendSeq(slices.Collect(maps.Keys(a.known)), maps.Keys(b.known))
 	slices.Sort(keys)
 	// A node that one side lacks has been reported, and stands for all beneath it.
@@ -68,6 +70,9 @@ func (d *differ) compareFiles(ctx context.Context) error {
 		x, y := d.a.Members[d.a.Owner(key)], d.b.Members[d.b.Owner(key)]
 		return x.Path != y.Path || x.Node.Group == nil || y.Node.Group == nil
 	})
+	if !d.attributes {
+		keys = d.keepClaimed(a, b, keys)
+	}
 	remoter := d.a.store
 	if d.b.store.Remote() {
 		remoter = d.b.store
@@ -87,6 +92,25 @@ func (d *differ) compareFiles(ctx context.Context) error {
 	}
 	d.result.Files = len(keys)
 	return nil
+}
+
+// keepClaimed returns the keys of the files that a convention claims. If a listing shows that any
+// of the others differ, it warns of that.
+func (d *differ) keepClaimed(a, b fileSet, keys []string) (claimed []string) {
+	var differing []string
+	for _, key := range keys {
+		if a.claimed(key) || b.claimed(key) {
+			claimed = append(claimed, key)
+		} else if d.result.Listed && a.known[key] != b.known[key] {
+			differing = append(differing, key)
+		}
+	}
+	if len(differing) > 0 {
+		d.result.Warnings = append(d.result.Warnings, gozarr.Warning{Kind: gozarr.WarnLeftOut, Message: fmt.Sprintf(
+			"the stores differ in %s beside the nodes, such as %q; such files count only when attributes are compared",
+			wording.Count(len(differing), "file"), differing[0])})
+	}
+	return claimed
 }
 
 // compareFile returns nil if both sides have the same bytes under a key.

@@ -15,14 +15,22 @@ import (
 type hierarchy struct {
 	*tree.Tree
 	store   *blobstore.Store
-	opening []array.Option // for every array
+	opening []array.Option       // for every array
+	objects []convention.Objects // of each member
 }
 
 func load(ctx context.Context, st *blobstore.Store, o options) (hierarchy, error) {
 	t, err := tree.Load(ctx, st, tree.Options{Commits: func(g *metadata.Group) bool {
 		return convention.Known.Objects(metadata.Node{Group: g}).CommitsInRoot
 	}})
-	return hierarchy{t, st, o.arrayOptions}, err
+	if err != nil {
+		return hierarchy{}, err
+	}
+	h := hierarchy{Tree: t, store: st, opening: o.arrayOptions}
+	for _, m := range t.Members {
+		h.objects = append(h.objects, convention.Known.Objects(m.Node))
+	}
+	return h, nil
 }
 
 // open opens an array. If only its data cannot be read, it returns the array and the reason.

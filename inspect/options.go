@@ -56,7 +56,8 @@ func WithMaxMissing(n int) Option { return func(o *options) { o.maxMissing = max
 // keep none in the [Report].
 func WithFindings(report func(Finding)) Option { return func(o *options) { o.onFinding = report } }
 
-// WithAttributes makes [Diff] compare attributes and dimension names too.
+// WithAttributes makes [Diff] compare attributes and dimension names too, and every file in a
+// group that is not hidden, such as a README.
 func WithAttributes() Option { return func(o *options) { o.attributes = true } }
 
 // WithDifferences makes [Diff] pass each difference to report at once, and keep none in the

@@ -5,7 +5,6 @@ import (
 	"math/big"
 
 	"github.com/gozarr/gozarr"
-	"github.com/gozarr/gozarr/internal/convention"
 )
 
 // A FindingKind classifies a [Finding].
@@ -27,10 +26,10 @@ const (
 	Stale FindingKind = "stale"
 	// BadDimension is a group that xarray refuses for its dimensions, such as one that has two
 	// lengths. The levels of an image pyramid are no such finding.
-	BadDimension FindingKind = convention.DimensionProblem
+	BadDimension FindingKind = "dimension"
 	// BadAttribute is an array that xarray refuses for an attribute, such as a plain number as
 	// the _FillValue of floats in Zarr v3.
-	BadAttribute FindingKind = convention.AttributeProblem
+	BadAttribute FindingKind = "attribute"
 )
 
 // A Finding is something that [Verify] noticed.

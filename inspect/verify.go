@@ -13,7 +13,6 @@ import (
 
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/group"
-	"github.com/gozarr/gozarr/internal/convention"
 	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/node/tree"
 	"github.com/gozarr/gozarr/internal/sched"
@@ -47,8 +46,8 @@ const maxShardReads = 8
 type verifier struct {
 	hierarchy
 	options
-	arrays  []*arrayCheck        // by member; nil for all but arrays
-	objects []convention.Objects // by member
+	arrays []*arrayCheck // by member; nil for all but arrays
+
 	// shardReads admits the shards that are read into memory of our own, outside any budget.
 	shardReads chan struct{}
 	// listingBegan tells a listing that broke off from a store that gives none.
@@ -94,7 +93,6 @@ func (v *verifier) openArrays() {
 	dense := make([]bool, len(v.Members)) // whether every chunk at or beneath a member must be stored
 	dense[0] = v.strict
 	for i, m := range v.Members {
-		v.objects = append(v.objects, convention.Known.Objects(m.Node))
 		dense[i] = dense[v.Owner(m.Path)] || v.objects[i].EveryChunk
 		if m.Err != nil {
 			v.fail(m.Path, m.Err)

@@ -2,14 +2,15 @@ package rechunk
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"strconv"
 	"strings"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/internal/convention"
 	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/node/files"
 	"github.com/gozarr/gozarr/internal/shapes"
@@ -44,23 +45,28 @@ func findFiles(ctx context.Context, src *blobstore.Store, nodes []*plannedNode) 
 	if err != nil {
 		return err
 	}
-	warned := false
+	unlisted := false
 	for i, n := range nodes {
-		for _, f := range listings[i].Files {
-			n.Files = append(n.Files, plannedFile(f))
-		}
+		unlisted = unlisted || listings[i].Unlisted
 		n.Warnings = append(n.Warnings, listings[i].LeftOut...)
-		switch expected := convention.Known.Objects(n.source).OtherFiles; {
-		case !listings[i].Unlisted:
-		case expected != "":
-			n.warnf(gozarr.WarnLeftOut, "the source cannot be listed, so %s are left out if they lie in it", expected)
-			warned = true
-		case !warned:
-			n.warnf(gozarr.WarnLeftOut, "the source cannot be listed, so any files beside its arrays are left out, unless its metadata names them")
-			warned = true
+		for _, f := range listings[i].Files {
+			if forbidden(ctx, src, f.Key) {
+				n.Warnings = append(n.Warnings, gozarr.Warning{Kind: gozarr.WarnLeftOut, Path: f.Key, Message: "left out: there is no permission to read it"})
+			} else {
+				n.Files = append(n.Files, plannedFile(f))
+			}
 		}
 	}
-	return nil
+	return followLinks(ctx, src, source, nodes, unlisted)
+}
+
+// forbidden reports whether a file on disk may not be read. It would stop the copy for good.
+func forbidden(ctx context.Context, src *blobstore.Store, key string) bool {
+	if !src.LocalFolder() {
+		return false
+	}
+	_, err := src.Get(ctx, key, 1)
+	return errors.Is(err, fs.ErrPermission)
 }
 
 // warnOfStrays tells of the objects inside arrays that are not their chunks, and so are not copied.
@@ -77,11 +83,10 @@ func warnOfStrays(ctx context.Context, src *blobstore.Store, nodes []*plannedNod
 		}
 		strays, err := files.FindStrays(ctx, src, n.Path, n.source.Array, maxKeys)
 		if strays.Count > 0 {
-			names := strings.Join(strays.First, ", ")
-			if strays.Count > len(strays.First) {
-				names += ", ..."
-			}
-			n.warnf(gozarr.WarnLeftOut, "left out: %s inside the array, but no chunk of it: %s", wording.Count(strays.Count, "object"), names)
+			n.warnf(gozarr.WarnLeftOut, "left out: %s inside the array, but no chunk of it: %s", wording.Count(strays.Count, "object"), strays.Names())
+		}
+		if strays.Denied != nil {
+			n.warnf(gozarr.WarnLeftOut, "not all of the array can be listed; any object in it that is no chunk is left out: %v", strays.Denied)
 		}
 		if strays.Incomplete {
 			n.warnf(gozarr.WarnLeftOut, "only the array's first %s were listed; any later one that is no chunk of it is left out", wording.Count(maxKeys, "object"))

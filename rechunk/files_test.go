@@ -62,7 +62,7 @@ var bioformatsNodes = map[string]string{
 
 var someFiles = map[string]string{
 	"OME/METADATA.ome.xml": "<OME/>", "README": "", "0/zmetadata": "nobody's document", "0/caf\xe9 100%": "latin-1",
-	"images/a/1.png": noise(70_000), "images/a/.zattrs": "{", ".cache/old/zarr.json": "no node",
+	"images/a/1.png": noise(70_000), "images/a/.zattrs": "{", ".nczgroup": "{}",
 }
 
 // wantFiles checks that a store holds these files, and nothing else but the nodes of bioformatsNodes.
@@ -212,6 +212,31 @@ func TestWhatIsLeftOutIsNamed(t *testing.T) {
 	wantFiles(t, dst, map[string]string{})
 }
 
+func TestHiddenFilesAreLeftOutWithAWarning(t *testing.T) {
+	src := putAll(t, blobstore.NewMemory(), bioformatsNodes, map[string]string{
+		".git/config": "a token", ".git/old/zarr.json": "no node", ".env": "a secret", "0/.DS_Store": "x",
+		"docs/a.txt": "kept", "docs/.zfs/snapshot/a.txt": "x", "docs/z/.b": "x",
+	})
+	dst := blobstore.NewMemory()
+	wantSaid(t, warningsOf(t, src, dst, rechunk.Spec{}), "left-out left out: hidden*: .env, .git, docs/.zfs, ...", "left-out 0: *: .DS_Store")
+	wantFiles(t, dst, map[string]string{"docs/a.txt": "kept"})
+}
+
+func TestWhatMayNotBeReadDoesNotStopACopy(t *testing.T) {
+	dir := t.TempDir()
+	src := putAll(t, onDisk(t, dir), bioformatsNodes, map[string]string{"private.key": "secret", "README": "kept", "0/0/private/a": "x"})
+	for _, name := range []string{"private.key", "0/0/private"} {
+		check(t, os.Chmod(filepath.Join(dir, name), 0))
+		t.Cleanup(func() { check(t, os.Chmod(filepath.Join(dir, name), 0o700)) })
+	}
+	if _, err := os.ReadFile(filepath.Join(dir, "private.key")); err == nil {
+		t.Skip("permissions do not bind this user")
+	}
+	dst := blobstore.NewMemory()
+	wantSaid(t, warningsOf(t, src, dst, rechunk.Spec{}), "left-out private.key: *permission", "left-out 0/0: *permission denied")
+	wantFiles(t, dst, map[string]string{"README": "kept"})
+}
+
 func TestADestinationAmongTheFilesIsRefused(t *testing.T) {
 	dir, elsewhere := t.TempDir(), t.TempDir()
 	src := putAll(t, onDisk(t, dir), bioformatsNodes)
@@ -242,7 +267,7 @@ func TestNamedFilesAreCopiedFromAServerThatCannotList(t *testing.T) {
 	defer server.Close()
 	for _, budget := range []int{0, 128 << 10} {
 		dst := blobstore.NewMemory()
-		wantSaid(t, warningsOf(t, onDisk(t, server.URL), dst, rechunk.Spec{MaxMemory: budget}), "left-out *cannot be listed")
+		wantSaid(t, warningsOf(t, onDisk(t, server.URL), dst, rechunk.Spec{MaxMemory: budget}))
 		check(t, dst.Delete(t.Context(), ".zmetadata"))
 		wantFiles(t, dst, map[string]string{"OME/METADATA.ome.xml": xml})
 	}
@@ -321,6 +346,26 @@ func TestADatasetKeepsItsLinkedFiles(t *testing.T) {
 	}
 	if report := must(inspect.Verify(ctx, dst, inspect.WithStrict())); len(report.Findings) > 0 {
 		t.Errorf("verify finds %v", report.Findings)
+	}
+
+	// Over HTTP only the links tell of the files.
+	server := httptest.NewServer(http.FileServer(http.Dir(dir)))
+	defer server.Close()
+	served, fetched := onDisk(t, server.URL+"/src"), blobstore.NewMemory()
+	wantSaid(t, warningsOf(t, served, fetched, rechunk.Spec{}))
+	if got := contents(t, fetched); got["images/a.png"] != "first" || got["train/b.png"] != "second" {
+		t.Errorf("the copy over HTTP has %q", keys(t, fetched))
+	}
+	check(t, fetched.Put(ctx, "images/a.png", []byte("First")))
+	if found := must(inspect.Diff(ctx, src, fetched)).Differences; len(found) != 1 || found[0].Path != "images/a.png" {
+		t.Errorf("diff finds %v", found)
+	}
+	w = must(dataset.OpenWriter(ctx, src, ""))
+	must(dataset.Append(ctx, w, "train", []row[dataset.Link]{link("gone.png"), link("./images/a.png"), link("zarr.json"), link("train/image/c/0/0")}))
+	check(t, w.Close(ctx))
+	wantSaid(t, warningsOf(t, served, blobstore.NewMemory(), rechunk.Spec{}), `left-out *1 linked file that the source lacks or forbids, such as "gone.png"`)
+	if planned := must(rechunk.NewPlan(ctx, served, rechunk.Spec{})).Files(); !slices.Equal(planned, []rechunk.File{{Key: "images/a.png", Size: 5}, {Key: "train/b.png", Size: 6}}) {
+		t.Errorf("the plan has the files %v", planned)
 	}
 
 	w = must(dataset.OpenWriter(ctx, src, ""))

@@ -34,10 +34,7 @@ func readSource(ctx context.Context, src *blobstore.Store) ([]*plannedNode, erro
 		return nil, err
 	}
 	slices.SortFunc(w.nodes, func(a, b *plannedNode) int { return strings.Compare(a.Path, b.Path) })
-	if err := findFiles(ctx, src, w.nodes); err != nil {
-		return nil, err
-	}
-	return w.nodes, warnOfLinks(ctx, src, w.nodes)
+	return w.nodes, findFiles(ctx, src, w.nodes)
 }
 
 type walk struct {

@@ -281,9 +281,34 @@ func TestTheXMLOfAnImageIsCopiedAndCompared(t *testing.T) {
 		{objects{"big": long, "v/notes": "a stray"}, objects{"big": long}, ""},
 		{objects{"g/.zgroup": `{"zarr_format":2}`, "g/file": "x"}, nil, "/g: group in A, absent in B\n"},
 	} {
-		r := run(t, "diff", storeOf(t, v2Variable("0", ""), nodes, c.a), storeOf(t, v2Variable("0", ""), nodes, c.b))
+		r := run(t, "diff", storeOf(t, v2Variable("0", ""), nodes, c.a), storeOf(t, v2Variable("0", ""), nodes, c.b), "--attrs")
 		if r.stdout != c.want || (r.code == 0) != (c.want == "") {
 			t.Errorf("diff: %+v, want %q", r, c.want)
+		}
+	}
+}
+
+func TestDiffFailsOnlyForFilesThatReadersNeed(t *testing.T) {
+	image := objects{".zattrs": `{"bioformats2raw.layout":3}`, "OME/.zgroup": `{"zarr_format":2}`}
+	bare := storeOf(t, v2Variable("0", ""), image)
+	for _, c := range []struct {
+		file             string
+		plain, withAttrs int
+		warned           bool
+	}{
+		{"OME/METADATA.ome.xml", 1, 1, false},
+		{"README", 0, 1, true},
+		{".DS_Store", 0, 0, false},
+		{"OME/.git/config", 0, 0, false},
+	} {
+		other := storeOf(t, v2Variable("0", ""), image, objects{c.file: "x"})
+		r := run(t, "diff", bare, other, "--json")
+		warnings := decodeJSON[struct{ Warnings []gozarr.Warning }](t, r.stdout).Warnings
+		if r.code != c.plain || strings.Contains(r.stderr, c.file) != c.warned || (len(warnings) == 1) != c.warned {
+			t.Errorf("diff with %s: %+v", c.file, r)
+		}
+		if r := run(t, "diff", other, bare, "--attrs"); r.code != c.withAttrs || r.stderr != "" {
+			t.Errorf("diff --attrs with %s: %+v", c.file, r)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/progress"
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
@@ -19,14 +20,14 @@ func newDiffCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff A B",
 		Short: "Compare two arrays or hierarchies by value",
-		Long: `Compare two arrays or hierarchies by structure, shape, data type and values, and
-the files in their groups, such as OME/METADATA.ome.xml, byte for byte. Chunks,
-shards, codecs, byte order and the Zarr version do not count. NaN equals NaN, and
--0.0 equals 0.0. The exit code is 1 if they differ, or cannot be compared.`,
+		Long: `Compare two arrays or hierarchies by structure, shape, data type and values.
+Chunks, shards, codecs, byte order and the Zarr version do not count. NaN equals
+NaN, and -0.0 equals 0.0. OME/METADATA.ome.xml and a dataset's linked files are
+compared byte for byte. The exit code is 1 if they differ, or cannot be compared.`,
 		Example: "  gozarr diff era5.zarr s3://bucket/era5.zarr\n  gozarr diff old.zarr/t2m new.zarr/t2m --attrs --json",
 		Args:    exactArgs("A", "B"),
 	}
-	attributes := cmd.Flags().Bool("attrs", false, "compare attributes and dimension names too")
+	attributes := cmd.Flags().Bool("attrs", false, "compare attributes, dimension names and files such as a README too")
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
@@ -60,15 +61,20 @@ func (a *app) diff(ctx context.Context, sides [2]*blobstore.Store, attributes, a
 		opts = append(opts, inspect.WithAttributes())
 	}
 	result, err := inspect.Diff(ctx, sides[0], sides[1], opts...)
-	if bar.Close(); err == nil && asJSON {
+	bar.Close()
+	for _, w := range result.Warnings {
+		a.warn(w)
+	}
+	if err == nil && asJSON {
 		err = a.printJSON(struct {
-			Equal       bool         `json:"equal"`
-			Arrays      int          `json:"arrays_compared"`
-			Files       int          `json:"files_compared"`
-			Listed      bool         `json:"listed"`
-			Differences []difference `json:"differences"`
-		}{result.Equal, result.Arrays, result.Files, !result.Unlisted, differences})
-	} else if result.Unlisted {
+			Equal       bool             `json:"equal"`
+			Arrays      int              `json:"arrays_compared"`
+			Files       int              `json:"files_compared"`
+			Listed      bool             `json:"listed"`
+			Differences []difference     `json:"differences"`
+			Warnings    []gozarr.Warning `json:"warnings,omitempty"`
+		}{result.Equal, result.Arrays, result.Files, result.Listed, differences, result.Warnings})
+	} else if err == nil && !result.Listed {
 		a.reportf("a store cannot be listed, so files that only it has were not looked for")
 	}
 	switch {

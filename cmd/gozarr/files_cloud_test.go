@@ -32,7 +32,7 @@ func TestFilesGoThroughACloud(t *testing.T) {
 			if _, err := bucket.Stat(ctx, "a.zarr/x/.zgroup"); err != nil {
 				t.Error(err)
 			}
-			if c, err := inspect.Diff(ctx, src, bucket.Sub("a.zarr/x/y")); err != nil || !c.Equal || c.Files != len(files) {
+			if c, err := inspect.Diff(ctx, src, bucket.Sub("a.zarr/x/y"), inspect.WithAttributes()); err != nil || !c.Equal || c.Files != len(files) {
 				t.Errorf("diff: %+v, %v", c, err)
 			}
 		})

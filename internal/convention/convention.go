@@ -78,8 +78,8 @@ type Objects struct {
 	// Files are the keys, relative to a group, of the files that its readers look for. They need
 	// not exist. Knowing their names lets them be found in a store that cannot be listed.
 	Files []string
-	// OtherFiles describes the group's files whose names the metadata does not give, or is "".
-	OtherFiles string
+	// AnyFile is set if any file beneath the group may be its own, as when its links lead there.
+	AnyFile bool
 	// Links are the paths, relative to the group, of arrays that point to files. The first string
 	// of each row is a URL or a path, which starts from the group if it is relative.
 	Links []string

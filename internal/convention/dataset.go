@@ -30,7 +30,7 @@ func (datasets) Objects(n metadata.Node) Objects {
 		if !column.Link {
 			continue
 		}
-		objects.OtherFiles = "the dataset's linked files"
+		objects.AnyFile = true
 		for _, split := range manifest.Splits {
 			objects.Links = append(objects.Links, node.Key(split.Name, column.Name))
 		}

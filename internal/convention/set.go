@@ -1,7 +1,6 @@
 package convention
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -37,7 +36,7 @@ func (s Set) Objects(n metadata.Node) (all Objects) {
 		own := c.Objects(n)
 		all.Files = append(all.Files, own.Files...)
 		all.Links = append(all.Links, own.Links...)
-		all.OtherFiles = cmp.Or(all.OtherFiles, own.OtherFiles)
+		all.AnyFile = all.AnyFile || own.AnyFile
 		all.EveryChunk = all.EveryChunk || own.EveryChunk
 		all.CommitsInRoot = all.CommitsInRoot || own.CommitsInRoot
 	}

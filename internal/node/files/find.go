@@ -1,6 +1,6 @@
 // Package files finds and reads the objects of a hierarchy that are neither metadata documents
 // nor chunks. Those in a group are its files, such as OME's XML or a dataset's linked samples.
-// Those inside an array are strays.
+// Those inside an array are strays. What is hidden, such as .git, belongs to no group.
 package files
 
 import (
@@ -58,10 +58,11 @@ func Find(ctx context.Context, st *blobstore.Store, nodes []convention.Node) ([]
 		s := search{st: st, isNode: isNode}
 		err := s.group(ctx, nodes[i].Path)
 		if node.CannotList(st, err) {
-			s.Listing = Listing{Unlisted: true}
+			s.Listing, s.hidden = Listing{Unlisted: true}, nil
 			err = s.named(ctx, nodes[i])
 		}
 		if err == nil {
+			s.warnOfHidden(nodes[i].Path)
 			err = s.dropUnreadable(ctx)
 		}
 		listings[i] = s.Listing
@@ -74,6 +75,7 @@ type search struct {
 	Listing
 	st     *blobstore.Store
 	isNode map[string]bool
+	hidden []string // the outermost hidden files and folders, perhaps repeated
 }
 
 func (s *search) leaveOut(key, why string) {
@@ -88,11 +90,13 @@ func (s *search) group(ctx context.Context, dir string) error {
 			return err
 		}
 		name := node.Relative(dir, entry.Key)
+		_, leadsToNodes := s.isNode[entry.Key]
 		switch {
-		case node.IsScratch(name):
+		case node.IsScratch(name), !entry.Dir && (node.IsDocument(name) || name == intent.Name):
+		case isHidden(name, entry.Dir) && !leadsToNodes:
+			s.hidden = append(s.hidden, entry.Key)
 		case entry.Dir:
 			folders = append(folders, entry.Key)
-		case node.IsDocument(name), name == intent.Name:
 		case name == node.UndottedZmetadata:
 			if copies, err := node.ReadUndotted(ctx, s.st, dir); err != nil {
 				return err
@@ -127,6 +131,10 @@ func (s *search) folder(ctx context.Context, dir string) error {
 		if err != nil {
 			return err
 		}
+		if hidden := hiddenBeneath(dir, entry.Key); hidden != "" {
+			s.hidden = append(s.hidden, hidden)
+			continue
+		}
 		if folder, why := unpublished(dir, entry.Key); folder == dir {
 			s.leaveOut(dir, why)
 			return nil
@@ -149,17 +157,14 @@ func (s *search) folder(ctx context.Context, dir string) error {
 
 // unpublished returns the folder, at or beneath dir, that a key shows to hold Zarr data.
 func unpublished(dir, key string) (folder, why string) {
-	hidden := false // No reader looks for nodes in a folder such as .git.
 	for _, at := range append(node.Ancestors(key), key) {
 		name := path.Base(at)
 		switch {
 		case len(at) < len(dir):
 		case node.IsScratch(name):
 			return path.Dir(at), "it holds an unfinished copy, import or deletion"
-		case at == key && node.MakesNode(name) && !hidden:
+		case at == key && node.MakesNode(name):
 			return path.Dir(at), "it is a node that the consolidated metadata does not have"
-		case strings.HasPrefix(name, "."):
-			hidden = true
 		}
 	}
 	return "", ""

@@ -3,6 +3,7 @@ package files
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -16,13 +17,25 @@ import (
 // Strays are the objects inside an array that are neither its documents nor its chunks.
 type Strays struct {
 	Count int
-	// First has the first few in sorted order, relative to the array.
-	First []string
+	first []string // in sorted order, relative to the array
 	// Incomplete is set if the array has more objects than were listed.
 	Incomplete bool
+	// Denied is set if the listing ended at a folder on disk that may not be read.
+	Denied error
 }
 
-const straysNamed = 3
+// Names lists the first few.
+func (s Strays) Names() string { return listFirst(s.first, s.Count) }
+
+// mostNamed is how many objects a warning names.
+const mostNamed = 3
+
+func listFirst(first []string, count int) string {
+	if count > len(first) {
+		return strings.Join(first, ", ") + ", ..."
+	}
+	return strings.Join(first, ", ")
+}
 
 // FindStrays lists up to maxKeys objects of the array at a clean path. It finds none in a store
 // that cannot list. One that is in the way of a chunk is damage, and so an error.
@@ -39,6 +52,9 @@ func FindStrays(ctx context.Context, st *blobstore.Store, path string, m *metada
 	for entry, err := range st.List(ctx, path) {
 		if node.CannotList(st, err) {
 			break
+		} else if errors.Is(err, fs.ErrPermission) {
+			found.Denied = err
+			break
 		} else if err != nil {
 			return found, err
 		}
@@ -54,9 +70,9 @@ func FindStrays(ctx context.Context, st *blobstore.Store, path string, m *metada
 			return found, err
 		}
 		found.Count++
-		found.First = append(found.First, name)
-		slices.Sort(found.First)
-		found.First = found.First[:min(len(found.First), straysNamed)]
+		found.first = append(found.first, name)
+		slices.Sort(found.first)
+		found.first = found.first[:min(len(found.first), mostNamed)]
 	}
 	return found, nil
 }
