@@ -191,7 +191,13 @@ func (a *appending) carryOut(ctx context.Context, target *grow.Target, p *append
 	if a.consolidated, err = target.Prepare(ctx, in); err != nil {
 		return err
 	}
-	if err := p.write(ctx, target.Guard(in)); err != nil {
+	err = p.write(ctx, target.Guard(in))
+	if errors.Is(err, gozarr.ErrType) || errors.Is(err, errSourceChanged) {
+		// A codec refuses a value, or the values are gone. Left standing, the append could never be
+		// finished, and would keep all others out.
+		return errors.Join(err, target.Abandon(ctx, in))
+	}
+	if err != nil {
 		return err
 	}
 	return target.Commit(ctx, in)

@@ -167,9 +167,9 @@ func (s *source) bytesOf(stored dtype.Buffer, i int) []byte {
 
 // spell decodes one of some stored values, for an error.
 func (s *source) spell(ctx context.Context, stored dtype.Buffer, i int) string {
-	text, per := make([]string, 1), s.elementsPerValue()
-	if decode(ctx, s, text, stored.Slice(i*per, (i+1)*per)) != nil {
-		return stored.At(i * per).String()
+	text, value := make([]string, 1), s.valuesIn(stored, i, i+1)
+	if decode(ctx, s, text, value) != nil {
+		return value.At(0).String()
 	}
 	if s.kind == KindText {
 		return fmt.Sprintf("%.60q", text[0])

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gozarr/gozarr"
@@ -30,7 +31,7 @@ func commonKind(from, to *source) (Kind, error) {
 		return KindDate, nil
 	case isDuration(from) && isDuration(to) && (from.step != to.step || to.step == 0):
 		return KindDuration, nil
-	case from.units != to.units && from.units != "" && to.units != "" && (from.step != to.step || to.step == 0):
+	case from.units != "" && to.units != "" && !sameUnits(from, to):
 		return 0, fmt.Errorf("%w: its units are %.60q in the source and %.60q in the destination", gozarr.ErrInvalid, from.units, to.units)
 	case isDuration(from) && isDuration(to):
 		return KindNumber, nil
@@ -40,7 +41,31 @@ func commonKind(from, to *source) (Kind, error) {
 	if a, b := namesIn(from.attrs, "flag_meanings"), namesIn(to.attrs, "flag_meanings"); len(a) > 0 && len(b) > 0 && !slices.Equal(a, b) {
 		return 0, fmt.Errorf("%w: its flag_meanings differ between the source and the destination", gozarr.ErrInvalid)
 	}
+	for _, key := range []string{"flag_values", "flag_masks"} {
+		a, inSource := from.attrs.Raw(key)
+		if b, ok := to.attrs.Raw(key); ok && inSource && !sameAttribute(a, b) {
+			return 0, fmt.Errorf("%w: its %s differ between the source and the destination", gozarr.ErrInvalid, key)
+		}
+	}
 	return to.kind, nil
+}
+
+// sameUnits reports whether two variables' units are common spellings of one unit.
+func sameUnits(a, b *source) bool {
+	inDegrees := a.axis == b.axis && (a.axis == AxisLatitude || a.axis == AxisLongitude)
+	return inDegrees || a.step == b.step && a.step > 0 || plainUnits(a.units) == plainUnits(b.units)
+}
+
+func plainUnits(units string) string {
+	switch strings.ToLower(units) {
+	case "kelvin", "degk", "deg_k", "degree_k", "degrees_k":
+		return "K"
+	case "celsius", "degc", "deg_c", "degree_c", "degrees_c", "degree_celsius", "degrees_celsius", "°c":
+		return "degC"
+	case "percent":
+		return "%"
+	}
+	return strings.NewReplacer("**", "", "^", "").Replace(strings.Join(strings.Fields(units), " "))
 }
 
 // storedAlike reports whether the same stored elements mean the same in two variables of a common kind.
@@ -51,11 +76,34 @@ func storedAlike(a, b *source) bool {
 		a.timeUnits == b.timeUnits && a.step == b.step && a.elementsPerValue() == b.elementsPerValue()
 }
 
+// valuesAtOnce is how many values are converted or compared in one go. That takes several float64s for each.
+const valuesAtOnce = 1 << 14
+
 // convert turns count values that one variable stores into those that another does. It may change stored.
 func convert(ctx context.Context, from, to *source, kind Kind, stored dtype.Buffer, count int) (dtype.Buffer, error) {
 	if storedAlike(from, to) {
 		return stored, nil
 	}
+	converted := dtype.NewBuffer(to.encoding.Type, []int{count * to.elementsPerValue()})
+	for start := 0; start < count; start += valuesAtOnce {
+		end := min(start+valuesAtOnce, count)
+		part, err := convertPart(ctx, from, to, kind, from.valuesIn(stored, start, end), end-start)
+		if err != nil {
+			return converted, err
+		}
+		place := to.valuesIn(converted, start, end)
+		copy(place.Bytes, part.Bytes)
+		copy(place.Items, part.Items)
+	}
+	return converted, nil
+}
+
+// valuesIn returns a range of some stored values, in the same memory.
+func (s *source) valuesIn(stored dtype.Buffer, from, to int) dtype.Buffer {
+	return stored.Slice(from*s.elementsPerValue(), to*s.elementsPerValue())
+}
+
+func convertPart(ctx context.Context, from, to *source, kind Kind, stored dtype.Buffer, count int) (dtype.Buffer, error) {
 	var data Data
 	var err error
 	switch {

@@ -117,9 +117,8 @@ func (p *appendPlan) findLength(dst *Dataset) error {
 }
 
 // pair matches the variables by name, and returns how many steps the source has.
-func (p *appendPlan) pair(ctx context.Context, dst, src *Dataset) (steps int, _ error) {
-	// A single step may come without the dimension, which is then a scalar coordinate.
-	scalar := src.source(p.dimension) != nil && len(src.source(p.dimension).dims) == 0
+func (p *appendPlan) pair(ctx context.Context, dst, src *Dataset) (int, error) {
+	steps, scalar := stepsIn(src, p.dimension)
 	for _, s := range dst.sources {
 		if src.source(s.name) == nil && slices.Contains(s.dims, p.dimension) {
 			return 0, fmt.Errorf("%w: the source lacks %q, and every variable along %q must grow; %s", gozarr.ErrInvalid, s.name, p.dimension, thereAre(namesOf(src.Variables())))
@@ -130,7 +129,11 @@ func (p *appendPlan) pair(ctx context.Context, dst, src *Dataset) (steps int, _ 
 		if s == nil {
 			return 0, fmt.Errorf("%w: the source has %q, which the destination lacks; %s", gozarr.ErrInvalid, v.name, thereAre(namesOf(dst.Variables())))
 		}
-		t, err := p.newTransfer(v, s, scalar)
+		repeats := -1
+		if scalar || v.isCoordinate { // One that is the same all day, such as ERA5's expver, often comes as a scalar.
+			repeats = steps
+		}
+		t, err := p.newTransfer(v, s, repeats)
 		switch {
 		case err != nil:
 			return 0, v.fail(err)

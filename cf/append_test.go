@@ -91,7 +91,7 @@ func TestBadAppendsChangeNothing(t *testing.T) {
 		{withData(timeVar, cf.DataOf([]cf.Date{{}})), gozarr.ErrInvalid, "missing time"},
 		{changed(timeVar, func(v *cf.VariableSpec) { v.Calendar = cf.NoLeap }), gozarr.ErrInvalid, "noleap in the source and standard"},
 		{changed(t2mVar, func(v *cf.VariableSpec) { v.Units = "degC" }), gozarr.ErrInvalid, `"degC" in the source and "K"`},
-		{changed(t2mVar, func(v *cf.VariableSpec) { v.Dimensions = []string{"lat", "time"} }), gozarr.ErrInvalid, "its dimensions are"},
+		{changed(t2mVar, func(v *cf.VariableSpec) { v.Dimensions, v.Chunks = []string{"lat"}, nil }), gozarr.ErrInvalid, "its dimensions are"},
 		{changed(t2mVar, func(v *cf.VariableSpec) { v.Name = "sst" }), gozarr.ErrInvalid, `the source lacks "t2m"`},
 		{changed(latVar, func(v *cf.VariableSpec) { v.Name = "y" }), gozarr.ErrInvalid, `"y", which the destination lacks`},
 	} {

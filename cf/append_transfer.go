@@ -17,6 +17,8 @@ import (
 	"github.com/gozarr/gozarr/internal/shapes"
 )
 
+var errSourceChanged = fmt.Errorf("%w: the source has changed since it was checked", gozarr.ErrConflict)
+
 // A transfer moves the values of one variable, a box at a time. Its boxes have the destination's axes.
 type transfer struct {
 	*appending
@@ -26,7 +28,7 @@ type transfer struct {
 	// axis is that of the dimension, or -1, and shape is the source's.
 	axis  int
 	shape []int
-	// srcAxes has the source's own axis for each, or -1 where it has none.
+	// srcAxes has the source's own axis for each, or -1 where its values are repeated.
 	srcAxes []int
 
 	grown  *array.Array // the destination with its new shape
@@ -37,31 +39,6 @@ type transfer struct {
 type piece struct {
 	from, to boxes.Box
 	digest   uint64
-}
-
-// newTransfer checks that the two variables agree but for their length along the dimension. With
-// scalar, the source is one step that lacks the dimension.
-func (p *appendPlan) newTransfer(src *Variable, dst *source, scalar bool) (_ *transfer, err error) {
-	t := &transfer{appending: p.appending, src: src, dst: dst, axis: slices.Index(dst.dims, p.dimension)}
-	var dims []string
-	for axis, pick := range src.picks() {
-		if !pick.Dropped || src.dims[axis] == p.dimension {
-			dims, t.shape, t.srcAxes = append(dims, src.dims[axis]), append(t.shape, pick.Len), append(t.srcAxes, axis)
-		}
-	}
-	if scalar && t.axis >= 0 && len(dims) == len(dst.dims)-1 {
-		dims, t.shape, t.srcAxes = slices.Insert(dims, t.axis, p.dimension), slices.Insert(t.shape, t.axis, 1), slices.Insert(t.srcAxes, t.axis, -1)
-	}
-	if !slices.Equal(dims, dst.dims) {
-		return nil, fmt.Errorf("%w: its dimensions are %q in the source and %q in the destination", gozarr.ErrInvalid, src.Dimensions(), dst.dims)
-	}
-	for axis, length := range t.shape {
-		if axis != t.axis && length != dst.shape[axis] {
-			return nil, fmt.Errorf("%w: along %q its length is %d in the source and %d in the destination", gozarr.ErrInvalid, dims[axis], length, dst.shape[axis])
-		}
-	}
-	t.kind, err = commonKind(src.source, dst)
-	return t, err
 }
 
 func (t *transfer) bytesIn(shape []int) int {
@@ -81,8 +58,10 @@ func (t *transfer) cut(a *array.Array, from, to, steps int) iter.Seq2[boxes.Box,
 			srcChunk[axis] = max(min(chunks[t.srcAxes[axis]], picks[axis].Len), 1)
 		}
 	}
-	// Converting a value takes a few float64s. Half the memory is left for whole chunks.
-	room := max(t.maxMemory/2/(48+t.bytesIn(nil)), 1)
+	// Half the memory is left for chunks in flight. A value is held as read, as converted and as
+	// arranged or compared, and the collector needs as much again.
+	perValue := 2 * (t.src.elementsPerValue()*shapes.Width(t.src.encoding.Type) + 2*t.bytesIn(nil))
+	room := max(t.maxMemory/2/max(perValue, 1), 1)
 	selection := boxes.Of(picks, a.Grid(), nil)
 	return func(yield func(boxes.Box, boxes.Box) bool) {
 		if selection.Whole().Count() == 0 {
@@ -121,7 +100,11 @@ func (t *transfer) read(ctx context.Context, box boxes.Box) (dtype.Buffer, error
 	if err != nil {
 		return stored, err
 	}
-	return convert(ctx, t.src.source, t.dst, t.kind, stored, box.Count())
+	converted, err := convert(ctx, t.src.source, t.dst, t.kind, stored, stored.Len()/max(t.src.elementsPerValue(), 1))
+	if err != nil {
+		return converted, err
+	}
+	return t.arrange(converted, box.Shape), nil
 }
 
 // compare describes the first difference between the source's first steps and the destination's from
@@ -142,7 +125,11 @@ func (t *transfer) compare(ctx context.Context, at, steps int) (string, error) {
 			if kept, err := t.throughCodecs(ctx, given, region); err == nil && t.firstDifference(ctx, kept, stored, to.Count()) < 0 {
 				continue
 			}
-			return fmt.Sprintf("the source has %s where the destination has %s, at index %v", t.dst.spell(ctx, given, i), t.dst.spell(ctx, stored, i), to.Point(i)), nil
+			difference := fmt.Sprintf("the source has %s where the destination has %s", t.dst.spell(ctx, given, i), t.dst.spell(ctx, stored, i))
+			if len(to.Shape) > 0 {
+				difference += fmt.Sprintf(", at index %v", to.Point(i))
+			}
+			return difference, nil
 		}
 	}
 	return "", nil
@@ -150,15 +137,19 @@ func (t *transfer) compare(ctx context.Context, at, steps int) (string, error) {
 
 // firstDifference returns -1 if there is none. All missing values are the same.
 func (t *transfer) firstDifference(ctx context.Context, a, b dtype.Buffer, count int) int {
-	if bytes.Equal(a.Bytes, b.Bytes) && slices.Equal(a.Items, b.Items) {
-		return -1
-	}
-	x, y := make([]float64, count), make([]float64, count)
-	numbers := t.dst.kind != KindText && decode(ctx, t.dst, x, a) == nil && decode(ctx, t.dst, y, b) == nil
-	for i := range count {
-		alike := numbers && (math.IsNaN(x[i]) && math.IsNaN(y[i]) || a.Type.Kind() == dtype.KindFloat && x[i] == y[i])
-		if !alike && !bytes.Equal(t.dst.bytesOf(a, i), t.dst.bytesOf(b, i)) {
-			return i
+	for start := 0; start < count; start += valuesAtOnce {
+		end := min(start+valuesAtOnce, count)
+		a, b := t.dst.valuesIn(a, start, end), t.dst.valuesIn(b, start, end)
+		if bytes.Equal(a.Bytes, b.Bytes) && slices.Equal(a.Items, b.Items) {
+			continue
+		}
+		x, y := make([]float64, end-start), make([]float64, end-start)
+		numbers := t.dst.kind != KindText && decode(ctx, t.dst, x, a) == nil && decode(ctx, t.dst, y, b) == nil
+		for i := range x {
+			alike := numbers && (math.IsNaN(x[i]) && math.IsNaN(y[i]) || a.Type.Kind() == dtype.KindFloat && x[i] == y[i])
+			if !alike && !bytes.Equal(t.dst.bytesOf(a, i), t.dst.bytesOf(b, i)) {
+				return start + i
+			}
 		}
 	}
 	return -1
@@ -208,7 +199,7 @@ func (t *transfer) write(ctx context.Context, guard func(context.Context) error,
 			return err
 		}
 		if t.digest(values, p.to) != p.digest {
-			return fmt.Errorf("%w: the source has changed since it was checked", gozarr.ErrConflict)
+			return errSourceChanged
 		}
 		if err := a.WriteBuffer(ctx, values, array.Region(p.to).Selectors()...); err != nil {
 			return err

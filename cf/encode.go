@@ -123,6 +123,11 @@ func (s *source) encodeNumbers(ctx context.Context, numbers dtype.Buffer, missin
 	if i := convertExactly(stored, numbers); i >= 0 {
 		return stored, fmt.Errorf("%w: %s does not fit %s", gozarr.ErrType, spell(i), e.describe())
 	}
+	if e.Bool {
+		if i := convertExactly(dtype.NewBuffer(dtype.Bool, []int{count}), stored); i >= 0 {
+			return stored, fmt.Errorf("%w: %s does not fit bool", gozarr.ErrType, spell(i))
+		}
+	}
 	stored.Type = e.Type
 	if len(e.masks()) > 0 {
 		decoded := make([]float64, count)

@@ -91,7 +91,7 @@ func (c *appending) run(cmd *cobra.Command, srcURL, dstURL string) error {
 	if len(from.options) > 0 { // Then a 403 can only be the destination's.
 		err = withoutFlagAdvice(err)
 	}
-	if c.phase == "appending" && !errors.Is(err, gozarr.ErrConflict) {
+	if c.phase == "appending" && !errors.Is(err, gozarr.ErrConflict) && !errors.Is(err, gozarr.ErrType) {
 		err = advise(err, "the append is unfinished: run the command again to finish it")
 	}
 	if err != nil {

@@ -33,7 +33,7 @@ func Announce(ctx context.Context, st *blobstore.Store, path string, arrays map[
 				return nil, nil
 			}
 			listed = true
-			return old.With(nodes)
+			return old.Without(h.relative).With(nodes) // The group may have replaced another.
 		})
 		if err != nil {
 			return false, err

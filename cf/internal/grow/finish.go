@@ -26,6 +26,17 @@ func (t *Target) Commit(ctx context.Context, in intent.Intent) error {
 	return t.finish(ctx, in)
 }
 
+// Abandon clears what an append has written, unless another process has taken it further.
+func (t *Target) Abandon(ctx context.Context, in intent.Intent) error {
+	in, err := in.Advance(ctx, t.folder, intent.Abandoned)
+	if errors.Is(err, intent.ErrMoved) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return t.finish(ctx, in)
+}
+
 // Settle finishes an append that has been committed or abandoned, whoever began it. With abandon, it
 // first abandons one that is still being written. It returns the intent that it finished, if any.
 func Settle(ctx context.Context, st *blobstore.Store, path string, abandon bool) (intent.Intent, error) {
@@ -161,6 +172,10 @@ func clearFrom(ctx context.Context, a *array.Array, axis, from int) error {
 		part.Start[axis], part.Shape[axis] = part.Start[axis]+before, part.Shape[axis]-before
 		fill := dtype.NewBuffer(a.Type(), part.Shape)
 		fill.Fill(a.Metadata().Fill())
-		return a.WriteBuffer(ctx, fill, array.Region(part).Selectors()...)
+		err := a.WriteBuffer(ctx, fill, array.Region(part).Selectors()...)
+		if errors.Is(err, gozarr.ErrType) { // The codecs cannot store the fill value, so any other will do as padding.
+			return nil
+		}
+		return err
 	})
 }
