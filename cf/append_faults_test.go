@@ -9,13 +9,16 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 
+	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/cf"
 	"github.com/gozarr/gozarr/group"
+	"github.com/gozarr/gozarr/inspect"
 	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/testing/faultstore"
 	"github.com/gozarr/gozarr/internal/testing/peertest"
@@ -104,6 +107,20 @@ func (r recovery) wantRecovery(t *testing.T, st *blobstore.Store, when string) {
 	}
 }
 
+// wantReported checks that an unfinished append is told as such and not as damage, and stops a migration.
+func (r recovery) wantReported(t *testing.T, st *blobstore.Store, when string) {
+	t.Helper()
+	unfinished := strings.Contains(objectsIn(t, st)[node.Key(r.path, "__gozarr_append")], `"state"`)
+	report := noError(inspect.Verify(t.Context(), st, inspect.WithStrict()))
+	isOther := func(f inspect.Finding) bool { return f.Kind != inspect.UnfinishedAppend || f.Key != r.path }
+	if report.OK == unfinished || len(report.Findings) > 1 || slices.ContainsFunc(report.Findings, isOther) {
+		t.Errorf("%+v, %s: the findings are %v", r.layout, when, report.Findings)
+	}
+	if _, err := group.Migrate(t.Context(), st, "", group.WithDryRun()); r.format == 2 && errors.Is(err, gozarr.ErrConflict) != unfinished {
+		t.Errorf("%+v, %s: migrating gives %v", r.layout, when, err)
+	}
+}
+
 var errKilled = errors.New("killed")
 
 // killAtEachOperation calls check with the store that each kill has left, if that differs from the last.
@@ -150,6 +167,7 @@ func TestAKillAtEachOperationLeavesOneDataset(t *testing.T) {
 			putObjects(t, consolidated, objectsIn(t, st))
 			noError(0, noError(group.Open(t.Context(), consolidated, "")).Consolidate(t.Context()))
 			r.wantRecovery(t, consolidated, when+", consolidated")
+			r.wantReported(t, st, when)
 			r.wantRecovery(t, st, when)
 		})
 		if states < 8 {

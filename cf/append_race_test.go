@@ -74,6 +74,29 @@ func TestAStalledAppendUndoesNothing(t *testing.T) {
 	}
 }
 
+func TestAStalledConsolidationUndoesNoAppend(t *testing.T) {
+	for _, l := range layouts() {
+		r, objects := newRecovery(l), l.objects(t)
+		for stallAt, stalled := int64(1), true; stalled; stallAt++ {
+			faults := faultstore.New(true)
+			st := faults.Open(nil)
+			putObjects(t, st, objects)
+			var passed atomic.Int64
+			stalling := faults.Open(func(op faultstore.Op) error {
+				if !op.After && passed.Add(1) == stallAt {
+					return r.append(t.Context(), st)
+				}
+				return nil
+			})
+			noError(0, noError(group.Open(t.Context(), stalling, "")).Consolidate(t.Context()))
+			// In v3 an append to a subgroup gives the root no copy, so nothing there shows that it took place.
+			if stalled = passed.Load() >= stallAt; stalled && l != (layout{3, "sub", false}) {
+				r.wantWhole(t, st, fmt.Sprint("stalled at ", stallAt), false)
+			}
+		}
+	}
+}
+
 func TestOnlyTheSameValuesFinishAnAppend(t *testing.T) {
 	ctx, r, refused := t.Context(), newRecovery(layout{2, "", true}), 0
 	swapped := days(0, 3, 4)
@@ -85,7 +108,7 @@ func TestOnlyTheSameValuesFinishAnAppend(t *testing.T) {
 		}
 		refused++
 		_, err := cf.Append(ctx, st, "", "time", inMemory(swapped))
-		if wantError(t, when, err, gozarr.ErrConflict, "another append, of 2 steps"); !maps.Equal(before, objectsIn(t, st)) {
+		if wantError(t, when, err, gozarr.ErrConflict, "an append of 2 steps"); !maps.Equal(before, objectsIn(t, st)) {
 			t.Errorf("%s: the refused append changed something", when)
 		}
 		noError(0, r.append(ctx, st, cf.WithMaxMemory(1)))

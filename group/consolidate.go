@@ -56,7 +56,15 @@ func (g *Group) consolidate(ctx context.Context) error {
 		g.config.warn(warnings...)
 	}
 	meta, err := g.update(ctx, func(stored *metadata.Group) (*metadata.Group, error) {
-		return stored.WithConsolidated(copies), refuseDataset(stored, string(wording.ConsolidateDataset))
+		if err := refuseDataset(stored, string(wording.ConsolidateDataset)); err != nil {
+			return nil, err
+		}
+		resized, err := tree.Resized(ctx, g.store, g.path, stored, found)
+		if err != nil {
+			return nil, err
+		}
+		current, err := copies.With(resized)
+		return stored.WithConsolidated(current), err
 	})
 	if err != nil {
 		return err

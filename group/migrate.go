@@ -12,6 +12,7 @@ import (
 	"github.com/gozarr/gozarr/internal/codectraits"
 	"github.com/gozarr/gozarr/internal/convention"
 	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/internal/node/intent"
 	"github.com/gozarr/gozarr/internal/node/tree"
 	"github.com/gozarr/gozarr/metadata"
 )
@@ -191,6 +192,11 @@ func convert(ctx context.Context, st *blobstore.Store, f *tree.Member) (err erro
 	}
 	if err := refuseDataset(f.Node.Group, "copy it instead"); err != nil {
 		return err
+	}
+	if in, err := intent.Read(ctx, st.Sub(f.Path)); err != nil {
+		return err
+	} else if in.State != intent.None {
+		return fmt.Errorf("%w: %s", gozarr.ErrConflict, in.Describe())
 	}
 	f.Node.Group, err = f.Node.Group.ToFormat(3)
 	return err

@@ -24,6 +24,9 @@ const (
 	Stray FindingKind = "stray"
 	// Stale is a node whose consolidated copy differs from it.
 	Stale FindingKind = "stale"
+	// UnfinishedAppend is a group whose append is running or was interrupted. What that has
+	// written so far is neither stray nor stale, and must not be deleted.
+	UnfinishedAppend FindingKind = "unfinished-append"
 	// BadDimension is a group that xarray refuses for its dimensions, such as one that has two
 	// lengths. The levels of an image pyramid are no such finding.
 	BadDimension FindingKind = "dimension"

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math/big"
+	"path"
 	"runtime"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/group"
 	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/internal/node/intent"
 	"github.com/gozarr/gozarr/internal/node/tree"
 	"github.com/gozarr/gozarr/internal/sched"
 	"github.com/gozarr/gozarr/internal/shapes"
@@ -31,7 +33,7 @@ func Verify(ctx context.Context, st *blobstore.Store, opts ...Option) (Report, e
 	v := &verifier{
 		hierarchy: h, options: o, shardReads: make(chan struct{}, maxShardReads),
 		report: Report{OK: true, Listed: true, Counts: map[FindingKind]*big.Int{}},
-		meter:  meter{report: o.progress},
+		meter:  meter{report: o.progress}, appends: map[int]intent.Intent{},
 	}
 	if err := v.run(ctx); err != nil {
 		return Report{}, err
@@ -52,6 +54,7 @@ type verifier struct {
 	shardReads chan struct{}
 	// listingBegan tells a listing that broke off from a store that gives none.
 	listingBegan bool
+	appends      map[int]intent.Intent // by member, for the groups that have been asked about
 
 	mu     sync.Mutex // guards what follows, and the callbacks
 	report Report
@@ -157,9 +160,12 @@ func (v *verifier) checkListed(ctx context.Context, start func(task)) error {
 		}
 		v.listingBegan = true
 		if v.IsDocument(entry.Key) {
+			if path.Base(entry.Key) == intent.Name {
+				v.appendIn(ctx, v.Owner(entry.Key))
+			}
 			continue
 		}
-		c, coords := v.identify(entry.Key)
+		c, coords := v.identify(ctx, entry.Key)
 		if c == nil || !c.decodable {
 			v.advance()
 			continue
@@ -174,7 +180,7 @@ func (v *verifier) checkListed(ctx context.Context, start func(task)) error {
 
 // identify notes a listed object as present, and returns its array and coordinates. If the
 // object is no chunk it returns nil, after reporting it if it is stray.
-func (v *verifier) identify(key string) (*arrayCheck, []int) {
+func (v *verifier) identify(ctx context.Context, key string) (*arrayCheck, []int) {
 	stray := func(detail string) (*arrayCheck, []int) {
 		v.note(Finding{Stray, key, detail, v.strict})
 		return nil, nil
@@ -195,6 +201,9 @@ func (v *verifier) identify(key string) (*arrayCheck, []int) {
 		return stray("is not a chunk of the array")
 	}
 	if !c.array.Grid().Contains(coords) {
+		if v.isGrowing(ctx, v.Members[owner].Path) {
+			return nil, nil
+		}
 		return stray("lies outside the array's shape")
 	}
 	c.notePresent(coords)
@@ -237,6 +246,9 @@ func (v *verifier) checkConsolidated(ctx context.Context, m tree.Member) {
 		v.fail(m.Path, err)
 	}
 	for _, path := range stale {
+		if v.isGrowing(ctx, node.Key(m.Path, path)) {
+			continue
+		}
 		v.note(Finding{Stale, node.Key(m.Path, path), "the consolidated metadata of /" + m.Path + " is out of date", true})
 	}
 }

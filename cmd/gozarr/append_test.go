@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -70,6 +71,13 @@ func TestAppendAbandons(t *testing.T) {
 	}
 	other := putDays(t, "", cf.Encoding{}, 1, 3)
 	mustFail(t, exitFailure, "abandon it with 'gozarr append --abandon DST'", "append", other, dst, "--dim", "time")
+	const notice = `an append of 1 step along "time" is running or was interrupted; wait for it, run it again, or abandon it with 'gozarr append`
+	if out := mustRun(t, "verify", dst); !strings.Contains(out, "unfinished-append  /: "+notice) {
+		t.Errorf("verify prints %s", out)
+	}
+	if r := run(t, "info", dst); r.code != 0 || !strings.Contains(r.stderr, "warning: "+notice) {
+		t.Errorf("info gives %+v", r)
+	}
 	for _, want := range []bool{true, false} {
 		if got := decodeJSON[map[string]bool](t, mustRun(t, "append", "--abandon", dst, "--json")); got["abandoned"] != want {
 			t.Errorf("the report is %v", got)

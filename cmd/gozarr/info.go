@@ -15,6 +15,7 @@ import (
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/describe"
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
 	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/internal/node/intent"
 	"github.com/gozarr/gozarr/internal/shapes"
 	"github.com/gozarr/gozarr/internal/wording"
 	"github.com/gozarr/gozarr/metadata"
@@ -57,6 +58,12 @@ variables with their units, and the range of each coordinate, for which it reads
 		}
 		if err := d.AddLabels(ctx, st); err != nil {
 			return err
+		}
+		if d.GroupFacts != nil && d.Labels != nil {
+			// A record that cannot be read is for verify to report.
+			if in, _ := intent.Read(ctx, st); in.State != intent.None {
+				a.notef("warning: %s", render.Reword(in.Describe()))
+			}
 		}
 		if d.Children = nil; *flags.asJSON {
 			return a.printJSON(d)

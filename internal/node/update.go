@@ -29,9 +29,10 @@ func UpdateArray(ctx context.Context, st *blobstore.Store, path string, format i
 	return n.Array, err
 }
 
-// UpdateGroup is UpdateArray for a group. In v2, f is not shown the consolidated
-// metadata: .zmetadata is replaced if f gives some, and otherwise only has the
-// group's own attributes brought up to date. An undotted one is treated alike, if it exists.
+// UpdateGroup is UpdateArray for a group. In v2, f is at first not shown the consolidated metadata.
+// If it gives some, it runs again within the swap of .zmetadata, and is shown the copies there.
+// Otherwise .zmetadata only has the group's own attributes brought up to date. An undotted one is
+// treated alike, if it exists.
 func UpdateGroup(ctx context.Context, st *blobstore.Store, path string, format int, f func(*metadata.Group) (*metadata.Group, error)) (*metadata.Group, error) {
 	path, err := Clean(path)
 	if err != nil {
@@ -47,31 +48,40 @@ func UpdateGroup(ctx context.Context, st *blobstore.Store, path string, format i
 	if err != nil || format != 2 {
 		return n.Group, err
 	}
-	c, err := copyV2(ctx, st, path, Zmetadata, n.Group.Consolidated())
+	if n.Group.Consolidated() == nil {
+		f = nil
+	}
+	c, err := copyV2(ctx, st, path, Zmetadata, f)
 	if err != nil {
 		return nil, err
 	}
 	undotted, err := ReadUndotted(ctx, st, path)
 	if undotted != nil {
-		_, err = copyV2(ctx, st, path, UndottedZmetadata, n.Group.Consolidated())
+		_, err = copyV2(ctx, st, path, UndottedZmetadata, f)
 	}
 	return n.Group.WithConsolidated(c), err
 }
 
-// copyV2 brings a v2 group's own attributes up to date in one of its consolidated documents,
-// and replaces the copies there unless replacement is nil. It returns the copies that it leaves.
-func copyV2(ctx context.Context, st *blobstore.Store, path, name string, replacement *metadata.Consolidated) (c *metadata.Consolidated, _ error) {
+// copyV2 brings a v2 group's own attributes up to date in one of its consolidated documents, and
+// replaces the copies there by those that f gives, unless f is nil. It returns the copies that it leaves.
+func copyV2(ctx context.Context, st *blobstore.Store, path, name string, f func(*metadata.Group) (*metadata.Group, error)) (c *metadata.Consolidated, _ error) {
 	err := updateZmetadata(ctx, st, path, name, func(old *metadata.Group) (*metadata.Group, error) {
-		if c = replacement; c == nil {
-			if old == nil {
-				return nil, nil
-			}
+		if c = nil; old != nil {
 			c = old.Consolidated()
+		} else if f == nil {
+			return nil, nil
 		}
 		// Read within the swap, so that the last of racing updates copies the last attributes.
 		fresh, err := parseV2(path, fetch(ctx, st, path, Zgroup, Zattrs))
 		if fresh.Group == nil {
 			return nil, cmp.Or(err, notFound(st, path))
+		}
+		if f != nil {
+			changed, err := f(fresh.Group.WithConsolidated(c))
+			if err != nil {
+				return nil, err
+			}
+			c = changed.Consolidated()
 		}
 		return fresh.Group.WithConsolidated(c), nil
 	})

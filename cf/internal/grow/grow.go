@@ -19,7 +19,6 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/node/intent"
-	"github.com/gozarr/gozarr/internal/wording"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -45,8 +44,7 @@ func (t *Target) Claim(ctx context.Context, want intent.Intent, arrays map[strin
 		if stale, err := t.isStale(ctx, held); err != nil {
 			return held, err
 		} else if !stale {
-			return held, fmt.Errorf("%w: another append, of %s along %q, is running or was interrupted; wait for it, run it again, or abandon it with %s",
-				gozarr.ErrConflict, wording.Count(held.To-held.From, "step"), held.Dimension, wording.AbandonAppend)
+			return held, fmt.Errorf("%w: %s", gozarr.ErrConflict, held.Describe())
 		}
 	}
 	// The group may have had another append's temporary consolidated metadata when it was opened.

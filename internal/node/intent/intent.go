@@ -20,6 +20,7 @@ import (
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/internal/jsondoc"
 	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/internal/wording"
 )
 
 // Name is that of the object. Zarr reserves names that start with two underscores.
@@ -58,6 +59,12 @@ type Intent struct {
 	Digest string `json:"digest,omitempty"`
 	// Temporary is set if the group has consolidated metadata only for the time of the append.
 	Temporary bool `json:"temporary,omitempty"`
+}
+
+// Describe tells a user of an unfinished append, and what to do about it.
+func (in Intent) Describe() string {
+	return fmt.Sprintf("an append of %s along %q is running or was interrupted; wait for it, run it again, or abandon it with %s",
+		wording.Count(in.To-in.From, "step"), in.Dimension, wording.AbandonAppend)
 }
 
 // Read returns the record in a group's folder, or the zero Intent.

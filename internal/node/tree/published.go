@@ -54,3 +54,35 @@ func AdoptPublished(ctx context.Context, st *blobstore.Store, root Member, membe
 	}
 	return nil
 }
+
+// Resized reads again the scanned arrays whose shapes are not those in a group's consolidated
+// metadata, and returns them as [Published] does, by their paths from the group. Called within the
+// swap of that metadata, it keeps a scan that an append has overtaken from putting old shapes back.
+func Resized(ctx context.Context, st *blobstore.Store, groupPath string, g *metadata.Group, scanned []Member) (map[string]metadata.Node, error) {
+	if g.Consolidated() == nil {
+		return nil, nil
+	}
+	var paths []string
+	for _, m := range scanned {
+		if m.Node.Array == nil {
+			continue
+		}
+		copied, _ := g.Consolidated().Node(node.Relative(groupPath, m.Path))
+		if copied.Array != nil && !slices.Equal(copied.Array.Shape(), m.Node.Array.Shape()) {
+			paths = append(paths, m.Path)
+		}
+	}
+	fresh := make([]metadata.Node, len(paths))
+	err := node.Each(ctx, st, len(paths), func(ctx context.Context, i int) error {
+		own, err := node.Load(ctx, st, paths[i])
+		if err == nil {
+			fresh[i], err = published(ctx, st, g, node.Relative(groupPath, paths[i]), paths[i], own)
+		}
+		return err
+	})
+	nodes := make(map[string]metadata.Node, len(paths))
+	for i, path := range paths {
+		nodes[node.Relative(groupPath, path)] = fresh[i]
+	}
+	return nodes, err
+}
