@@ -43,7 +43,8 @@ type draftTicket struct {
 //
 // The store must be empty, or hold only an unpublished draft. That draft is deleted, and its
 // workers fail at their next check. Anything else gives [gozarr.ErrExists]. Groups above the
-// store's root are created at the end, as for a copy, but not consolidated again.
+// store's root are created at the end, as for a copy, but not consolidated again: after
+// publishing, package group's CheckAbove warns of those that need it.
 func BeginDraft(ctx context.Context, st *blobstore.Store, m *metadata.Array) (*Draft, error) {
 	if m == nil {
 		return nil, fmt.Errorf("%w: a draft needs an array's metadata", gozarr.ErrInvalid)

@@ -14,7 +14,6 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/staging"
 )
 
@@ -81,58 +80,6 @@ func (p *Plan) Join(src, dst *blobstore.Store, id string, opts ...Option) (*Job,
 
 // ID names the job for [Plan.Join]. It is no secret.
 func (j *Job) ID() string { return j.run.ID() }
-
-// Finish writes the metadata, children before parents, and removes the job's scratch.
-// Every task must be finished. Calling it again, or from several processes, does no harm.
-// It fails with [gozarr.ErrConflict] if another node has taken the copy's place.
-func (j *Job) Finish(ctx context.Context) error {
-	err := j.publish(ctx)
-	if err == nil {
-		return j.run.End(ctx)
-	}
-	if err := j.run.Settle(ctx, err); err != nil {
-		return err
-	}
-	// Others have published a node, and may have overwritten this copy to do so.
-	root, err := j.plan.published(j.plan.nodes[0])
-	if err != nil {
-		return err
-	}
-	if same, err := node.Holds(ctx, j.dst, "", root); same || err != nil {
-		return err
-	}
-	return fmt.Errorf("%w: %s was overwritten or changed, and is not what this copy writes", gozarr.ErrConflict, j.dst.URL())
-}
-
-func (j *Job) publish(ctx context.Context) error {
-	if err := j.run.Check(ctx); err != nil {
-		return err
-	}
-	if err := j.verify(ctx); err != nil {
-		return err
-	}
-	if err := j.requireComplete(ctx, len(j.stages)-1); err != nil {
-		return err
-	}
-	// These come first, since a copy that is published is not resumed.
-	if err := staging.CreateGroupsAbove(ctx, j.dst, j.plan.nodes[0].copy.Format(), j.warn); err != nil {
-		return err
-	}
-	for _, level := range j.plan.deepestFirst() {
-		err := node.Each(ctx, j.dst, len(level), func(ctx context.Context, i int) error {
-			m, err := j.plan.published(level[i])
-			if err != nil {
-				return err
-			}
-			// As the root of a view, a node does not get its parents made for it.
-			return level[i].wrap(node.Publish(ctx, j.dst.Sub(level[i].Path), "", m))
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
 
 // Finished tasks are recorded as objects named for a stretch of them.
 func (j *Job) marksKey(stage int) string { return j.run.Key("done/" + strconv.Itoa(stage)) }

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
@@ -26,6 +24,7 @@ type Plan struct {
 	stages [][]*pass
 	files  fileTasks
 	chosen map[string]string // by path; only a report, since the nodes have the codecs
+	spec   *Spec             // what NewPlan was given; nil in a plan that was decoded
 }
 
 var errEmptyPlan = fmt.Errorf("%w: the plan is empty; make one with NewPlan", gozarr.ErrInvalid)
@@ -92,33 +91,17 @@ func NewPlan(ctx context.Context, src *blobstore.Store, spec Spec) (*Plan, error
 	if err := spec.check(nodes); err != nil {
 		return nil, err
 	}
-	p := &Plan{nodes: nodes}
+	p := &Plan{nodes: nodes, spec: &spec}
 	specs := spec.byNode(nodes)
 	if spec.Compression == array.AutoCompression {
 		if err := p.chooseCompression(ctx, src, specs); err != nil {
 			return nil, err
 		}
 	}
-	for i, n := range nodes {
-		own := specs[i]
-		own.Compression = cmp.Or(p.chosen[n.Path], spec.Compression)
-		if err := n.planCopy(ctx, src, own); err != nil {
-			return nil, n.wrap(err)
-		}
-	}
-	if err := p.applyConventions(ctx, src); err != nil {
+	if err := p.layOut(ctx, src, specs); err != nil {
 		return nil, err
-	}
-	if p.memory, err = divideMemory(ctx, src, nodes, spec.MaxMemory); err != nil {
-		return nil, err
-	}
-	for _, n := range nodes {
-		n.planHops(p.memory)
 	}
 	if err := warnOfStrays(ctx, src, nodes); err != nil {
-		return nil, err
-	}
-	if err := p.cutIntoTasks(); err != nil {
 		return nil, err
 	}
 	// What cannot be published, such as one consolidated copy of both formats, is refused now.
@@ -132,6 +115,27 @@ func NewPlan(ctx context.Context, src *blobstore.Store, spec Spec) (*Plan, error
 		}
 	}
 	return p, nil
+}
+
+// layOut decides each node's copy by its own spec, and cuts the work into tasks.
+func (p *Plan) layOut(ctx context.Context, src *blobstore.Store, specs []Spec) (err error) {
+	for i, n := range p.nodes {
+		own := specs[i]
+		own.Compression = cmp.Or(p.chosen[n.Path], p.spec.Compression)
+		if err := n.planCopy(ctx, src, own); err != nil {
+			return n.wrap(err)
+		}
+	}
+	if err := p.applyConventions(ctx, src); err != nil {
+		return err
+	}
+	if p.memory, err = divideMemory(ctx, src, p.nodes, p.spec.MaxMemory); err != nil {
+		return err
+	}
+	for _, n := range p.nodes {
+		n.planHops(p.memory)
+	}
+	return p.cutIntoTasks()
 }
 
 func (n *plannedNode) planCopy(ctx context.Context, src *blobstore.Store, spec Spec) (err error) {
@@ -168,85 +172,6 @@ func (n *plannedNode) planHops(m memory) {
 	n.Hops[len(n.Hops)-1].Via = nil
 }
 
-// cutIntoTasks derives the stages from the nodes. Hop i of every array is in stage i.
-func (p *Plan) cutIntoTasks() error {
-	p.stages, p.files = make([][]*pass, 1), fileTasks{}
-	for index, n := range p.nodes {
-		n.index = index
-		in := n.stored()
-		for i, h := range n.Hops {
-			out, err := n.copy.Array, error(nil)
-			if i < len(n.Hops)-1 {
-				if out, err = intermediate(n.source.Array, h.Via); err != nil {
-					return n.wrap(err)
-				}
-			}
-			if i == len(p.stages) {
-				p.stages = append(p.stages, nil)
-			}
-			next, err := newPass(n, i, in, out, p.tasks(i))
-			if err != nil {
-				return n.wrap(err)
-			}
-			p.stages[i], in = append(p.stages[i], next), out
-		}
-	}
-	p.files = cutFiles(p.nodes, p.tasks(0))
-	return nil
-}
-
-func (p *Plan) tasks(stage int) int {
-	if stage == 0 && p.files.tasks.len() > 0 {
-		return p.files.tasks.to
-	}
-	if passes := p.stages[stage]; len(passes) > 0 {
-		return passes[len(passes)-1].tasks.to
-	}
-	return 0
-}
-
-func (p *Plan) bytes(stage int, tasks stretch) int {
-	total := 0
-	if stage == 0 {
-		total = p.files.bytes(tasks)
-	}
-	for _, pass := range p.stages[stage] {
-		total = shapes.Add(total, pass.bytes(tasks))
-	}
-	return total
-}
-
-// deepestFirst returns the nodes level by level, ending with the root.
-func (p *Plan) deepestFirst() [][]*plannedNode {
-	levels := map[int][]*plannedNode{}
-	for _, n := range p.nodes[1:] {
-		depth := strings.Count(n.Path, "/")
-		levels[depth] = append(levels[depth], n)
-	}
-	var order [][]*plannedNode
-	for _, depth := range slices.Backward(slices.Sorted(maps.Keys(levels))) {
-		order = append(order, levels[depth])
-	}
-	return append(order, p.nodes[:1])
-}
-
-// published returns a node as the destination gets it.
-func (p *Plan) published(n *plannedNode) (metadata.Node, error) {
-	if !n.Consolidated {
-		return n.copy, nil
-	}
-	beneath := map[string]metadata.Node{}
-	for _, other := range p.nodes[1:] {
-		if n.Path == "" {
-			beneath[other.Path] = other.copy
-		} else if path, ok := strings.CutPrefix(other.Path, n.Path+"/"); ok {
-			beneath[path] = other.copy
-		}
-	}
-	consolidated, err := metadata.NewConsolidated(beneath)
-	return metadata.Node{Group: n.copy.Group.WithConsolidated(consolidated)}, err
-}
-
 // MaxMemory returns the budget that the plan was made for, in bytes.
 func (p *Plan) MaxMemory() int { return p.memory.Max }
 
@@ -258,47 +183,4 @@ func (p *Plan) Warnings() []gozarr.Warning {
 		all = append(all, n.Warnings...)
 	}
 	return all
-}
-
-// A Stage is a set of tasks, numbered from 0, that can run in any order and at once. Those of the
-// first stage that belong to no pass copy [Plan.Files].
-type Stage struct {
-	Tasks  int
-	Passes []Pass
-}
-
-// A Pass is what a stage does with one array.
-type Pass struct {
-	// Path is the array's, relative to the root of the copy.
-	Path string
-	// From describes what is read: the source in stage 0, and after that what the stage
-	// before wrote. To describes what is written. Their shapes differ under [Spec.Select].
-	From, To *metadata.Array
-	// Intermediate is set if To is a temporary array, kept in the destination until the end.
-	Intermediate bool
-	// Undecoded is set if the stored objects are copied as they are.
-	Undecoded bool
-	// Block is the shape of the pieces that are read and then written.
-	Block []int
-	Tasks int
-	// Bytes is the size of the values before compression. BytesRead is larger if blocks
-	// share chunks. Both stop at the largest int.
-	Bytes, BytesRead int
-}
-
-// Stages describes the plan. There is at least one stage, though it may have no tasks.
-func (p *Plan) Stages() []Stage {
-	stages := make([]Stage, len(p.stages))
-	for i, passes := range p.stages {
-		stages[i].Tasks = p.tasks(i)
-		for _, pass := range passes {
-			stages[i].Passes = append(stages[i].Passes, Pass{
-				Path: pass.node.Path, From: pass.in, To: pass.out,
-				Intermediate: !pass.writesDestination(), Undecoded: pass.node.Undecoded,
-				Block: slices.Clone(pass.block), Tasks: pass.tasks.len(),
-				Bytes: pass.bytes(pass.tasks), BytesRead: pass.bytesRead(),
-			})
-		}
-	}
-	return stages
 }

@@ -2,20 +2,14 @@ package rechunk
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/internal/compress/contentcoding"
 	"github.com/gozarr/gozarr/internal/node"
-	"github.com/gozarr/gozarr/internal/shapes"
 	"github.com/gozarr/gozarr/internal/staging"
 	"github.com/gozarr/gozarr/internal/wording"
 )
@@ -24,7 +18,8 @@ import (
 // there is none, [WithWarnings] hears what it would hear from Start.
 func (p *Plan) Check(ctx context.Context, src, dst *blobstore.Store, opts ...Option) error {
 	o := applyOptions(opts)
-	if _, _, err := p.inspect(ctx, src, dst, o); err != nil {
+	p, _, _, err := p.inspect(ctx, src, dst, o)
+	if err != nil {
 		return err
 	}
 	return p.warn(ctx, dst, o)
@@ -48,7 +43,7 @@ func (p *Plan) warn(ctx context.Context, dst *blobstore.Store, o options) error 
 // [gozarr.ErrInvalid], as is a destination on local disk that lies inside an array.
 func (p *Plan) Start(ctx context.Context, src, dst *blobstore.Store, opts ...Option) (*Job, error) {
 	o := applyOptions(opts)
-	want, state, err := p.inspect(ctx, src, dst, o)
+	p, want, state, err := p.inspect(ctx, src, dst, o)
 	if err != nil {
 		return nil, err
 	}
@@ -107,37 +102,24 @@ func (j *Job) verify(ctx context.Context) error {
 	return nil
 }
 
-// inspect makes every check of the two stores, and returns the claim that this copy needs.
-func (p *Plan) inspect(ctx context.Context, src, dst *blobstore.Store, o options) (want staging.Claim, state staging.State, err error) {
-	if len(p.nodes) == 0 {
-		return want, state, errEmptyPlan
-	}
-	if err := p.checkApart(src, dst, o.overwrite); err != nil {
-		return want, state, err
-	}
-	if o.overwrite {
-		if err := checkLinks(ctx, src, dst); err != nil {
-			return want, state, err
-		}
-	}
-	paths := []string{node.CopyFolder}
-	for _, n := range p.nodes {
-		paths = append(paths, n.Path)
-		for _, f := range n.Files {
-			paths = append(paths, f.Key)
-		}
-	}
-	if err := node.CheckApart(ctx, dst, paths); err != nil {
-		return want, state, err
+// inspect makes every check of the two stores. It returns the plan to carry out, which is p or the
+// one that an earlier release began the same copy with, and the claim that it needs.
+func (p *Plan) inspect(ctx context.Context, src, dst *blobstore.Store, o options) (_ *Plan, want staging.Claim, state staging.State, err error) {
+	if err := p.checkPlaces(ctx, src, dst, o.overwrite); err != nil {
+		return nil, want, state, err
 	}
 	if state, err = staging.Inspect(ctx, dst); err != nil {
-		return want, state, err
+		return nil, want, state, err
 	}
-	if want, err = p.claim(ctx, src); err != nil {
-		return want, state, err
+	want, err = p.claim(ctx, src)
+	resumes := state.Claim != nil && !o.overwrite
+	if err == nil && resumes && state.Claim.Source == want.Source && state.Claim.Plan != want.Plan {
+		p = p.toResume(ctx, src, *state.Claim)
+		want, err = p.claim(ctx, src)
 	}
 	switch {
-	case state.Claim != nil && !o.overwrite:
+	case err != nil:
+	case resumes:
 		if err = sameCopy(dst, *state.Claim, want); err == nil {
 			err = checkResumable(ctx, dst, *state.Claim)
 		}
@@ -147,7 +129,30 @@ func (p *Plan) inspect(ctx context.Context, src, dst *blobstore.Store, o options
 	if err == nil && o.overwrite && (state.Claim != nil || state.Occupied) {
 		err = node.CheckDelete(ctx, dst, "")
 	}
-	return want, state, err
+	return p, want, state, err
+}
+
+// checkPlaces refuses stores that overlap, and names that the destination cannot tell apart.
+func (p *Plan) checkPlaces(ctx context.Context, src, dst *blobstore.Store, overwrite bool) error {
+	if len(p.nodes) == 0 {
+		return errEmptyPlan
+	}
+	if err := p.checkApart(src, dst, overwrite); err != nil {
+		return err
+	}
+	if overwrite {
+		if err := checkLinks(ctx, src, dst); err != nil {
+			return err
+		}
+	}
+	paths := []string{node.CopyFolder}
+	for _, n := range p.nodes {
+		paths = append(paths, n.Path)
+		for _, f := range n.Files {
+			paths = append(paths, f.Key)
+		}
+	}
+	return node.CheckApart(ctx, dst, paths)
 }
 
 func checkResumable(ctx context.Context, dst *blobstore.Store, claim staging.Claim) error {
@@ -191,72 +196,4 @@ func sameCopy(dst *blobstore.Store, have, want staging.Claim) error {
 		return nil
 	}
 	return fmt.Errorf("%w: %s holds an unfinished copy %s; overwrite it (%s) to start again", gozarr.ErrExists, dst.URL(), difference, wording.OverwriteCopy)
-}
-
-func (p *Plan) claim(ctx context.Context, src *blobstore.Store) (staging.Claim, error) {
-	// It is the same copy whether its codecs were chosen or named.
-	named := *p
-	named.chosen, named.nodes = nil, nil
-	for _, n := range p.nodes {
-		quiet := *n
-		quiet.Warnings = nil
-		named.nodes = append(named.nodes, &quiet)
-	}
-	encoded, err := named.MarshalJSON()
-	if err != nil {
-		return staging.Claim{}, err
-	}
-	sample, err := p.sampleSource(ctx, src)
-	return staging.Claim{Source: src.URL(), Plan: digest(encoded), Sample: sample}, err
-}
-
-func digest(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
-}
-
-// sampleSource digests the size and the tail, where checksums and shard indexes are, of a
-// few chunks and documents. That tells a source that was written anew under the same metadata from the
-// one a copy began with. It cannot notice every changed chunk.
-func (p *Plan) sampleSource(ctx context.Context, src *blobstore.Store) (string, error) {
-	const arrays, tailBytes = 4, 4096
-	var keys []string
-	if root := p.nodes[0]; root.Consolidated && root.source.Format() == 2 {
-		keys = append(keys, node.Zmetadata) // which may be the only document
-	}
-	passes := p.stages[0]
-	for i := 0; i < len(passes); i += shapes.CeilDiv(len(passes), arrays) {
-		keys = append(keys, node.Key(passes[i].node.Path, map[int]string{2: node.Zarray, 3: node.ZarrJSON}[passes[i].in.Format()]))
-		for _, coords := range passes[i].node.samples(passes[i].sourceGrid) {
-			keys = append(keys, passes[i].sourceKeys.Spellings(coords)...)
-		}
-	}
-	tail := func(key string) ([]byte, error) {
-		object, err := src.Snapshot(new(contentcoding.Request).In(ctx), key, blobstore.Info{})
-		if err != nil {
-			return nil, err
-		}
-		defer object.Close()
-		info, err := object.Info(ctx)
-		if err != nil {
-			return nil, err
-		}
-		data := make([]byte, min(info.Size, tailBytes))
-		if len(data) > 0 {
-			err = object.ReadAt(ctx, data, info.Size-int64(len(data)))
-		}
-		return fmt.Appendf(data, "%s %d\n", key, info.Size), err
-	}
-	tails := make([][]byte, len(keys))
-	var group errgroup.Group
-	for i, key := range keys {
-		group.Go(func() (err error) {
-			if tails[i], err = tail(key); errors.Is(err, gozarr.ErrNotFound) {
-				tails[i], err = nil, nil
-			}
-			return err
-		})
-	}
-	err := group.Wait()
-	return digest(slices.Concat(tails...)), err
 }
