@@ -112,6 +112,17 @@ func TestWhatXarrayRefusesIsFoundAndWarnedOf(t *testing.T) {
 		{with("int16", `"scale_factor":[0.5]`), ""},
 		{with("int16", `"scale_factor":"0.5"`), "attribute"},
 		{with("int16", `"add_offset":[1,2]`), "attribute"},
+		{with("int16", `"units":"months since 2000-01-01"`), "attribute"},
+		{with("int16", `"units":"months since 2000-01-01","calendar":"360_day"`), ""},
+		{with("int16", `"units":"years since 2000-01-01","calendar":"noleap"`), "attribute"},
+		{with("int16", `"units":"common_years since 2000-01-01","calendar":"365_day"`), ""},
+		{with("int16", `"units":"days since the flood"`), "attribute"},
+		{with("int16", `"units":"days since 2000-01-01","calendar":"none"`), "attribute"},
+		{with("int16", `"units":"Hrs since 2000-01-01","calendar":"Julian"`), ""},
+		{with("int16", `"units":"days since 1 Jan 2000"`), ""},
+		{with("int16", `"units":"days Since then"`), ""},
+		{with("int16", `"units":"ns since 2000-01-01"`), "attribute"},
+		{with("int16", `"units":"nanoseconds since 2000-01-01"`), ""},
 		{v2Variable("null", `"_ARRAY_DIMENSIONS":["x"],"_FillValue":-9999`), ""},
 		{v2Variable("null", `"_ARRAY_DIMENSIONS":["x","y"]`), "attribute"},
 	}
@@ -165,6 +176,15 @@ func TestTheLevelsOfAPyramidAreNoFinding(t *testing.T) {
 	beside := objects{"zarr.json": groupDocument(listed), "a/zarr.json": level("4"), "b/zarr.json": level("3")}
 	if kinds, _ := findingKinds(t, storeOf(t, levels, beside)); kinds != "dimension" {
 		t.Errorf("%q for arrays beside the levels", kinds)
+	}
+}
+
+func TestALostMaskOfTextIsWarnedOfOnce(t *testing.T) {
+	text := v2Variable("null", `"_ARRAY_DIMENSIONS":["x"],"_FillValue":"none"`)
+	text["v/.zarray"] = strings.Replace(text["v/.zarray"], "<f4", "|S4", 1)
+	r := run(t, "copy", storeOf(t, text), "mem://", "--zarr-format", "3")
+	if r.code != 0 || strings.Count(r.stderr, "warning") != 1 || !strings.Contains(r.stderr, `xarray masks "none" in the source`) {
+		t.Errorf("copy: %+v", r)
 	}
 }
 

@@ -167,6 +167,7 @@ func warnOfAttributes(c *Conversion) {
 	case !from.HasFill() && from.Type().Numeric() && (kept == nil || mask.Type() != dtype.Type{}):
 	case from.HasFill() && from.Type().Numeric() && xarray.SameMask(mask, from.Fill()):
 	case !from.HasFill() && kept != nil: // If xarray refuses it, the check of the result says so.
+	case !from.HasFill() && !slices.Equal(variableOf(from).Masked(), variableOf(to).Masked()): // warnOfMasks has told of it.
 	case from.Type().Numeric():
 		c.Warnf(gozarr.WarnLeftOut, "the attribute _FillValue (%s) gives way to the fill value %v, which is what xarray masks in the source; a reader that goes by the attribute no longer masks %[1]s",
 			old, from.Fill())

@@ -27,7 +27,7 @@ func (xarrayDatasets) Check(_ context.Context, h *Hierarchy, n Node) (problems [
 	if n.Group != nil {
 		return checkDimensions(h, n), nil
 	}
-	for _, fault := range []string{faultOfNames(n.Array), faultOfFillValue(n.Array), faultOfPacking(n.Array)} {
+	for _, fault := range []string{faultOfNames(n.Array), faultOfFillValue(n.Array), faultOfPacking(n.Array), faultOfTimes(n.Array)} {
 		if fault != "" {
 			problems = append(problems, Problem{Kind: AttributeProblem, Path: n.Path, Message: "xarray refuses the array: " + fault})
 		}
