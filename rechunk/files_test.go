@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"errors"
+	"io/fs"
 	"maps"
 	"math/rand/v2"
 	"net/http"
@@ -15,6 +16,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/gozarr/gozarr"
@@ -316,6 +318,31 @@ func TestACopyGetsTheGroupsAboveIt(t *testing.T) {
 	_ = rechunk.Copy(t.Context(), src, bucket.Sub("a.zarr/train/image"), rechunk.Spec{})
 	if got := keys(t, bucket.Sub("a.zarr/train")); slices.Contains(got, ".zgroup") || slices.Contains(got, "zarr.json") {
 		t.Errorf("a group was made inside an array: %q", got)
+	}
+}
+
+func TestACopySucceedsWhateverIsAllowedAboveIt(t *testing.T) {
+	src := blobstore.NewMemory()
+	createCounting(t, src, "", array.Spec{Shape: []int{2}})
+	for _, c := range []struct {
+		to, refused string // The operations whose kind starts so fail outside the destination.
+		err         error
+		said        []string
+	}{
+		{"a.zarr/train/image", "", fs.ErrPermission, nil},
+		{"a.zarr/train/image", "write", fs.ErrPermission, []string{"incompatible *could not be made a group"}},
+		{"a.zarr/train/image", "write", syscall.EROFS, []string{"incompatible *could not be made a group"}},
+		{"a.zarr/train/image", "", errors.New("cut"), []string{"incompatible *train cannot be read"}},
+		{"backup/a.zarr", "", errors.New("cut"), nil},
+	} {
+		bucket := faultstore.New(true).Open(func(op faultstore.Op) error {
+			if !strings.HasPrefix(op.Key, c.to) && strings.HasPrefix(op.Kind, c.refused) {
+				return c.err
+			}
+			return nil
+		})
+		wantSaid(t, warningsOf(t, src, bucket.Sub(c.to), rechunk.Spec{}), c.said...)
+		must(array.Open(t.Context(), bucket, c.to))
 	}
 }
 
