@@ -20,16 +20,12 @@ func (s Spec) check(nodes []*plannedNode) error {
 	case s.NoShards && s.Shards.given():
 		return fmt.Errorf("%w: both Shards and NoShards are set", gozarr.ErrInvalid)
 	}
-	ranks, names := map[int]bool{}, map[string]bool{}
+	ranks, names := map[int]bool{}, dimensionNames(nodes)
 	for _, n := range nodes {
 		if m := n.source.Array; m != nil {
 			ranks[len(m.Shape())] = true
-			for _, name := range m.DimensionNames() {
-				names[name] = true
-			}
 		}
 	}
-	delete(names, "")
 	if err := s.Chunks.check(ranks, names); err != nil {
 		return fmt.Errorf("%w: chunks: %w", gozarr.ErrInvalid, err)
 	}

@@ -54,6 +54,8 @@ type plannedNode struct {
 
 	index        int
 	source, copy metadata.Node
+	// unreadable is why a node has no source. A subset leaves it out, or fails.
+	unreadable error
 }
 
 // warnf records a warning about the node.
@@ -81,11 +83,11 @@ func (n *plannedNode) wrap(err error) error {
 // [array.AutoCompression] it also reads a sample of every array, and with [Spec.Select] the
 // coordinates that are named there.
 func NewPlan(ctx context.Context, src *blobstore.Store, spec Spec) (*Plan, error) {
-	nodes, err := readSource(ctx, src)
+	nodes, err := readSource(ctx, src, spec.isSubset())
 	if err != nil {
 		return nil, err
 	}
-	if nodes, err = spec.subset(ctx, src, nodes); err != nil {
+	if nodes, spec, err = spec.subset(ctx, src, nodes); err != nil {
 		return nil, err
 	}
 	if err := spec.check(nodes); err != nil {

@@ -46,12 +46,13 @@ type Spec struct {
 	MaxMemory int
 
 	// Variables limits the copy of a group to these arrays, and to the coordinates, bounds and grid
-	// mappings that they need, as [cf.Dataset.Subset] does.
+	// mappings that they need, as [cf.Dataset.Subset] does. They may lie in one subgroup, as "surface/t2m"
+	// does, and then also bring what they need from the groups above.
 	Variables []string
 	// Select limits it to a part of each array. Each entry is written as [cf.ParseSelector] reads it and
 	// [cf.Selector.String] spells it, such as "lat=-35..65". Chunks and Shards apply to what it leaves.
 	//
-	// With Variables or Select the source must be a group, and its subgroups are left out.
+	// With Variables or Select the source must be a group, and other subgroups are left out.
 	Select []string
 }
 

@@ -21,8 +21,10 @@ import (
 //
 // Consolidated metadata may be stale, so it is believed only where there is nothing better:
 // where listing fails or finds no node, and in a dataset, whose commits are made there.
-func readSource(ctx context.Context, src *blobstore.Store) ([]*plannedNode, error) {
-	w := walk{src: src}
+//
+// A node with bad metadata is an error, unless partial says that the copy may do without it.
+func readSource(ctx context.Context, src *blobstore.Store, partial bool) ([]*plannedNode, error) {
+	w := walk{src: src, partial: partial}
 	root, err := node.LoadConsolidated(ctx, src, "")
 	if err == nil && root.Array != nil {
 		return []*plannedNode{{source: root}}, nil
@@ -33,13 +35,28 @@ func readSource(ctx context.Context, src *blobstore.Store) ([]*plannedNode, erro
 	if err := w.addGroup(ctx, "", root.Group, false); err != nil {
 		return nil, err
 	}
-	slices.SortFunc(w.nodes, func(a, b *plannedNode) int { return strings.Compare(a.Path, b.Path) })
+	sortByPath(w.nodes)
 	return w.nodes, findFiles(ctx, src, w.nodes)
 }
 
+func sortByPath(nodes []*plannedNode) {
+	slices.SortFunc(nodes, func(a, b *plannedNode) int { return strings.Compare(a.Path, b.Path) })
+}
+
 type walk struct {
-	src   *blobstore.Store
-	nodes []*plannedNode
+	src     *blobstore.Store
+	partial bool
+	nodes   []*plannedNode
+}
+
+// addUnreadable adds a node that failed to load, or returns that failure if it must end the walk.
+func (w *walk) addUnreadable(path string, err error) error {
+	n := &plannedNode{Path: path, unreadable: err}
+	if !w.partial || !errors.Is(err, gozarr.ErrCorrupt) && !errors.Is(err, gozarr.ErrUnsupported) {
+		return n.wrap(err)
+	}
+	w.nodes = append(w.nodes, n)
+	return nil
 }
 
 func (w *walk) add(path string, n metadata.Node, dataset bool) {
@@ -92,7 +109,10 @@ func (w *walk) addGroup(ctx context.Context, path string, stored *metadata.Group
 	for _, member := range members {
 		child := node.Key(path, member.Path)
 		if member.Err != nil {
-			return fmt.Errorf("copy %q: %w", child, member.Err)
+			if err := w.addUnreadable(child, member.Err); err != nil {
+				return err
+			}
+			continue
 		}
 		if member.Node.Array != nil {
 			published, err := tree.Published(ctx, w.src, self, child, member.Node)
@@ -194,7 +214,10 @@ func (w *walk) addConsolidated(ctx context.Context, root string, g *metadata.Gro
 			n.Array, err = tree.SettleShuffle(ctx, w.src, node.Key(root, path), n.Array)
 		}
 		if err != nil {
-			return fmt.Errorf("copy %q: %w", node.Key(root, path), err)
+			if err := w.addUnreadable(node.Key(root, path), err); err != nil {
+				return err
+			}
+			continue
 		}
 		isRoot := n.Group != nil && isDataset(n.Group)
 		if isRoot {

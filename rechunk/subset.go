@@ -4,139 +4,126 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/cf"
-	"github.com/gozarr/gozarr/group"
-	"github.com/gozarr/gozarr/internal/jsondoc"
-	"github.com/gozarr/gozarr/internal/wording"
-	"github.com/gozarr/gozarr/metadata"
+	"github.com/gozarr/gozarr/internal/node"
 )
 
-// subset returns the nodes that the spec's Variables and Select leave of a source. Each is described as
-// the copy is to hold it, so the rest of the planning sees only a smaller source.
-func (s Spec) subset(ctx context.Context, src *blobstore.Store, nodes []*plannedNode) ([]*plannedNode, error) {
-	if len(s.Variables) == 0 && len(s.Select) == 0 {
-		return nodes, nil
+func (s Spec) isSubset() bool { return len(s.Variables) > 0 || len(s.Select) > 0 }
+
+// subset returns the nodes that the spec's Variables and Select leave of a source, and the spec for
+// those. Each is described as the copy is to hold it, so the rest of the planning sees only a smaller source.
+func (s Spec) subset(ctx context.Context, src *blobstore.Store, nodes []*plannedNode) ([]*plannedNode, Spec, error) {
+	if !s.isSubset() {
+		return nodes, s, nil
 	}
-	selectors := make([]cf.Selector, len(s.Select))
-	for i, text := range s.Select {
+	sc, err := newScope(nodes, s.Variables)
+	if err != nil {
+		return nil, s, err
+	}
+	gone := dimensionNames(nodes)
+	kept, err := sc.cut(ctx, src, s.Select)
+	for name := range dimensionNames(kept) {
+		delete(gone, name)
+	}
+	// A length for a dimension that the subset lacks is no misspelling.
+	for _, l := range []*Lengths{&s.Chunks, &s.Shards} {
+		l.ByName = maps.Clone(l.ByName)
+		maps.DeleteFunc(l.ByName, func(name string, _ int) bool { return gone[name] })
+	}
+	return kept, s, err
+}
+
+func dimensionNames(nodes []*plannedNode) map[string]bool {
+	names := map[string]bool{}
+	for _, n := range nodes {
+		if m := n.source.Array; m != nil {
+			for _, name := range m.DimensionNames() {
+				names[name] = true
+			}
+		}
+	}
+	delete(names, "")
+	return names
+}
+
+// cut narrows the nodes that a selection needs, and returns them sorted by path.
+func (sc *scope) cut(ctx context.Context, src *blobstore.Store, where []string) ([]*plannedNode, error) {
+	selectors := make([]cf.Selector, len(where))
+	for i, text := range where {
 		var err error
 		if selectors[i], err = cf.ParseSelector(text); err != nil {
 			return nil, err
 		}
 	}
-	root := nodes[0]
-	arrays, groups := membersOfRoot(nodes)
-	if err := checkSubsettable(root, len(arrays), groups); err != nil {
-		return nil, err
-	}
-	whole, err := openDataset(ctx, src, arrays)
+	whole, err := sc.open(src)
 	if err != nil {
 		return nil, err
 	}
-	part, err := whole.Subset(ctx, s.Variables, selectors...)
-	if errors.Is(err, gozarr.ErrNotFound) && len(groups) > 0 {
-		err = fmt.Errorf("%w; %s", err, adviseGroups(groups))
+	unselected, err := whole.Subset(ctx, sc.variables)
+	if errors.Is(err, gozarr.ErrNotFound) && len(sc.subgroups) > 0 {
+		err = fmt.Errorf("%w; %s", err, sc.adviseSubgroups())
 	}
 	if err != nil {
 		return nil, err
 	}
-	kept := []*plannedNode{root}
-	root.source.Group = withCoordinatesOf(root.source.Group, part)
+	// Without its coordinate a dimension is selected by index, so these checks come first.
+	if err := sc.checkReadable(unselected); err != nil {
+		return nil, err
+	}
+	if err := sc.checkAbove(ctx, src, unselected, selectors); err != nil {
+		return nil, err
+	}
+	part, err := whole.Subset(ctx, sc.variables, selectors...)
+	if err != nil {
+		return nil, err
+	}
+	kept := slices.Clone(sc.groups)
+	for _, g := range sc.groups {
+		sc.nameCoordinates(g, part)
+	}
 	for _, v := range part.Variables() {
-		n := arrays[v.Name()]
+		n := sc.arrays[v.Name()]
 		if err := n.narrow(v); err != nil {
 			return nil, n.wrap(err)
 		}
 		kept = append(kept, n)
 	}
-	for _, name := range groups {
+	sortByPath(kept)
+	for _, name := range sc.subgroups {
 		refers := func(n *plannedNode) bool { return refersInto(n.source.Attributes(), name) }
-		if len(s.Variables) == 0 || slices.ContainsFunc(kept, refers) {
-			root.Warnings = append(root.Warnings, gozarr.Warning{
-				Kind: gozarr.WarnLeftOut, Path: name, Message: "left out: a subset has no subgroups; copy this one by itself",
+		if len(sc.variables) == 0 || slices.ContainsFunc(kept, refers) {
+			kept[0].Warnings = append(kept[0].Warnings, gozarr.Warning{
+				Kind: gozarr.WarnLeftOut, Path: node.Key(sc.home, name), Message: "left out: a subset is of one group, without its subgroups",
 			})
 		}
 	}
-	warnOfOutdated(kept, whole)
-	warnOfPositions(ctx, src, root, whole, selectors)
+	warnOfOutdated(kept, whole, part)
 	return kept, forgetNetCDF(kept)
 }
 
-// withCoordinatesOf gives a group the one attribute that a subset changes. The dataset's others
-// may come from a stale copy.
-func withCoordinatesOf(g *metadata.Group, part *cf.Dataset) *metadata.Group {
+// nameCoordinates sets a group's attribute "coordinates", by which xarray knows those that are named
+// neither after their dimension nor by a variable beside them.
+func (sc *scope) nameCoordinates(g *plannedNode, part *cf.Dataset) {
 	const key = "coordinates"
-	attributes := g.Attributes().Without(key)
-	if names, ok := part.Attributes().Raw(key); ok {
-		attributes, _ = g.Attributes().With(key, names) // It has just been read as JSON.
-	}
-	return g.WithAttributes(attributes)
-}
-
-// membersOfRoot returns the arrays directly in the root by name, and the names of the groups there.
-func membersOfRoot(nodes []*plannedNode) (arrays map[string]*plannedNode, groups []string) {
-	arrays = map[string]*plannedNode{}
-	for _, n := range nodes[1:] {
-		if name, _, deeper := strings.Cut(n.Path, "/"); deeper || n.source.Array == nil {
-			groups = append(groups, name)
-		} else {
-			arrays[name] = n
+	var names []string
+	for _, c := range part.Coordinates() {
+		listed := slices.Contains(wordsOf(part.Attributes(), key), c.Name())
+		inherited := g.Path != sc.home && !slices.Equal(c.Dimensions(), []string{c.Name()})
+		if sc.arrays[c.Name()].Path == node.Key(g.Path, c.Name()) && (listed || inherited) {
+			names = append(names, c.Name())
 		}
 	}
-	slices.Sort(groups)
-	return arrays, slices.Compact(groups)
-}
-
-func checkSubsettable(root *plannedNode, arrays int, groups []string) error {
-	switch {
-	case root.source.Array != nil:
-		return fmt.Errorf("%w: the source is an array, which has no variables or coordinates; copy from its group, and name it in %s",
-			gozarr.ErrInvalid, wording.CopyVariables)
-	case root.Dataset:
-		return fmt.Errorf("%w: the source is a dataset of rows, and a subset of its arrays would not match its manifest", gozarr.ErrUnsupported)
-	case arrays == 0 && len(groups) > 0:
-		return fmt.Errorf("%w: the source has no variables of its own; %s", gozarr.ErrInvalid, adviseGroups(groups))
+	attributes := g.source.Attributes().Without(key)
+	if len(names) > 0 {
+		attributes, _ = g.source.Attributes().With(key, strings.Join(names, " ")) // A string is always JSON.
 	}
-	return nil
-}
-
-func adviseGroups(groups []string) string {
-	return fmt.Sprintf("for the variables of a subgroup, such as %q, copy from that group", groups[0])
-}
-
-// openDataset opens the root with the metadata that the copy has found. Consolidated metadata may
-// be stale, but on some stores it is all there is.
-func openDataset(ctx context.Context, src *blobstore.Store, arrays map[string]*plannedNode) (ds *cf.Dataset, err error) {
-	differs := func(v *cf.Variable) bool {
-		n := arrays[v.Name()]
-		return n == nil || !sameMetadata(n.source.Array, v.Array().Metadata())
-	}
-	for _, opts := range [][]group.Option{nil, {group.WithoutConsolidated()}} {
-		if ds, err = cf.Open(ctx, src, "", opts...); err != nil {
-			continue
-		}
-		if variables := ds.Variables(); len(variables) == len(arrays) && !slices.ContainsFunc(variables, differs) {
-			return ds, nil
-		}
-		err = fmt.Errorf("%w: the metadata of %s changed while it was read", gozarr.ErrConflict, src.URL())
-	}
-	return nil, err
-}
-
-// sameMetadata is sameDocuments without regard to spelling and order.
-func sameMetadata(a, b *metadata.Array) bool {
-	first, err := a.Documents()
-	second, _ := b.Documents()
-	return err == nil && slices.EqualFunc(first, second, func(a, b metadata.Document) bool {
-		x, xErr := jsondoc.Parse(a.Data)
-		y, yErr := jsondoc.Parse(b.Data)
-		return xErr == nil && yErr == nil && jsondoc.Same(x, y)
-	})
+	g.source.Group = g.source.Group.WithAttributes(attributes)
 }
 
 // narrow makes a node describe the selected part of its array. One that is selected whole gets no Selection.

@@ -31,17 +31,15 @@ var extentAttributes = map[string][]cf.Axis{
 }
 
 // warnOfOutdated tells of the attributes that a subset keeps, as xarray does, though they describe
-// the whole dataset. The first node is the root.
-func warnOfOutdated(kept []*plannedNode, whole *cf.Dataset) {
-	narrowed, isKept := narrowedAxes(kept, whole), map[string]bool{}
-	for _, n := range kept {
-		isKept[n.Path] = true
-	}
+// the whole dataset.
+func warnOfOutdated(kept []*plannedNode, whole, part *cf.Dataset) {
+	narrowed := narrowedAxes(kept, whole)
 	isLeftOut := func(name string) bool {
-		_, err := whole.Variable(name)
-		return err == nil && !isKept[name]
+		_, inWhole := whole.Variable(name)
+		_, inPart := part.Variable(name)
+		return inWhole == nil && inPart != nil
 	}
-	anyChange := len(narrowed) > 0 || len(kept) <= len(whole.Variables())
+	anyChange := len(narrowed) > 0 || len(part.Variables()) < len(whole.Variables())
 	for _, n := range kept {
 		attributes := n.source.Attributes()
 		outdated := slices.DeleteFunc(attributes.Keys(), func(key string) bool {
@@ -94,14 +92,17 @@ func wordsOf(attributes metadata.Attributes, key string) []string {
 	return strings.Fields(text)
 }
 
+// referencesOf returns the names or paths of the variables that a node needs.
+func referencesOf(attributes metadata.Attributes) (words []string) {
+	for _, key := range []string{"coordinates", "bounds", "climatology", "grid_mapping", "formula_terms", "cell_measures"} {
+		words = append(words, wordsOf(attributes, key)...)
+	}
+	return words
+}
+
 // refersInto reports whether a node names a variable that it needs by a path through a subgroup.
 func refersInto(attributes metadata.Attributes, group string) bool {
-	for _, key := range []string{"coordinates", "bounds", "climatology", "grid_mapping", "formula_terms", "cell_measures"} {
-		if slices.ContainsFunc(wordsOf(attributes, key), func(path string) bool { return strings.Contains("/"+path, "/"+group+"/") }) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(referencesOf(attributes), func(path string) bool { return strings.Contains("/"+path, "/"+group+"/") })
 }
 
 // forgetNetCDF removes netCDF's own records of a store, which list its variables and the lengths

@@ -164,7 +164,10 @@ func TestABadSubsetChangesNothing(t *testing.T) {
 		{globe, rechunk.Spec{Select: []string{"lat=2"}, Chunks: at(1, 2, 3)}, gozarr.ErrInvalid, "3 lengths"},
 		{globe, rechunk.Spec{Select: []string{"lat=2", "lon=2"}, MaxMemory: 16 << 10}, gozarr.ErrTooLarge, "least"},
 		{globe.Sub("t2m"), selecting("lat=2"), gozarr.ErrInvalid, "its group"},
-		{nested, rechunk.Spec{Variables: []string{"t2m"}}, gozarr.ErrInvalid, `"surface"`},
+		{nested, rechunk.Spec{Variables: []string{"t2m"}}, gozarr.ErrInvalid, `"surface/NAME"`},
+		{nested, rechunk.Spec{Variables: []string{"surface/t2m", "sst"}}, gozarr.ErrInvalid, "one group"},
+		{nested, rechunk.Spec{Variables: []string{"air/t2m"}}, gozarr.ErrNotFound, `"air"`},
+		{globe, rechunk.Spec{Select: []string{"lat=2"}, Chunks: rechunk.Lengths{ByName: map[string]int{"lta": 1}}}, gozarr.ErrInvalid, "lta"},
 		{rows, rechunk.Spec{Variables: []string{"label"}}, gozarr.ErrUnsupported, "rows"},
 		{pythonObjects, selecting("x=1..2"), gozarr.ErrUnsupported, "json2"},
 	} {

@@ -27,9 +27,10 @@ every array with as many dimensions; lengths by name (time=100,lat=16) apply to
 every dimension with that name; -1 is a whole dimension.
 
 --vars and --sel copy a subset of a group of labelled data, with the coordinates,
-bounds and grid mappings that it needs, and without subgroups. --sel takes a value
-(lat=51.5, which drops the dimension), a range (lat=-35..65, lon=-70..40), a period
-(time=2024-02) or a list (level=500,850). Lengths apply to what is selected.
+bounds and grid mappings that it needs, and without subgroups; a subgroup's variables
+are named by path (--vars surface/t2m). --sel takes a value (lat=51.5, which drops
+the dimension), a range (lat=-35..65, lon=-70..40), a period (time=2024-02) or a
+list (level=500,850). Lengths apply to what is selected.
 
 --codec auto tries a few lossless codecs on a sample of each array, and prints the
 one that it picks: a fast one among the smallest.
