@@ -62,6 +62,7 @@ func (a Axis) labelledBy(ctx context.Context, c *cf.Variable) (Axis, error) {
 			return a, err
 		}
 		a.grid, a.units = gridOf(c, centres, slices.Max(strides), m.ticks), m.units
+		a.upwards = a.grid == nil && startsAtTheBottom(c, centres)
 	}
 	if a.grid == nil && a.Len > maxCentres {
 		return a, fmt.Errorf("its values give no places, and are more than the %d that can be named", maxCentres)
@@ -79,6 +80,13 @@ func (a Axis) labelledBy(ctx context.Context, c *cf.Variable) (Axis, error) {
 		a.Label = a.direction.String() // The ticks have the units.
 	}
 	return a, nil
+}
+
+// startsAtTheBottom orients a latitude, height or depth that has missing values, by the others.
+func startsAtTheBottom(c *cf.Variable, centres []float64) bool {
+	known := slices.DeleteFunc(slices.Clone(centres), func(x float64) bool { return !finite(x) })
+	upright := growsDownwards(c) || slices.Contains([]cf.Axis{cf.AxisLatitude, cf.AxisY, cf.AxisVertical}, c.Axis())
+	return upright && len(known) > 1 && known[0] < known[len(known)-1] != growsDownwards(c)
 }
 
 // sample reads at most so many evenly spaced stored values along each axis of a variable's selection.

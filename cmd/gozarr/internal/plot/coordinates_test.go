@@ -295,3 +295,28 @@ func TestAwkwardCoordinatesAreDrawn(t *testing.T) {
 		}
 	}
 }
+
+func TestMissingCoordinatesLeaveNorthUpAndDepthDown(t *testing.T) {
+	for attributes, highestOnTop := range map[string]bool{north: true, `"units": "millibars"`: false} {
+		for _, y := range [][]float64{{10, math.NaN(), 30}, {30, math.NaN(), 10}} {
+			f := newFixture(t)
+			put(f, "y", "y", attributes, y)
+			put(f, "v", "y x", "", []float64{y[0], y[0], 20, 20, y[2], y[2]}, 3, 2)
+			figure, style := f.read(false)
+			if got := area(t, figure, style).RGBAAt(5, 5) == yellow; got != highestOnTop {
+				t.Errorf("%s at %v: the highest is on top: %t", attributes, y, got)
+			}
+		}
+	}
+}
+
+func TestADateInACaptionHidesTheErrorOfAFloat(t *testing.T) {
+	for hours, want := range map[float64]string{347921.16666667163: "17:10", 347921.16666666: "17:10", 347921 + 0.25/3600: "17:00:00.25"} {
+		f := newFixture(t)
+		put(f, "time", "time", `"units": "hours since 1970-01-01"`, []float64{hours})
+		put(f, "v", "time x", "", []float64{1, 2}, 1, 2)
+		if _, style := f.read(false); style.Details[0] != "time = 2009-09-09 "+want {
+			t.Errorf("%v hours give %q, want %s", hours, style.Details, want)
+		}
+	}
+}

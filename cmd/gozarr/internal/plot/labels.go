@@ -112,7 +112,14 @@ func spellAll(ctx context.Context, c *cf.Variable) ([]string, error) {
 	isIdentifier := c.Axis() == cf.AxisNone && c.Units() == "" && c.Array().Type().Kind() != dtype.KindFloat // It keeps all its digits.
 	switch {
 	case c.Kind() == cf.KindDate:
-		return spellEach(ctx, c, spellDate)
+		units, err := c.TimeUnits()
+		return spellEach(ctx, c, func(d cf.Date) string {
+			// In a count of hours or days, what lies below a millisecond is the error of a float.
+			if nanos := time.Duration(d.Nanosecond()); err == nil && units.Step() >= time.Minute && nanos != 0 {
+				d = d.Add(nanos.Round(time.Millisecond) - nanos)
+			}
+			return spellDate(d)
+		})
 	case c.Array().Type().Kind() == dtype.KindTimeDelta:
 		return spellEach(ctx, c, func(d time.Duration) string {
 			if d == dtype.NaTDuration {
