@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/gozarr/gozarr/array"
 )
 
 // writeGroupOfMaps puts two copies of what writeMaps makes in a consolidated group, as maps and more.
@@ -95,5 +97,18 @@ func TestCopyOfASubsetKilledHalfWayResumes(t *testing.T) {
 	mustRun(t, args("plain", "y=3..12")...)
 	if !maps.Equal(folderContents(t, filepath.Join(dir, "part")), folderContents(t, filepath.Join(dir, "plain"))) {
 		t.Error("the resumed copy differs from an undisturbed one")
+	}
+}
+
+func TestInfoGivesTheExtentOfAnArcAcrossTheSeam(t *testing.T) {
+	src := t.TempDir()
+	putArray(t, src, "lon", array.Spec{DimensionNames: []string{"lon"}}, 0.0, 60, 120, 180, 240, 300)
+	putFile(t, src, "zarr.json", `{"zarr_format": 3, "node_type": "group"}`)
+	for where, want := range map[string]string{"lon=-130..70": "240.0 to 60.0", "lon=60..240": "60.0 to 240.0", "lon=120,0,60": "0.0 to 120.0"} {
+		dst := filepath.Join(t.TempDir(), "arc")
+		mustRun(t, "copy", src, dst, "--sel", where)
+		if out := mustRun(t, "info", dst); !strings.Contains(out, want) {
+			t.Errorf("%s: want %s in\n%s", where, want, out)
+		}
 	}
 }

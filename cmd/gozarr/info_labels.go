@@ -64,7 +64,7 @@ func variableRow(v *describe.Variable) []string {
 // extentText goes from the first value to the last if those are the extremes, which shows the direction.
 func extentText(v *describe.Variable) string {
 	from, to := v.First, v.Last
-	if v.Min != nil && (!bytes.Equal(v.Min, to) || !bytes.Equal(v.Max, from)) {
+	if v.Min != nil && !v.AcrossSeam && (!bytes.Equal(v.Min, to) || !bytes.Equal(v.Max, from)) {
 		from, to = v.Min, v.Max
 	}
 	text := string(from)

@@ -22,6 +22,8 @@ type Extent struct {
 	// Min and Max leave out missing values. They are known only if the whole coordinate was read.
 	Min json.RawMessage `json:"min,omitempty"`
 	Max json.RawMessage `json:"max,omitempty"`
+	// AcrossSeam marks longitudes such as 290, 355, 0, 40, whose extent is from First to Last.
+	AcrossSeam bool `json:"across_seam,omitempty"`
 }
 
 // A coordinate is read whole within these limits.
@@ -107,11 +109,27 @@ func extentOf(ctx context.Context, c *cf.Variable, stored dtype.Buffer, whole bo
 		if least, greatest := extremes(numbers); least >= 0 {
 			e.Min, e.Max = spell(least), spell(greatest)
 		}
+		e.AcrossSeam = c.Axis() == cf.AxisLongitude && len(c.Shape()) == 1 && crossesSeam(numbers)
 	}
 	if err != nil {
 		return Extent{}, err
 	}
 	return e, nil
+}
+
+// crossesSeam reports whether longitudes run one way around the circle, and jump once as numbers.
+func crossesSeam(longitudes []float64) bool {
+	jumps := 0
+	for i := 1; i < len(longitudes); i++ {
+		step := longitudes[i] - longitudes[i-1]
+		if math.Abs(step) > 180 {
+			jumps++
+		}
+		if !(math.Remainder(step, 360)*math.Remainder(longitudes[1]-longitudes[0], 360) > 0) {
+			return false
+		}
+	}
+	return jumps == 1
 }
 
 // extremes returns where the least and the greatest number are, or -1 if all are NaN.
