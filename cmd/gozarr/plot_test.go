@@ -58,6 +58,8 @@ func TestPlotByCoordinates(t *testing.T) {
 	mustFail(t, 2, "diverging", "plot", field, "--cmap", "jet")
 	mustFail(t, 2, "--no-mask", "plot", field, "--decode", "--no-mask")
 	mustFail(t, 1, `"lat", "lon"`, "plot", field, "--sel", "depth=3")
+	cube := putArray[int16](t, dir, "g/cube", array.Spec{Shape: []int{3, 2, 2}, DimensionNames: []string{"lat", "lon", "z"}}, make([]int16, 12)...)
+	mustFail(t, 1, "--sel lat=VALUE", "plot", cube)
 
 	// What could be drawn without the coordinates still can, with a warning.
 	files := http.FileServer(http.Dir(dir))

@@ -36,7 +36,7 @@ func Read(ctx context.Context, v *cf.Variable, opts Options) (Figure, Style, err
 	if err != nil {
 		return nil, Style{}, err
 	}
-	plotted, err := plottedAxes(picks)
+	plotted, err := plottedAxes(v, picks)
 	if err != nil {
 		return nil, Style{}, err
 	}
@@ -78,7 +78,7 @@ func Read(ctx context.Context, v *cf.Variable, opts Options) (Figure, Style, err
 }
 
 // plottedAxes returns the one or two axes that are longer than 1, or else the last.
-func plottedAxes(picks []array.Pick) ([]int, error) {
+func plottedAxes(v *cf.Variable, picks []array.Pick) ([]int, error) {
 	var axes, shape []int
 	for axis, pick := range picks {
 		if pick.Len > 1 {
@@ -88,11 +88,14 @@ func plottedAxes(picks []array.Pick) ([]int, error) {
 			shape = append(shape, pick.Len)
 		}
 	}
-	switch {
+	switch names := v.Array().Metadata().DimensionNames(); {
 	case slices.Contains(shape, 0):
 		return nil, fmt.Errorf("%w: shape %s has nothing to plot", gozarr.ErrInvalid, wording.Shape(shape))
 	case len(picks) == 0:
 		return nil, fmt.Errorf("%w: an array with no dimensions cannot be plotted", gozarr.ErrInvalid)
+	case len(axes) > 2 && len(v.Coordinates()) > 0 && names != nil && names[axes[0]] != "":
+		return nil, fmt.Errorf("%w: shape %s has %d dimensions, %q; leave one or two, as with --sel %s=VALUE",
+			gozarr.ErrInvalid, wording.Shape(shape), len(axes), v.Dimensions(), names[axes[0]])
 	case len(axes) > 2:
 		return nil, fmt.Errorf("%w: shape %s has %d dimensions; select one or two, as in --select '%s'",
 			gozarr.ErrInvalid, wording.Shape(shape), len(axes), wording.Ints(make([]int, axes[len(axes)-2])))
