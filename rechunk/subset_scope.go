@@ -2,6 +2,7 @@ package rechunk
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -163,11 +164,15 @@ func (sc *scope) checkAbove(ctx context.Context, src *blobstore.Store, part *cf.
 			break
 		}
 		for _, d := range lacking {
+			selected := slices.ContainsFunc(selectors, func(s cf.Selector) bool { return s.Name() == d.Name })
 			a, err := g.Array(ctx, d.Name)
+			if selected && err != nil && !errors.Is(err, gozarr.ErrNotFound) {
+				return fmt.Errorf("look for the coordinate %q above the source: %w", d.Name, err)
+			}
 			if err != nil || !slices.Equal(a.Shape(), []int{d.Len}) || !slices.Equal(a.Metadata().DimensionNames(), []string{d.Name}) {
 				continue
 			}
-			if slices.ContainsFunc(selectors, func(s cf.Selector) bool { return s.Name() == d.Name }) {
+			if selected {
 				return fmt.Errorf("%w: the coordinate %q lies above the source, in %s; copy from there, and name the variables by their paths in %s, as in %q",
 					gozarr.ErrInvalid, d.Name, above.URL(), wording.CopyVariables, down)
 			}

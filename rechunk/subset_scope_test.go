@@ -36,6 +36,8 @@ func TestASubsetOfASubgroupInheritsCoordinates(t *testing.T) {
 	sea := onDisk(t, dir+"/sea")
 	wantError(t, rechunk.Copy(t.Context(), sea, blobstore.NewMemory(), selecting("lat=3")), gozarr.ErrInvalid, `"sea/NAME"`)
 	wantSaid(t, warningsOf(t, sea, blobstore.NewMemory(), selecting("lon=1")), `left-out *"lat", which lies above`)
+	putAll(t, src, map[string]string{"zarr.json": `{"zarr_format":3,"node_type":"group"}`, "lat/zarr.json": "{"})
+	wantError(t, rechunk.Copy(t.Context(), sea, blobstore.NewMemory(), selecting("lat=3")), gozarr.ErrCorrupt, `"lat"`)
 }
 
 func TestASubsetNeedsOnlyItsOwnArraysToBeReadable(t *testing.T) {

@@ -147,12 +147,10 @@ func TestSelFindsCoordinatesInHigherGroups(t *testing.T) {
 		mustRun(t, "consolidate", dir)
 	}
 	wantOutput(t, "6\n", "cat", server+"/tree.zarr/a/b/v", "--sel", "lat=0", "--sel", "level=0")
-	for group, warns := range map[string]bool{"/a/b": true, "": false} {
-		r := run(t, "copy", dir+group, filepath.Join(t.TempDir(), "part"), "--sel", "lat=2")
-		if r.code != 0 || strings.Contains(r.stderr, `"lat=2" counts positions`) != warns {
-			t.Errorf("a copy of %q: %+v", group, r)
-		}
-	}
+	part := filepath.Join(t.TempDir(), "part")
+	mustFail(t, 1, `"a/b/NAME"`, "copy", dir+"/a/b", part, "--sel", "lat=0")
+	mustRun(t, "copy", dir, part, "--vars", "a/b/v", "--sel", "lat=0", "--sel", "level=0")
+	wantOutput(t, "6\n", "cat", part+"/a/b/v")
 }
 
 // recordRequests serves a folder, and returns its URL and a function that takes the paths asked for so far.
