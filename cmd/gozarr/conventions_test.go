@@ -173,6 +173,9 @@ func TestTheLevelsOfAPyramidAreNoFinding(t *testing.T) {
 	if kinds, _ := findingKinds(t, storeOf(t, nested)); kinds != "" {
 		t.Errorf("%q in levels further down", kinds)
 	}
+	if r := run(t, "attrs", storeOf(t, nested)+"/s/1", "--set", "a=1"); r != (result{}) {
+		t.Errorf("a change to a level further down: %+v", r)
+	}
 	beside := objects{"zarr.json": groupDocument(listed), "a/zarr.json": level("4"), "b/zarr.json": level("3")}
 	if kinds, _ := findingKinds(t, storeOf(t, levels, beside)); kinds != "dimension" {
 		t.Errorf("%q for arrays beside the levels", kinds)
@@ -269,6 +272,23 @@ func TestAChangeBeneathAConsolidatedGroupIsRemindedOf(t *testing.T) {
 				t.Errorf("migrate: %+v", r)
 			}
 		}
+	}
+}
+
+func TestAnImportChoosesItsCodecForTheVersionOfItsHierarchy(t *testing.T) {
+	// Blosc and zstd store so few values equally well. Blosc is then faster, but has no checksum in v2.
+	values := make([]byte, 12*8)
+	for i := range 12 {
+		values[8*i] = byte(i)
+	}
+	src := storeOf(t, objects{"zarr.json": variableDocument("int64", "3,4", "", ""), "c/0/0": string(values)})
+	file := storeOf(t, objects{"v.npy": mustRun(t, "cat", src, "--format", "npy")}) + "/v.npy"
+	choice := func(dst string, flags ...string) string {
+		return run(t, append([]string{"import", file, dst, "--codec", "auto"}, flags...)...).stderr
+	}
+	inV2, inV3 := choice(storeOf(t), "--zarr-format", "2"), choice(storeOf(t))
+	if got := choice(storeOf(t, objects{".zgroup": `{"zarr_format":2}`}) + "/a"); got != inV2 || inV2 == inV3 {
+		t.Errorf("in a v2 group %q, in v2 %q and in v3 %q", got, inV2, inV3)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/interrupt"
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/progress"
 	"github.com/gozarr/gozarr/internal/shapes"
+	"github.com/gozarr/gozarr/internal/staging"
 	"github.com/gozarr/gozarr/internal/wording"
 	"github.com/gozarr/gozarr/npy"
 )
@@ -112,12 +113,6 @@ func (a *app) importNew(ctx context.Context, address string, file *npy.File, f *
 	if err != nil {
 		return err
 	}
-	auto := f.layout.codec == array.AutoCompression
-	if auto {
-		if spec.Compression, err = file.ChooseCompression(ctx, spec); err != nil {
-			return err
-		}
-	}
 	st, finish, err := to.open(ctx, f.overwrite)
 	if errors.Is(err, gozarr.ErrExists) && !f.overwrite { // It is an archive.
 		return advise(err, "--overwrite replaces it")
@@ -127,7 +122,14 @@ func (a *app) importNew(ctx context.Context, address string, file *npy.File, f *
 	if f.overwrite {
 		opts = append(opts, npy.WithOverwrite())
 	}
-	arr, err := npy.Import(ctx, file, st, spec, opts...)
+	var arr *array.Array
+	auto := f.layout.codec == array.AutoCompression
+	if auto {
+		spec.Compression, err = chooseCompression(ctx, file, st, spec)
+	}
+	if err == nil {
+		arr, err = npy.Import(ctx, file, st, spec, opts...)
+	}
 	if err = finish(err); err != nil {
 		return withoutFlagAdvice(err)
 	}
@@ -136,6 +138,16 @@ func (a *app) importNew(ctx context.Context, address string, file *npy.File, f *
 	}
 	a.reportf("imported %s %s, %s", arr.Type(), wording.Shape(arr.Shape()), layoutSummary(arr.Chunks(), arr.Shards()))
 	return nil
+}
+
+// chooseCompression chooses for the version of Zarr that the array will have. Only v3 has shards.
+func chooseCompression(ctx context.Context, file *npy.File, st *blobstore.Store, spec array.Spec) (_ string, err error) {
+	if spec.Format == 0 && spec.Shards == nil {
+		if spec.Format, err = staging.FormatAbove(ctx, st); err != nil {
+			return "", err
+		}
+	}
+	return file.ChooseCompression(ctx, spec)
 }
 
 func (a *app) importInto(ctx context.Context, st *blobstore.Store, file *npy.File, f *importFlags, opts []npy.Option) error {

@@ -84,7 +84,7 @@ func WarningsAbove(ctx context.Context, st *blobstore.Store, n metadata.Node, ne
 			warnf(gozarr.WarnIncompatible, "the node is in Zarr v%d and the group %s in v%d, so Python does not take it for a member",
 				n.Format(), a.store.URL(), a.group.Format())
 		} else if n.Array != nil && l.inside > 0 && l.all[0].group != nil {
-			warnings = l.all[0].problemsAdded(ctx, n.Array)
+			warnings = l.problemsAdded(ctx, n.Array)
 		}
 		connected := true // by groups all the way
 		for i, a := range l.all {
