@@ -98,8 +98,10 @@ def make(folder: Path, seed: int, count: int) -> None:
         encodings = random_encodings(rng, source_version)
         if "time" not in source.dims:
             encodings = {name: {k: v for k, v in e.items() if k not in ("chunks", "shards")} for name, e in encodings.items()}
-        source.to_zarr(case / "src", zarr_format=source_version, encoding=encodings)
+        transposed = source.transpose() if number % 3 == 1 else source
+        transposed.to_zarr(case / "src", zarr_format=source_version, encoding=encodings)
         source = xr.open_zarr(case / "src").load().drop_encoding()
+        source = source.transpose() if number % 3 == 1 else source
         if "time" not in source.dims:
             source = xr.concat([source], "time", data_vars=[str(name) for name in whole.data_vars if name != "height"]).transpose(*whole.dims)
             source["series"] = source["series"].transpose("lon", "time")
@@ -117,12 +119,13 @@ def make(folder: Path, seed: int, count: int) -> None:
 def real(folder: Path, ferret: Path) -> None:
     files = [*Path(iris_sample_data.path).rglob("*.nc"), *ferret.rglob("*.cdf"), *ferret.rglob("*.nc")]
     for number, file in enumerate(sorted(files)):
-        if file.stat().st_size > 6_000_000:
-            continue
         try:
-            whole, decode = xr.open_dataset(file).load(), True
+            whole, decode = xr.open_dataset(file), True
         except ValueError:
-            whole, decode = xr.open_dataset(file, decode_times=False).load(), False
+            whole, decode = xr.open_dataset(file, decode_times=False), False
+        while whole.nbytes > 6_000_000:  # Large files are thinned, to keep the test quick.
+            whole = whole.thin({max(whole.sizes, key=lambda dim: whole.sizes[dim]): 2})
+        whole.load()
         long = [str(dim) for dim, length in whole.sizes.items() if length > 1]
         dimension = next((dim for dim in long if "time" in dim.lower()), long[0])
         case, half = folder / file.stem, whole.sizes[dimension] // 2
