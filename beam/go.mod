@@ -110,7 +110,7 @@ require (
 	google.golang.org/protobuf v1.36.12 // indirect
 )
 
-require github.com/gozarr/gozarr v0.0.0-20261229030345-68f31c524bb0
+require github.com/gozarr/gozarr v0.0.0-20261230235106-8e48a90144ff
 
 require (
 	github.com/apache/beam/sdks/v2 v2.78.0
