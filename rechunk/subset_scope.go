@@ -151,14 +151,13 @@ func (sc *scope) checkReadable(part *cf.Dataset) error {
 // select by one, and warns of any other. Folders that cannot be read end the search.
 func (sc *scope) checkAbove(ctx context.Context, src *blobstore.Store, part *cf.Dataset, selectors []cf.Selector) error {
 	lacking := slices.DeleteFunc(part.Dimensions(), func(d cf.Dimension) bool { return sc.arrays[d.Name] != nil })
-	down := node.Key(sc.home, "NAME")
-	for below := src; len(lacking) > 0; {
-		above, name := below.Parent()
-		if above == nil {
-			break
-		}
-		defer above.Close()
-		below, down = above, name+"/"+down
+	if len(lacking) == 0 {
+		return nil
+	}
+	folders, release := node.WithinHierarchy(ctx, src)
+	defer release()
+	for _, folder := range folders {
+		above, down := folder.Store, path.Join(folder.Down, sc.home, "NAME")
 		g, err := group.Open(ctx, above, "")
 		if err != nil {
 			break

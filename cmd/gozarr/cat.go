@@ -77,7 +77,7 @@ func (a *app) cat(ctx context.Context, st *blobstore.Store, f *catFlags) error {
 	}
 	defer view.close()
 	if f.decode {
-		a.warnOfTimes(view.variable)
+		a.warnOfUndecoded(view.variable)
 	}
 	if a.columns > 0 && format == "text" && !f.all {
 		return a.preview(ctx, view, f.decode)

@@ -56,7 +56,7 @@ func (a *app) coordinateColumns(ctx context.Context, v *cf.Variable) ([]render.C
 		if !placed || c.Name() == v.Name() {
 			continue
 		}
-		a.warnOfTimes(c)
+		a.warnOfUndecoded(c)
 		column := render.Column{
 			Name: c.Name(), Stored: c.Kind() == cf.KindText || c.Kind() == cf.KindOther,
 			Label: func(index []int) (string, error) { return labels.at(ctx, index) },

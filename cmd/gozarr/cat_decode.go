@@ -101,10 +101,16 @@ func decodeWith(v *cf.Variable, stored render.Values, t dtype.Type, decode func(
 	}}
 }
 
-// warnOfTimes says so if a variable has time units, but decodes to numbers.
-func (a *app) warnOfTimes(v *cf.Variable) {
+// warnOfUndecoded says so if a variable has time units, but decodes to numbers, or if its _Unsigned
+// is spelled in a way that xarray passes over. netCDF stores "true" without the quotes.
+func (a *app) warnOfUndecoded(v *cf.Variable) {
 	if _, err := v.TimeUnits(); v.Kind() == cf.KindNumber && strings.Contains(strings.ToLower(v.Units()), " since ") {
 		a.notef("warning: %v; its values are given as numbers", err)
+	}
+	meant := map[dtype.Kind]string{dtype.KindInt: "true", dtype.KindUint: "false"}[v.Array().Type().Kind()]
+	raw, _ := v.Attributes().Raw("_Unsigned")
+	if e, err := v.Encoding(); err == nil && !e.FlipSign && meant != "" && strings.EqualFold(strings.Trim(string(raw), `"`), meant) {
+		a.notef("warning: variable %q is read as %s, as xarray reads it, since its _Unsigned is %s and not the text %q", v.Name(), e.Type, raw, meant)
 	}
 }
 

@@ -75,9 +75,7 @@ func (f *viewFlags) open(ctx context.Context, st *blobstore.Store) (v view, err 
 		return f.selection.open(ctx, st)
 	}
 	parent, name := st.Parent()
-	if parent != nil {
-		v.above = append(v.above, parent)
-	}
+	v.parent = parent
 	v.variable, err = f.openVariable(ctx, st, parent, name)
 	if err == nil && parent != nil && (len(f.labels) > 0 || f.needCoordinates) {
 		err = v.inheritCoordinates(ctx)

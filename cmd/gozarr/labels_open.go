@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/cf"
 	"github.com/gozarr/gozarr/group"
+	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/node/tree"
 	"github.com/gozarr/gozarr/metadata"
 )
@@ -63,23 +63,12 @@ func (v *view) inheritCoordinates(ctx context.Context) error {
 	if !slices.ContainsFunc(v.variable.Dimensions(), lacksCoordinate) {
 		return nil
 	}
-	top, groupPath := v.above[0], ""
-	for {
-		next, name := top.Parent()
-		if next == nil {
-			break
-		}
-		v.above = append(v.above, next)
-		// What lies above a hierarchy may well be forbidden, so any failure marks the top.
-		if _, err := group.Open(ctx, next, ""); err != nil {
-			break
-		}
-		top, groupPath = next, path.Join(name, groupPath)
-	}
-	if groupPath == "" {
+	var above []node.Enclosing
+	if above, v.releaseAbove = node.WithinHierarchy(ctx, v.parent); len(above) == 0 {
 		return ctx.Err()
 	}
-	g, err := group.Open(ctx, top, groupPath)
+	top := above[len(above)-1]
+	g, err := group.Open(ctx, top.Store, top.Down)
 	if errors.Is(err, gozarr.ErrNotFound) { // The array is in no group, though a folder further up is one.
 		return nil
 	} else if err == nil {

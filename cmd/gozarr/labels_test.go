@@ -153,6 +153,17 @@ func TestSelFindsCoordinatesInHigherGroups(t *testing.T) {
 	wantOutput(t, "6\n", "cat", part+"/a/b/v")
 }
 
+func TestSelIgnoresArraysInFoldersAboveTheHierarchy(t *testing.T) {
+	dir := t.TempDir()
+	putArray(t, filepath.Join(dir, "member"), "", labelledSpec(t, "member", "", 3), 2.0, 1, 0)
+	dataset := filepath.Join(dir, "runs", "a.zarr")
+	v := putArray(t, dataset, "v", labelledSpec(t, "member", "", 3), oneToN(3)...)
+	wantOutput(t, "1\n", "cat", v, "--sel", "member=0")
+	part := filepath.Join(t.TempDir(), "part")
+	mustRun(t, "copy", dataset, part, "--sel", "member=0")
+	wantOutput(t, "1\n", "cat", part+"/v")
+}
+
 // recordRequests serves a folder, and returns its URL and a function that takes the paths asked for so far.
 func recordRequests(t *testing.T, dir string) (string, func() []string) {
 	var mu sync.Mutex
@@ -239,12 +250,13 @@ func TestDecodeWarns(t *testing.T) {
 	dir := putStations(t)
 	months := putArray(t, dir, "months", labelledSpec(t, "months", `"units": "months since 2000-01-01"`, 1), 1.0)
 	big := putArray(t, dir, "big", labelledSpec(t, "n", `"_FillValue": -1`, 2), int64(7), math.MaxInt64)
+	signed := putArray(t, dir, "signed", labelledSpec(t, "byte", `"_Unsigned": true`, 1), int8(-1))
 	mustRun(t, "consolidate", dir)
 	mustRun(t, "attrs", filepath.Join(dir, "t2m"), "--set", "add_offset=0")
 	added := filepath.Join(dir, "added")
 	noError(t, os.CopyFS(added, os.DirFS(filepath.Join(dir, "t2m"))))
 	for _, command := range []string{"cat", "stats"} {
-		for url, want := range map[string]string{added: "out of date", months: "given as numbers", big: "rounded", filepath.Join(dir, "t2m"): "out of date"} {
+		for url, want := range map[string]string{added: "out of date", months: "given as numbers", big: "rounded", signed: "_Unsigned is true", filepath.Join(dir, "t2m"): "out of date"} {
 			if r := run(t, command, url, "--decode"); r.code != 0 || !strings.Contains(r.stderr, want) || strings.Count(r.stderr, "\n") != 1 {
 				t.Errorf("%s %s: %+v", command, url, r)
 			}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -43,12 +42,17 @@ type view struct {
 
 	// variable is the same selection with its coordinates, or nil: see [viewFlags.open].
 	variable *cf.Variable
-	above    []*blobstore.Store // the folders through which variable reads, from its group upward
+	// The variable reads through parent, the folder of its group, or through those above it.
+	parent       *blobstore.Store
+	releaseAbove func()
 }
 
 func (v view) close() {
-	for _, st := range slices.Backward(v.above) {
-		_ = st.Close() // Nothing was written through it.
+	if v.releaseAbove != nil {
+		v.releaseAbove()
+	}
+	if v.parent != nil {
+		_ = v.parent.Close() // Nothing was written through it.
 	}
 }
 

@@ -154,7 +154,7 @@ func storedStats(ctx context.Context, v view, opts []inspect.Option) (statsRepor
 
 func (a *app) decodedStats(ctx context.Context, view view, opts []inspect.Option) (statsReport, error) {
 	v := view.variable
-	a.warnOfTimes(v)
+	a.warnOfUndecoded(v)
 	s, err := inspect.SummarizeDecoded(ctx, v, opts...)
 	if err != nil {
 		return statsReport{}, err
