@@ -123,9 +123,9 @@ def real(folder: Path, ferret: Path) -> None:
             whole, decode = xr.open_dataset(file), True
         except ValueError:
             whole, decode = xr.open_dataset(file, decode_times=False), False
+        whole.load()  # before thinning, since netCDF reads with a step slowly
         while whole.nbytes > 6_000_000:  # Large files are thinned, to keep the test quick.
             whole = whole.thin({max(whole.sizes, key=lambda dim: whole.sizes[dim]): 2})
-        whole.load()
         long = [str(dim) for dim, length in whole.sizes.items() if length > 1]
         dimension = next((dim for dim in long if "time" in dim.lower()), long[0])
         case, half = folder / file.stem, whole.sizes[dimension] // 2
