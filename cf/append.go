@@ -99,7 +99,7 @@ func AbandonAppend(ctx context.Context, st *blobstore.Store, path string) (bool,
 		in, err = grow.Settle(ctx, st, clean, true)
 	}
 	if err != nil {
-		return false, fmt.Errorf("abandon the append to dataset %q: %w", "/"+clean, err)
+		return false, failure("abandon the append to", st, clean, err)
 	}
 	return in.State == intent.Abandoned, nil
 }
@@ -142,7 +142,7 @@ func appendFrom(ctx context.Context, st *blobstore.Store, path, dimension string
 		}
 	}
 	if err != nil {
-		return Appended{}, fmt.Errorf("append to dataset %q: %w", "/"+a.path, err)
+		return Appended{}, failure("append to", st, a.path, err)
 	}
 	return result, nil
 }

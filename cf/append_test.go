@@ -100,6 +100,7 @@ func TestBadAppendsChangeNothing(t *testing.T) {
 	}
 	_, err := cf.Append(t.Context(), st, "", "day", inMemory(days(0, 3)))
 	wantError(t, "an unknown dimension", err, gozarr.ErrNotFound, `"time", "lat"`)
+	wantError(t, "the store's name", err, gozarr.ErrNotFound, "append to dataset "+st.URL()+": ")
 	for words, data := range map[string]map[string]cf.Data{
 		"do not make whole steps":   {"time": cf.DataOf([]int{3}), "t2m": cf.DataOf([]float32{1, 2, 3})},
 		`"t2m" has 2 steps and "ti`: {"time": cf.DataOf([]int{3}), "t2m": cf.DataOf([]float32{1, 2, 3, 4})},

@@ -69,7 +69,7 @@ type VariableSpec struct {
 func Create(ctx context.Context, st *blobstore.Store, path string, spec Spec, opts ...group.Option) (*Dataset, error) {
 	variables, attrs, err := spec.plan(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("create dataset %q: %w", "/"+path, err)
+		return nil, failure("create", st, path, err)
 	}
 	g, err := group.Create(ctx, st, path, group.Spec{Format: spec.Format, Attributes: attrs}, opts...)
 	if err != nil {

@@ -115,7 +115,11 @@ func numberOf(attrs metadata.Attributes, key string) (x float64, present bool, e
 	}
 	if len(items) > 1 || items[0].IsNull() || items[0].Unmarshal(&x) != nil || math.IsNaN(x) || math.IsInf(x, 0) {
 		raw, _ := attrs.Raw(key)
-		return 0, false, fmt.Errorf("%w: the attribute %s is %.60q, and must be a finite number", gozarr.ErrCorrupt, key, raw)
+		found := fmt.Sprintf("%.60q", raw)
+		if text, isText := jsondoc.Value(raw).Text(); isText {
+			found = fmt.Sprintf("the text %.60q", text)
+		}
+		return 0, false, fmt.Errorf("%w: the attribute %s is %s, and must be a finite number", gozarr.ErrCorrupt, key, found)
 	}
 	return x, true, nil
 }

@@ -31,7 +31,7 @@ func FromGroup(ctx context.Context, g *group.Group) (*Dataset, error) {
 			return nil, err
 		}
 		if m.Err != nil {
-			return nil, fmt.Errorf("open dataset %q: %w", "/"+g.Path(), m.Err)
+			return nil, failure("open", g.Store(), g.Path(), m.Err)
 		}
 		if m.Node.Array == nil {
 			continue
@@ -43,6 +43,14 @@ func FromGroup(ctx context.Context, g *group.Group) (*Dataset, error) {
 		sources = append(sources, newSource(m.Path, a))
 	}
 	return newDataset(g, sources), nil
+}
+
+// failure names the operation and the dataset in an error.
+func failure(op string, st *blobstore.Store, path string, err error) error {
+	if path == "" {
+		return fmt.Errorf("%s dataset %s: %w", op, st.URL(), err)
+	}
+	return fmt.Errorf("%s dataset %q in %s: %w", op, path, st.URL(), err)
 }
 
 // FromArray returns an array as a variable that has no coordinates but itself.

@@ -185,7 +185,7 @@ func TestBadReadsSayWhy(t *testing.T) {
 	addArray(g, "short", "lat", "", []float32{1, 2})
 	noError(g.CreateArray(t.Context(), "vast", array.Spec{Type: dtype.Int8, Shape: []int{1 << 30, 1 << 30}, Chunks: []int{9, 9}}))
 	ds := noError(cf.FromGroup(t.Context(), g))
-	wantError(t, "scale", readError[float64](t, ds, "worded"), gozarr.ErrCorrupt, `"worded": corrupt: the attribute scale_factor`)
+	wantError(t, "scale", readError[float64](t, ds, "worded"), gozarr.ErrCorrupt, `"worded": corrupt: the attribute scale_factor is the text "0.1",`)
 	wantError(t, "overflow", readError[float32](t, ds, "huge"), gozarr.ErrType, "float32")
 	wantError(t, "text", readError[float64](t, ds, "name"), gozarr.ErrType, "not real numbers")
 	wantError(t, "calendar", readError[time.Time](t, ds, "model"), gozarr.ErrType, "noleap")

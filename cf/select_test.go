@@ -84,6 +84,7 @@ func TestSelectorsPickTheirLabels(t *testing.T) {
 		"cell=9223372036854775810": "9223372036854775810", "cell=..9223372036854775809": "[9223372036854775809]",
 
 		"city=Oslo": "Oslo", "city=Paris, TX": "Paris, TX", "city=Paris, Oslo": "[Paris Oslo]", "city=7": "7",
+		`city=Oslo, "Paris, TX"`: "[Oslo Paris, TX]", cf.In("city", "Paris, TX", "7").String(): "[Paris, TX 7]",
 		"padded=Oslo": "Oslo", "padded=A, B": "A, B", "padded=Oslo,Rio": "[Oslo   Rio]",
 
 		"time=2024-02-29": "2024-02-29", "time=2024-02-28..2024-03": "[2024-02-28 2024-02-29]", "time=2024-01-02T13:00": "2024-01-03",

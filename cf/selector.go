@@ -1,6 +1,7 @@
 package cf
 
 import (
+	"encoding/csv"
 	"fmt"
 	"regexp"
 	"strings"
@@ -104,6 +105,7 @@ var threeDots = regexp.MustCompile(`\d\.\.\.\d`)
 //	level=500,850   In; "level=500," is a list of one
 //
 // On a coordinate of text, WHERE is first looked for as it stands, so "city=Paris, TX" finds that city.
+// In a list, such a name is quoted as in CSV.
 func ParseSelector(text string) (Selector, error) {
 	name, where, ok := strings.Cut(text, "=")
 	s := Selector{name: strings.TrimSpace(name), form: formNearest, text: where}
@@ -114,7 +116,7 @@ func ParseSelector(text string) (Selector, error) {
 	}
 	parts := []string{where}
 	if strings.Contains(where, ",") {
-		s.form, parts = formList, strings.Split(strings.TrimSuffix(where, ","), ",")
+		s.form, parts = formList, splitList(strings.TrimSuffix(where, ","))
 	} else if from, to, ok := strings.Cut(where, ".."); ok {
 		s.form, parts = formRange, []string{from, to}
 	}
@@ -126,6 +128,16 @@ func ParseSelector(text string) (Selector, error) {
 		}
 	}
 	return s, nil
+}
+
+// splitList splits at the commas outside double quotes, or at all of them if the text is not one line of CSV.
+func splitList(text string) []string {
+	r := csv.NewReader(strings.NewReader(text))
+	r.TrimLeadingSpace = true
+	if lines, err := r.ReadAll(); err == nil && len(lines) == 1 {
+		return lines[0]
+	}
+	return strings.Split(text, ",")
 }
 
 // Name returns the name of the coordinate or dimension.
@@ -140,6 +152,9 @@ func (s Selector) String() string {
 	for i, label := range s.labels {
 		if label != nil {
 			parts[i] = fmt.Sprint(label)
+		}
+		if s.form == formList && strings.ContainsAny(parts[i], `,"`) {
+			parts[i] = `"` + strings.ReplaceAll(parts[i], `"`, `""`) + `"`
 		}
 	}
 	switch {
