@@ -59,6 +59,11 @@ func (a *appending) plan(ctx context.Context, target *grow.Target) (*appendPlan,
 		return nil, err
 	}
 	p.added = steps - p.present
+	if p.added > 0 && dst.source(p.dimension) == nil {
+		if url := target.HolderOf(ctx, p.dimension, p.length); url != "" {
+			p.warn(gozarr.WarnLeftOut, p.path, "the coordinate %q lies in a group above, %s, so it does not grow; append to that group too", p.dimension, url)
+		}
+	}
 	return p, p.check(ctx)
 }
 

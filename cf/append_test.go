@@ -223,3 +223,22 @@ func TestAppendKnowsARepeatUnderALossyCodec(t *testing.T) {
 		t.Errorf("y is %v", got)
 	}
 }
+
+// A DataTree stores a coordinate that groups share only in the group above them, and xarray refuses
+// one whose lengths differ.
+func TestAppendWarnsOfAnInheritedCoordinate(t *testing.T) {
+	ctx := t.Context()
+	series := func(values ...float64) cf.Spec {
+		return cf.Spec{Variables: []cf.VariableSpec{{Name: "sst", Dimensions: []string{"time"}, Data: cf.DataOf(values)}}}
+	}
+	for want, root := range []cf.Spec{days(0, 0, 1, 2), days(0, 0, 1)} { // The first has grown already.
+		st := blobstore.NewMemory()
+		noError(cf.Create(ctx, st, "", root))
+		noError(cf.Create(ctx, st, "sea", series(1, 2)))
+		var said []gozarr.Warning
+		noError(cf.Append(ctx, st.Sub("sea"), "", "time", inMemory(series(3)), cf.WithWarnings(func(w gozarr.Warning) { said = append(said, w) })))
+		if len(said) != want || want > 0 && !strings.Contains(said[0].Message, `"time" lies in a group above`) {
+			t.Errorf("got %v, want %d warnings", said, want)
+		}
+	}
+}
