@@ -2,6 +2,7 @@ package metadata
 
 import (
 	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/convention/nczarr"
 	"github.com/gozarr/gozarr/internal/convention/xarray"
 	"github.com/gozarr/gozarr/internal/jsondoc"
 )
@@ -95,6 +96,12 @@ func (s ArraySpec) withV2Marks() ArraySpec {
 func (s ArraySpec) withV2Mask() (dtype.Value, Attributes) {
 	fill, attributes := s.Fill, s.Attributes
 	mask, missing := xarray.ExactMask(attributes.members.Get(xarray.FillValue), s.Type), attributes.members.Get(xarray.MissingValue)
+	if xarray.SameMask(mask, fill) && nczarr.Declares(s.hidden, xarray.FillValue) {
+		// netCDF masks only the attribute, which it spells like the fill value.
+		if spelled, err := fill.FillJSON(2, s.ByteOrder); err == nil {
+			return fill, attributes.with(xarray.FillValue, jsondoc.Value(spelled))
+		}
+	}
 	if xarray.SameMask(mask, fill) || s.isNeedlessNaN(mask) {
 		attributes = attributes.Without(xarray.FillValue)
 		if xarray.SameMask(mask, fill) {

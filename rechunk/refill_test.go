@@ -109,6 +109,54 @@ func TestRechunkingKeepsNetCDFsSpellings(t *testing.T) {
 	}
 }
 
+// netCDFVariable returns a store as ncgen 4.10 writes it, with one variable v and no chunks.
+func netCDFVariable(t *testing.T, fill, attributes string) *blobstore.Store {
+	st := blobstore.NewMemory()
+	for key, doc := range map[string]string{
+		".zgroup":   `{"zarr_format": 2}`,
+		".zattrs":   `{"_NCProperties": "version=2,netcdf=4.10.1,nczarr=2.0.0"}`,
+		"v/.zarray": `{"zarr_format": 2, "shape": [1], "chunks": [1], "order": "C", "compressor": null, "filters": null, "dtype": "<f4", "fill_value": ` + fill + `}`,
+		"v/.zattrs": `{` + attributes + `}`,
+	} {
+		check(t, st.Put(t.Context(), key, []byte(doc)))
+	}
+	return st
+}
+
+const netCDFVector = `"_ARRAY_DIMENSIONS": ["x"], "_nczarr_array": {"dimension_references": ["/x"], "storage": "chunked"}`
+
+// ncdump 4.10.1 fails on just those of these copies that are warned of.
+func TestCodecsThatNetCDFCannotReadAreWarnedOf(t *testing.T) {
+	const scalar = `"_ARRAY_DIMENSIONS": ["_scalar_"], "_nczarr_array": {"dimension_references": [], "scalar": 1, "storage": "chunked"}`
+	for _, c := range []struct{ marks, codec, want string }{
+		{netCDFVector, "zstd", ""},
+		{netCDFVector, "blosc", ""},
+		{netCDFVector, "none", ""},
+		{netCDFVector, "gzip", "does not read the codec gzip"},
+		{netCDFVector, "crc32c", "does not read the codec crc32c"},
+		{scalar, "zstd", ""},
+		{scalar, "blosc", "a scalar has the codec blosc"},
+	} {
+		src := netCDFVariable(t, "-9", c.marks)
+		_, warnings := copyWarned(t, src, rechunk.Spec{Compression: c.codec})
+		wantWarning(t, warnings, c.want)
+	}
+}
+
+func TestNetCDFsMaskComesBackFromV3(t *testing.T) {
+	const declared = `, "_nczarr_attr": {"types": {"_FillValue": "<f4"}}`
+	for _, c := range []struct{ fill, attributes, want string }{
+		{"-9.5", `, "_FillValue": -9.5` + declared, "-9.5"},
+		{`"NaN"`, `, "_FillValue": "NaN"` + declared, `"NaN"`},
+		{"9.96921e+36", "", "null"},
+	} {
+		v3 := copied(t, netCDFVariable(t, c.fill, netCDFVector+c.attributes), rechunk.Spec{Format: 3})
+		if got := storedField(t, copied(t, v3, rechunk.Spec{Format: 2}), "v/.zattrs", "_FillValue"); got != c.want {
+			t.Errorf("with the fill value %s, _FillValue is %s, want %s", c.fill, got, c.want)
+		}
+	}
+}
+
 func TestMasksAndNoDataBetweenVersions(t *testing.T) {
 	for _, c := range []struct {
 		store                         string

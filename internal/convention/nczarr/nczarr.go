@@ -40,3 +40,16 @@ func Dimensions(mark jsondoc.Value) jsondoc.Value {
 	}
 	return jsondoc.List(names, jsondoc.Text)
 }
+
+// IsScalar reports whether a [Mark] is that of a scalar, which netCDF stores with the shape [1].
+func IsScalar(mark jsondoc.Value) bool {
+	o, _ := mark.Object()
+	return string(o.Get("scalar")) == "1"
+}
+
+// Declares reports whether netCDF's record of types, among an array's attributes, lists an attribute.
+func Declares(zattrs jsondoc.Object, attribute string) bool {
+	record, _ := zattrs.Get("_nczarr_attr").Object()
+	types, _ := record.Get("types").Object()
+	return types.Get(attribute) != nil
+}
