@@ -151,7 +151,8 @@ func (s ArraySpec) namesValue() jsondoc.Value {
 // namedByNetCDF reports whether the spec comes from a v2 array whose dimension names only netCDF's
 // mark gives, and that mark still does.
 func (s ArraySpec) namedByNetCDF() bool {
-	if s.origin == nil || s.origin.format != 2 || s.Attributes.members.Get(xarray.Dimensions) != nil {
+	if s.origin == nil || s.origin.format != 2 || s.origin.attributes.members.Get(xarray.Dimensions) != nil ||
+		s.Attributes.members.Get(xarray.Dimensions) != nil {
 		return false
 	}
 	return string(nczarr.Dimensions(nczarr.Mark(s.extras(), s.Attributes.members))) == string(s.namesValue())

@@ -157,6 +157,17 @@ func TestNetCDFsMaskComesBackFromV3(t *testing.T) {
 	}
 }
 
+// The fill value of these arrays is no mask in v3, so it becomes null on the way back.
+func TestNetCDFsArraysKeepTheirDimensionsWithAnotherFill(t *testing.T) {
+	v3 := copied(t, fillFixture(t, "nczarr"), rechunk.Spec{Format: 3})
+	back := copied(t, v3, rechunk.Spec{Format: 2})
+	for _, name := range []string{"a", "ch"} {
+		if got := storedField(t, back, name+"/.zattrs", "_ARRAY_DIMENSIONS"); got != `["x"]` {
+			t.Errorf("%s has the dimensions %s, want x", name, got)
+		}
+	}
+}
+
 func TestMasksAndNoDataBetweenVersions(t *testing.T) {
 	for _, c := range []struct {
 		store                         string
