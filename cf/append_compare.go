@@ -164,15 +164,3 @@ func (s *source) bytesOf(stored dtype.Buffer, i int) []byte {
 	size := s.elementsPerValue() * stored.Type.Size()
 	return stored.Bytes[i*size:][:size]
 }
-
-// spell decodes one of some stored values, for an error.
-func (s *source) spell(ctx context.Context, stored dtype.Buffer, i int) string {
-	text, value := make([]string, 1), s.valuesIn(stored, i, i+1)
-	if decode(ctx, s, text, value) != nil {
-		return value.At(0).String()
-	}
-	if s.kind == KindText {
-		return fmt.Sprintf("%.60q", text[0])
-	}
-	return text[0]
-}

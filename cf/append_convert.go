@@ -98,11 +98,6 @@ func convert(ctx context.Context, from, to *source, kind Kind, stored dtype.Buff
 	return converted, nil
 }
 
-// valuesIn returns a range of some stored values, in the same memory.
-func (s *source) valuesIn(stored dtype.Buffer, from, to int) dtype.Buffer {
-	return stored.Slice(from*s.elementsPerValue(), to*s.elementsPerValue())
-}
-
 func convertPart(ctx context.Context, from, to *source, kind Kind, stored dtype.Buffer, count int) (dtype.Buffer, error) {
 	var data Data
 	var err error

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/boxes"
+	"github.com/gozarr/gozarr/internal/numeric"
 	"github.com/gozarr/gozarr/internal/shapes"
 )
 
@@ -36,10 +37,4 @@ func hashAt(place int, value []byte) uint64 {
 	return mix(mix(hash) ^ last)
 }
 
-// mix is the output function of SplitMix64, in which every bit affects all others.
-func mix(x uint64) uint64 {
-	x += 0x9e3779b97f4a7c15
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
-}
+func mix(x uint64) uint64 { return numeric.Mix(x + numeric.Golden) }

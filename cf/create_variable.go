@@ -154,8 +154,8 @@ func (e Encoding) withMasks(complete bool) (Encoding, error) {
 	}
 	masks := slices.Clone(e.masks())
 	for i, given := range masks {
-		if masks[i] = valueAs(given, e.Type); masks[i].Type() != e.Type {
-			masks[i], _ = e.Type.ValueFromBytes(valueAs(given, e.numberType()).Bytes())
+		if masks[i] = numeric.ValueAs(given, e.Type); masks[i].Type() != e.Type {
+			masks[i], _ = e.Type.ValueFromBytes(numeric.ValueAs(given, e.numberType()).Bytes())
 		}
 		if masks[i].Type() != e.Type {
 			return e, fmt.Errorf("%w: the missing value %s does not fit %s", gozarr.ErrType, given, e.Type)

@@ -63,8 +63,12 @@ func (d Date) Date() (year, month, day int) {
 
 // Clock returns the time of day.
 func (d Date) Clock() (hour, minute, second int) {
-	s := int(d.seconds - floorDiv(d.seconds, secondsPerDay)*secondsPerDay)
+	s := d.secondOfDay()
 	return s / 3600, s / 60 % 60, s % 60
+}
+
+func (d Date) secondOfDay() int {
+	return int(d.seconds - floorDiv(d.seconds, secondsPerDay)*secondsPerDay)
 }
 
 // Nanosecond returns the fraction of the second.
@@ -105,9 +109,8 @@ func (d Date) Compare(e Date) int {
 	}
 	dYear, dMonth, dDay := d.Date()
 	eYear, eMonth, eDay := e.Date()
-	clock := func(x Date) int64 { return x.seconds - floorDiv(x.seconds, secondsPerDay)*secondsPerDay }
 	return cmp.Or(cmp.Compare(dYear, eYear), cmp.Compare(dMonth, eMonth), cmp.Compare(dDay, eDay),
-		cmp.Compare(clock(d), clock(e)), cmp.Compare(d.nanos, e.nanos))
+		cmp.Compare(d.secondOfDay(), e.secondOfDay()), cmp.Compare(d.nanos, e.nanos))
 }
 
 // Add returns the date that is later by a duration, in the same calendar. It returns the zero

@@ -5,7 +5,6 @@ import (
 	"math"
 	"math/big"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -15,12 +14,8 @@ import (
 
 // stepNamed returns the length of a unit from nanoseconds to days, such as "hours", or else 0.
 func stepNamed(name string) time.Duration {
-	name = strings.TrimSpace(name)
-	singular := strings.TrimSuffix(name, "s")
-	for _, step := range timeSteps {
-		if step.length <= dayStep && (slices.Contains(step.names, name) || len(singular) > 1 && slices.Contains(step.names, singular)) {
-			return step.length
-		}
+	if step, found := findStep(strings.TrimSpace(name)); found && step.length <= dayStep {
+		return step.length
 	}
 	return 0
 }

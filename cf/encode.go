@@ -242,14 +242,5 @@ func (s *source) missingValue() dtype.Value {
 func nanOf(t dtype.Type) dtype.Value {
 	// Unlike math.NaN, these bits are those of the fill value that Zarr spells "NaN".
 	nan, _ := dtype.ValueOf(dtype.Float64, math.Float64frombits(0x7ff8<<48))
-	return valueAs(nan, t)
-}
-
-// valueAs returns a number in another type, or the zero Value if it does not fit.
-func valueAs(v dtype.Value, t dtype.Type) dtype.Value {
-	dst := dtype.NewBuffer(t, []int{1})
-	if !v.Type().Numeric() || dtype.Convert(dst, flatBuffer(v.Type(), v.Bytes())) != nil {
-		return dtype.Value{}
-	}
-	return dst.At(0)
+	return numeric.ValueAs(nan, t)
 }

@@ -230,12 +230,7 @@ func (ix *index) withinStep(distance, step, edge float64) bool {
 
 // label spells the value at a position, for an error.
 func (ix *index) label(position int) string {
-	text, per := make([]string, 1), ix.elementsPerValue()
-	_ = ix.decodeText(context.Background(), text, ix.values.Slice(position*per, (position+1)*per)) // It has been decoded before.
-	if ix.kind == KindText {
-		return fmt.Sprintf("%.60q", text[0])
-	}
-	return text[0]
+	return ix.spell(context.Background(), ix.values, position)
 }
 
 // extent describes the values, for an error.

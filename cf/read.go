@@ -74,7 +74,7 @@ func Stream[T Value](ctx context.Context, v *Variable, sel ...Selector) iter.Seq
 			yield(nil, err)
 			return
 		}
-		piece, per := make([]T, min(v.Len(), pieceLen)), v.elementsPerValue()
+		piece := make([]T, min(v.Len(), pieceLen))
 		for stored, err := range v.storedPieces(ctx) {
 			if err != nil {
 				yield(nil, err)
@@ -82,7 +82,7 @@ func Stream[T Value](ctx context.Context, v *Variable, sel ...Selector) iter.Seq
 			}
 			for from := 0; from < stored.count; from += pieceLen {
 				n := min(pieceLen, stored.count-from)
-				if err := decode(ctx, v.source, piece[:n], stored.Slice(from*per, (from+n)*per)); err != nil {
+				if err := decode(ctx, v.source, piece[:n], v.valuesIn(stored.Buffer, from, from+n)); err != nil {
 					yield(nil, v.fail(err))
 					return
 				}

@@ -2,6 +2,7 @@ package cf
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -141,6 +142,23 @@ func (s *source) interpret() {
 		}
 	}
 	s.axis, s.cyclic = s.findAxis()
+}
+
+// valuesIn returns a range of some stored values, in the same memory.
+func (s *source) valuesIn(stored dtype.Buffer, from, to int) dtype.Buffer {
+	return stored.Slice(from*s.elementsPerValue(), to*s.elementsPerValue())
+}
+
+// spell decodes one of some stored values, for an error.
+func (s *source) spell(ctx context.Context, stored dtype.Buffer, i int) string {
+	text, value := make([]string, 1), s.valuesIn(stored, i, i+1)
+	if decode(ctx, s, text, value) != nil {
+		return value.At(0).String()
+	}
+	if s.kind == KindText {
+		return fmt.Sprintf("%.60q", text[0])
+	}
+	return text[0]
 }
 
 // fail names the variable in an error.

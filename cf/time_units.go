@@ -45,6 +45,17 @@ var timeSteps = []timeStep{
 	{yearStep, []string{"common_year"}},
 }
 
+// findStep returns the unit that has a name, in the singular or the plural.
+func findStep(name string) (_ timeStep, found bool) {
+	singular := strings.TrimSuffix(name, "s")
+	for _, step := range timeSteps {
+		if slices.Contains(step.names, name) || len(singular) > 1 && slices.Contains(step.names, singular) {
+			return step, true
+		}
+	}
+	return timeStep{}, false
+}
+
 // splitTimeUnits cuts "UNIT since DATE" in two, and reports whether units has that form.
 func splitTimeUnits(units string) (step, epoch string, ok bool) {
 	words := strings.Fields(units)
@@ -62,11 +73,8 @@ func ParseTimeUnits(units string, calendar Calendar) (TimeUnits, error) {
 	if !ok {
 		return TimeUnits{}, fmt.Errorf(`%w: units %.80q are not of the form "days since 1850-01-01"`, gozarr.ErrInvalid, units)
 	}
-	singular := strings.TrimSuffix(name, "s")
-	i := slices.IndexFunc(timeSteps, func(s timeStep) bool {
-		return slices.Contains(s.names, name) || len(singular) > 1 && slices.Contains(s.names, singular)
-	})
-	if i < 0 || timeSteps[i].length == monthStep && calendar != Day360 || timeSteps[i].length == yearStep && calendar != NoLeap {
+	step, found := findStep(name)
+	if !found || step.length == monthStep && calendar != Day360 || step.length == yearStep && calendar != NoLeap {
 		return TimeUnits{}, fmt.Errorf("%w time units %.80q in the %s calendar: the unit must be from nanoseconds to days, or months in 360_day, or common_years in noleap",
 			gozarr.ErrUnsupported, units, calendar)
 	}
@@ -74,7 +82,7 @@ func ParseTimeUnits(units string, calendar Calendar) (TimeUnits, error) {
 	if err != nil {
 		return TimeUnits{}, fmt.Errorf("time units %.80q: %w", units, err)
 	}
-	return TimeUnits{timeSteps[i].length, first, singular == timeSteps[i].names[0] && first.fitsNumPy()}, nil
+	return TimeUnits{step.length, first, strings.TrimSuffix(name, "s") == step.names[0] && first.fitsNumPy()}, nil
 }
 
 // fitsNumPy reports whether a datetime64[ns] can hold the date.

@@ -8,6 +8,7 @@ import (
 	"github.com/gozarr/gozarr/internal/convention/nczarr"
 	"github.com/gozarr/gozarr/internal/convention/xarray"
 	"github.com/gozarr/gozarr/internal/jsondoc"
+	"github.com/gozarr/gozarr/internal/numeric"
 )
 
 // parseFill sets the fill value once the data type is known.
@@ -47,7 +48,7 @@ func (m *Array) fillIsPlaceholder() bool {
 // nullFill returns what an absent chunk holds if the fill value is null. The specification leaves
 // that open, but zarr-python leaves out chunks of this value, and so it is what they held.
 func nullFill(t dtype.Type) dtype.Value {
-	if !xarray.IsTime(t) {
+	if !numeric.IsTime(t) {
 		return t.Zero()
 	}
 	nat, _ := t.ValueFromBytes(binary.LittleEndian.AppendUint64(nil, 1<<63)) // Any ticks are valid.

@@ -5,6 +5,7 @@ import (
 	"github.com/gozarr/gozarr/internal/convention/nczarr"
 	"github.com/gozarr/gozarr/internal/convention/xarray"
 	"github.com/gozarr/gozarr/internal/jsondoc"
+	"github.com/gozarr/gozarr/internal/numeric"
 )
 
 // withV3Marks gives a spec that was in v2 the dimension names and masks that xarray looks for in v3.
@@ -24,7 +25,7 @@ func (s ArraySpec) withV3Marks() ArraySpec {
 			s.Attributes = s.Attributes.Without(name)
 		}
 	}
-	if !given(s.Fill) && xarray.IsTime(s.Type) {
+	if !given(s.Fill) && numeric.IsTime(s.Type) {
 		s.Fill = nullFill(s.Type)
 	}
 	return s
@@ -96,18 +97,15 @@ func (s ArraySpec) withV2Marks() ArraySpec {
 func (s ArraySpec) withV2Mask() (dtype.Value, Attributes) {
 	fill, attributes := s.Fill, s.Attributes
 	mask, missing := xarray.ExactMask(attributes.members.Get(xarray.FillValue), s.Type), attributes.members.Get(xarray.MissingValue)
-	if xarray.SameMask(mask, fill) && nczarr.Declares(s.hidden, xarray.FillValue) {
+	if xarray.SameMask(mask, fill) {
 		// netCDF masks only the attribute, which it spells like the fill value.
-		if spelled, err := fill.FillJSON(2, s.ByteOrder); err == nil {
+		if spelled, err := fill.FillJSON(2, s.ByteOrder); err == nil && nczarr.Declares(s.hidden, xarray.FillValue) {
 			return fill, attributes.with(xarray.FillValue, jsondoc.Value(spelled))
 		}
+		return fill, attributes.Without(xarray.FillValue)
 	}
-	if xarray.SameMask(mask, fill) || s.isNeedlessNaN(mask) {
-		attributes = attributes.Without(xarray.FillValue)
-		if xarray.SameMask(mask, fill) {
-			return fill, attributes
-		}
-		mask = dtype.Value{}
+	if s.isNeedlessNaN(mask) {
+		mask, attributes = dtype.Value{}, attributes.Without(xarray.FillValue)
 	}
 	if given(fill) && xarray.IsText(s.Type) && missing != nil && jsondoc.Same(missing, xarray.EncodeText(fill)) {
 		return fill, attributes.Without(xarray.MissingValue)

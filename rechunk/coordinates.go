@@ -18,6 +18,14 @@ const (
 	labelBytes = 64
 )
 
+// guessItemBytes returns the size of an array's elements without reading any.
+func guessItemBytes(m *metadata.Array) int {
+	if m.Type().Variable() {
+		return labelBytes
+	}
+	return max(1, m.Type().Size())
+}
+
 // byNode returns the spec that each node is copied by. Lengths that were meant for data do not
 // cut up its coordinates: readers fetch those whole, at a request for each chunk.
 func (s Spec) byNode(nodes []*plannedNode) []Spec {
@@ -49,16 +57,13 @@ func (s Spec) byNode(nodes []*plannedNode) []Spec {
 // forCoordinate makes a small coordinate one chunk. A large one is cut like the data, unless it
 // indexes a dimension and so is still read whole: then the chunks are the largest multiple of the data's.
 func (s Spec) forCoordinate(m *metadata.Array, indexes bool) Spec {
-	limit, itemBytes := maxWholeCoordinate, max(1, m.Type().Size())
+	limit := maxWholeCoordinate
 	if s.MaxMemory > 0 {
 		limit = min(limit, s.MaxMemory/8) // so that no budget is refused for a length that nobody gave
 	}
-	if m.Type().Variable() {
-		itemBytes = labelBytes
-	}
 	chunks := m.Shape()
 	asked, _ := s.Chunks.apply(m, innermostChunks(m), nil)
-	switch count, most := shapes.Count(chunks), limit/itemBytes; {
+	switch count, most := shapes.Count(chunks), limit/guessItemBytes(m); {
 	case count == 0, count > most && (!indexes || asked[0] > most):
 		return s
 	case count > most:
@@ -92,9 +97,7 @@ func findCoordinates(nodes []*plannedNode) map[string]bool {
 			groups = append(groups, n.Path)
 		}
 		for _, attribute := range []string{"coordinates", "bounds", "climatology"} {
-			var names string
-			_ = n.source.Attributes().Get(attribute, &names) // What is absent, or not text, names nothing.
-			for name := range strings.FieldsSeq(names) {
+			for _, name := range wordsOf(n.source.Attributes(), attribute) {
 				for _, group := range slices.Backward(groups) {
 					if strings.HasPrefix(name, "/") {
 						group = ""

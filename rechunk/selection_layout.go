@@ -99,16 +99,12 @@ func (s *selection) clip(lengths []int) []int {
 // chunks returns the stored chunks, clipped. If that leaves slivers, they are doubled along the
 // last axis that has room, until they are none.
 func (s *selection) chunks() []int {
-	itemBytes := max(1, s.stored.Type().Size())
-	if s.stored.Type().Variable() {
-		itemBytes = labelBytes
-	}
 	stored := shapes.Count(smaller(innermostChunks(s.stored), s.stored.Shape()))
 	chunks, shape := s.clip(innermostChunks(s.stored)), s.shape()
 	if shapes.Mul(shapes.Count(chunks), sliverRatio) > stored {
 		return chunks
 	}
-	most := min(stored, sliverBytes/itemBytes)
+	most := min(stored, sliverBytes/guessItemBytes(s.stored))
 	for axis := len(chunks) - 1; axis >= 0; axis-- {
 		for chunks[axis] < shape[axis] && shapes.Count(chunks) <= most/2 {
 			chunks[axis] = min(2*chunks[axis], shape[axis])

@@ -8,6 +8,7 @@ import (
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/convention/xarray"
 	"github.com/gozarr/gozarr/internal/jsondoc"
+	"github.com/gozarr/gozarr/internal/numeric"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -117,7 +118,7 @@ func warnOfMasks(c *Conversion) {
 	if slices.Equal(before, after) {
 		return
 	}
-	if xarray.IsTime(c.To.Array.Type()) {
+	if numeric.IsTime(c.To.Array.Type()) {
 		c.Warnf(gozarr.WarnMeaningChanged, "xarray shows the fill value of an array of times (%v) as the attribute _FillValue in Zarr v2, and not in v3; the values are the same",
 			c.To.Array.Fill())
 		return

@@ -3,7 +3,11 @@
 // result staying as it is.
 package order
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/gozarr/gozarr/internal/numeric"
+)
 
 // rounds is more than the four that large domains need: a Feistel network over a few
 // bits mixes slowly.
@@ -34,7 +38,7 @@ func (p *Permutation) At(position int) int {
 	for {
 		for _, key := range &p.keys {
 			// Adding, unlike the usual exclusive or, reaches odd permutations too.
-			left, right = right, (left+mix(right^key))&mask
+			left, right = right, (left+numeric.Mix(right^key))&mask
 		}
 		if x := left<<p.half | right; x < p.n {
 			return int(x)
@@ -48,7 +52,7 @@ func (p *Permutation) position(value int) int {
 	left, right := uint64(value)>>p.half, uint64(value)&mask
 	for {
 		for i := rounds - 1; i >= 0; i-- {
-			left, right = (right-mix(left^p.keys[i]))&mask, left
+			left, right = (right-numeric.Mix(left^p.keys[i]))&mask, left
 		}
 		if x := left<<p.half | right; x < p.n {
 			return int(x)
@@ -58,13 +62,5 @@ func (p *Permutation) position(value int) int {
 
 // Key derives an unrelated key for each value of part.
 func Key(key, part uint64) uint64 {
-	const golden = 0x9e3779b97f4a7c15 // 2^64 over the golden ratio
-	return mix(mix(key+golden) ^ part)
-}
-
-// mix is the output function of SplitMix64.
-func mix(x uint64) uint64 {
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
+	return numeric.Mix(numeric.Mix(key+numeric.Golden) ^ part)
 }

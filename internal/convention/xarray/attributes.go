@@ -9,6 +9,7 @@ import (
 
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/jsondoc"
+	"github.com/gozarr/gozarr/internal/numeric"
 )
 
 // The attributes that xarray gives a meaning.
@@ -37,9 +38,9 @@ func EncodeMask(mask dtype.Value, format int) jsondoc.Value {
 	}
 	switch mask.Type().Kind() {
 	case dtype.KindFloat:
-		return float(converted(mask, dtype.Float64).Bytes())
+		return float(numeric.ValueAs(mask, dtype.Float64).Bytes())
 	case dtype.KindComplex:
-		parts := converted(mask, dtype.Complex128).Bytes()
+		parts := numeric.ValueAs(mask, dtype.Complex128).Bytes()
 		return jsondoc.Values(float(parts[:8]), float(parts[8:]))
 	}
 	raw, _ := mask.FillJSON(3, dtype.LittleEndian)
@@ -75,21 +76,11 @@ func DecodeMask(v jsondoc.Value, t dtype.Type) dtype.Value {
 	wide := map[dtype.Kind]dtype.Type{dtype.KindFloat: dtype.Float64, dtype.KindComplex: dtype.Complex128}[t.Kind()]
 	if len(packed) > 0 && len(packed) == wide.Size() {
 		mask, _ := wide.ValueFromBytes(packed)
-		return converted(mask, t)
+		return numeric.ValueAs(mask, t)
 	}
 	mask, err := t.ParseFill(v.Strict().Raw(), 3, dtype.LittleEndian)
 	if err != nil {
 		return dtype.Value{}
 	}
 	return mask
-}
-
-// converted returns v in another numeric type, or the zero Value if it does not fit.
-func converted(v dtype.Value, t dtype.Type) dtype.Value {
-	src, dst := dtype.NewBuffer(v.Type(), []int{1}), dtype.NewBuffer(t, []int{1})
-	src.Fill(v)
-	if dtype.Convert(dst, src) != nil {
-		return dtype.Value{}
-	}
-	return dst.At(0)
 }

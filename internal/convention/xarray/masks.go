@@ -7,6 +7,7 @@ import (
 
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/jsondoc"
+	"github.com/gozarr/gozarr/internal/numeric"
 )
 
 // Hides reports whether xarray keeps an attribute of a v2 array from its user, as one of netCDF's
@@ -40,7 +41,7 @@ func (v Variable) Masked() []string {
 func (v Variable) Conflict() (fillValue, missingValue string, found bool) {
 	for _, first := range v.primary() {
 		for _, second := range v.spellAll(v.MissingValue) {
-			if !IsTime(v.Type) && (!v.Type.Numeric() || !nearlyEqual(first, second)) {
+			if !numeric.IsTime(v.Type) && (!v.Type.Numeric() || !nearlyEqual(first, second)) {
 				return first, second, true
 			}
 		}
@@ -111,11 +112,6 @@ func IsNaN(mask dtype.Value) bool { return isNaN(string(EncodeMask(mask, 2))) }
 
 // IsText reports whether a type holds Unicode text, which an attribute can mask.
 func IsText(t dtype.Type) bool { return t == dtype.String || t.Kind() == dtype.KindFixedString }
-
-// IsTime reports whether a type holds NumPy's dates or durations, which xarray does not decode.
-func IsTime(t dtype.Type) bool {
-	return t.Kind() == dtype.KindDateTime || t.Kind() == dtype.KindTimeDelta
-}
 
 // EncodeText spells a text as the attribute missing_value. It is nil if the text is not Unicode.
 func EncodeText(mask dtype.Value) jsondoc.Value {
