@@ -110,7 +110,7 @@ require (
 	google.golang.org/protobuf v1.36.12 // indirect
 )
 
-require github.com/gozarr/gozarr v0.0.0-20261231002510-6f32e6d2107d
+require github.com/gozarr/gozarr v0.0.0-20261231004252-c32cabb69314
 
 require (
 	github.com/apache/beam/sdks/v2 v2.78.0
