@@ -23,6 +23,7 @@ type config struct {
 	overwrite          bool
 	httpClient         *http.Client
 	providers          []Provider
+	allowedRefs        []allowedRef
 	slashed            slashedParts // from an HTTP URL, not from an option
 }
 
@@ -85,3 +86,20 @@ type Retries struct {
 
 // WithRetries sets how requests are repeated.
 func WithRetries(r Retries) Option { return func(c *config) { c.retries = r } }
+
+type allowedRef struct {
+	prefix, url string
+	store       *Store
+}
+
+// WithAllowedRefs lets the references of an Icechunk repository or a kerchunk set lead beneath
+// prefix, which is a URL or a path. They are read from beneath url instead, unless that is empty.
+// It may be given many times, and the longest prefix applies.
+func WithAllowedRefs(prefix, url string) Option {
+	return func(c *config) { c.allowedRefs = append(c.allowedRefs, allowedRef{prefix: prefix, url: url}) }
+}
+
+// WithAllowedRefsFrom is [WithAllowedRefs] with a store to read from, which must stay open.
+func WithAllowedRefsFrom(prefix string, from *Store) Option {
+	return func(c *config) { c.allowedRefs = append(c.allowedRefs, allowedRef{prefix: prefix, store: from}) }
+}

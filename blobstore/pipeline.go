@@ -22,7 +22,7 @@ var adapters = map[string]adapter{"zip": adaptZip}
 func parsePipeline(text string) (address.Pipeline, error) {
 	p, err := address.Parse(text)
 	for _, a := range p.Adapters {
-		if adapters[a.Name] == nil {
+		if _, ok := registeredAdapters.Load(a.Name); !ok && adapters[a.Name] == nil {
 			known := strings.Join(slices.Sorted(maps.Keys(adapters)), ", ")
 			return p, fmt.Errorf(`%w: the adapter %q is not one of %s, zarr, zarr2 and zarr3; if the "|" is part of a name, use a URL and write it as %%7C`, gozarr.ErrUnsupported, a.Name, known)
 		}
@@ -47,7 +47,11 @@ func openPipeline(ctx context.Context, text string, c config) (*Store, error) {
 		return nil, err
 	}
 	for _, a := range p.Adapters {
-		next, err := adapters[a.Name](ctx, s, a)
+		adapt := adapters[a.Name]
+		if adapt == nil {
+			adapt = adaptRegistered
+		}
+		next, err := adapt(ctx, s, a)
 		if err != nil {
 			_ = s.Close()
 			return nil, err
@@ -94,3 +98,19 @@ func adaptZip(ctx context.Context, base *Store, a address.Adapter) (*Store, erro
 }
 
 var errArchiveIsFolder = fmt.Errorf(`%w: "zip:" must follow a file, and not a folder`, gozarr.ErrInvalid)
+
+func adaptRegistered(ctx context.Context, at *Store, a address.Adapter) (*Store, error) {
+	registered, _ := registeredAdapters.Load(a.Name)
+	base, name := at.Parent()
+	if base == nil {
+		base = at.Sub("")
+	}
+	s, path, err := registered.(Adapter).Open(ctx, base, name, a.Text)
+	if err != nil {
+		return nil, err
+	}
+	if x, ok := s.backend.(*indexed); ok {
+		x.owned = at
+	}
+	return s.rootedAt(path), nil
+}

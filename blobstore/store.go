@@ -145,6 +145,9 @@ func (s *Store) Sub(prefix string) *Store {
 	return &Store{shared: s.shared, backend: s.backend, prefix: s.prefix + folderPrefix(strings.Trim(prefix, "/")), view: true}
 }
 
+// dir returns the store's root as a key of its backend, or "".
+func (s *Store) dir() string { return strings.TrimSuffix(s.prefix, "/") }
+
 // rootedAt moves a new store's root down to dir.
 func (s *Store) rootedAt(dir string) *Store {
 	s.prefix = folderPrefix(dir)
