@@ -128,7 +128,7 @@ type objectRead struct {
 }
 
 func (r *objectRead) run(ctx context.Context) error {
-	if r.worthDividing(r.key, r.limit) {
+	if r.worthDividing(r.key, r.limit) && wire.MayDivide(ctx) {
 		if ranged, err := r.inParts(ctx); !ranged || !oneRequestMayDo(ctx, err) {
 			return err
 		}

@@ -171,6 +171,21 @@ func (a *ArrayManifest) AppendIndex(index []uint32, i int) []uint32 {
 	return appendIndex(index, a.refs.Through(flat.NewReader(a.manifest.body)).Table(i))
 }
 
+// Size returns the length of the chunk at a position, without decoding the rest of its reference.
+func (a *ArrayManifest) Size(i int) (int64, error) {
+	r := flat.NewReader(a.manifest.body)
+	t := a.refs.Through(r).Table(i)
+	size := int64(t.Uint64(refLength))
+	if t.Has(refInline) {
+		size = int64(len(t.Bytes(refInline)))
+	}
+	if r.Err() != nil || size < 0 {
+		_, err := a.Ref(i) // It names the fault.
+		return 0, err
+	}
+	return size, nil
+}
+
 // Search returns the position of the first reference whose index is not before the given one, and
 // whether it has that index. The start of an index comes before all that start with it.
 func (a *ArrayManifest) Search(index []uint32) (int, bool) {
