@@ -37,6 +37,7 @@ func bitRoundBuilder(numcodecs bool) builder {
 		if format != nil {
 			f.encode = keep.floats
 		}
+		in.bitRounded = true
 		return f.bind(s, in)
 	}
 }

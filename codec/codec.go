@@ -52,6 +52,7 @@ type Spec struct {
 
 	nesting    int  // how many shards enclose the chunk
 	transposed bool // an earlier codec has reordered the axes
+	bitRounded bool // an earlier codec is bitround
 }
 
 // An ArrayCodec maps elements to elements. Both buffers are allocated by the

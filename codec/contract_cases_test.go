@@ -38,6 +38,8 @@ var contractCases = map[string][]contractCase{
 	"numcodecs.json2": {
 		{length: 4, stored: `[[1,-2],[3,4],"<i4",[2,2]]`, decoded: "\x01\x00\x00\x00\xfe\xff\xff\xff\x03\x00\x00\x00\x04\x00\x00\x00"},
 	},
+	"pcodec":           pcodecCases,
+	"numcodecs.pcodec": pcodecCases,
 
 	"bitround":                   {{config: `{"keepbits":3}`, typ: "float32"}},
 	"cast_value":                 {{config: `{"data_type":"uint8","rounding":"towards-zero"}`, typ: "float64"}},

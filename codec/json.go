@@ -17,7 +17,7 @@ func init() {
 	register(codectraits.JSONName, newJSON, Traits{Kind: ArrayToBytes, DecodeOnly: true})
 }
 
-var errJSONEncoding = fmt.Errorf("%w: it can only decode", gozarr.ErrUnsupported)
+var errOnlyDecodes = fmt.Errorf("%w: it can only decode", gozarr.ErrUnsupported)
 
 // jsonCodec reads numcodecs' JSON: a list of the chunk's rows, then its NumPy type, then its
 // shape, as in [[1,2],[3,4],"<i4",[2,2]]. An array of Python objects has the type string here.
@@ -54,8 +54,8 @@ func newJSON(s *settings, in Spec) (Codec, error) {
 	return &c, nil
 }
 
-func (c *jsonCodec) Serialize([]byte, dtype.Buffer) ([]byte, error) { return nil, errJSONEncoding }
-func (c *jsonFilter) Encode(_, _ []byte) ([]byte, error)            { return nil, errJSONEncoding }
+func (c *jsonCodec) Serialize([]byte, dtype.Buffer) ([]byte, error) { return nil, errOnlyDecodes }
+func (c *jsonFilter) Encode(_, _ []byte) ([]byte, error)            { return nil, errOnlyDecodes }
 
 func (c *jsonFilter) Decode(dst, src []byte) ([]byte, error) {
 	if c.in.MaxBytes != c.in.decodedBytes() {

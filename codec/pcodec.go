@@ -39,7 +39,7 @@ func newPcodec(_ *settings, in Spec) (Codec, error) {
 	switch {
 	case !ok:
 		return nil, fmt.Errorf("%w data type %s", gozarr.ErrUnsupported, in.Type)
-	case in.Serialized && (in.Format != 2 || !in.Exact || in.MaxBytes != in.decodedBytes()):
+	case in.Serialized && (in.Format != 2 || !in.Exact):
 		return nil, fmt.Errorf("%w: it follows a codec that does not give elements", gozarr.ErrUnsupported)
 	case in.Serialized && in.Order != dtype.LittleEndian && in.Type.HasByteOrder() && !numeric.IsTime(in.Type):
 		// numcodecs refuses to write these, except times, whose bytes it takes as they lie. If another
@@ -60,8 +60,8 @@ func newPcodec(_ *settings, in Spec) (Codec, error) {
 	return &c, nil
 }
 
-func (c *pcodec) Serialize([]byte, dtype.Buffer) ([]byte, error) { return nil, errDecodeOnly }
-func (c *pcodecFilter) Encode(_, _ []byte) ([]byte, error)       { return nil, errDecodeOnly }
+func (c *pcodec) Serialize([]byte, dtype.Buffer) ([]byte, error) { return nil, errOnlyDecodes }
+func (c *pcodecFilter) Encode(_, _ []byte) ([]byte, error)       { return nil, errOnlyDecodes }
 
 func (c *pcodec) Deserialize(dst dtype.Buffer, src []byte) error { return c.decode(dst.Bytes, src) }
 

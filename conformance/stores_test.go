@@ -81,7 +81,7 @@ func checkFolder(t *testing.T, folder string) {
 
 func (e listedArray) check(t *testing.T, folder string) {
 	raw, err := e.read(t, folder)
-	for _, name := range []string{"zfp", "pcodec"} {
+	for _, name := range []string{"zfp"} {
 		if slices.ContainsFunc(e.Features, func(f string) bool { return strings.Contains(f, name) }) {
 			e.SHA256, e.Error = "", name
 			if !errors.Is(err, gozarr.ErrUnsupported) {

@@ -54,7 +54,7 @@ func (s ArraySpec) toV2Layout(chain []extension) (l v2Layout, err error) {
 			serialized = true
 		case !serialized && kind == codectraits.BytesToBytes:
 			return l, fmt.Errorf(`the codec %q must follow a serializer, such as "bytes"`, e.name)
-		case guessed:
+		case guessed, e.name == "pcodec": // After another serializer it means nothing in v3.
 			l.unknown = e.name
 		}
 		if id == "shuffle" && s.Format == 3 { // v2 would take 4, and v3 takes the type's size.

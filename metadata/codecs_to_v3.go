@@ -34,7 +34,8 @@ func (l v2Layout) v3Chain(elements dtype.Type, rank int) (chain []extension, err
 	switch {
 	case len(codecs) > 0 && (codecs[0].name == "vlen-utf8" || codecs[0].name == "vlen-bytes"):
 		chain, codecs = append(chain, extension{name: codecs[0].name}), codecs[1:]
-	case len(codecs) > 0 && !big && l.order == "C" && codecs[0].compressesElements():
+	case len(codecs) > 0 && !big && codecs[0].compressesElements() && (l.order == "C" || codecs[0].name == "pcodec"):
+		// pcodec takes the elements as they lie. Other such codecs see the axes, and so order F, themselves.
 		chain, codecs = append(chain, codecs[0].underV3Name()), codecs[1:]
 	default:
 		chain, itemSize = append(chain, named("bytes", "endian", endian)), elements.Size()

@@ -17,6 +17,7 @@ import numcodecs
 import numpy as np
 
 from elements import JSON, Values, configured, objects
+from pco_streams import PCO
 from reference import as_bytes
 
 DROP = object()
@@ -243,6 +244,47 @@ def json_chunks() -> Iterator[Oddity]:
     yield Oddity("v2-json2", v2(encoded("json2"), filters=[{"id": "json2"}]), PLAIN)
 
 
+def pcodec_chunks() -> Iterator[Oddity]:
+    """The settings are those of several releases of numcodecs and zarrs. None matters for decoding."""
+    pcodec = {"id": "pcodec", "level": 8, "delta_encoding_order": None, "equal_pages_up_to": 262144}
+    named = configured("numcodecs.pcodec", mode_spec="auto", delta_spec="try_lookback", paging_spec="equal_pages_up_to")
+    bare = configured("pcodec", level=8, int_mult_spec="enabled", float_mult_spec="enabled", max_page_n=262144)
+    index = struct.pack("<QQ", 0, len(PCO["ints"]))
+    shard = configured("sharding_indexed", chunk_shape=[6, 50], codecs=[named], index_codecs=[LITTLE])
+    delta, bitround = {"id": "delta", "dtype": "<i4", "astype": "<i2"}, {"id": "bitround", "keepbits": 9}
+    rounded, seconds = (
+        configured("numcodecs.bitround", keepbits=9),
+        configured("numpy.timedelta64", unit="s", scale_factor=1),
+    )
+    floats, ticks = PLAIN.astype("<f4"), PLAIN.astype("<i8")
+    pairs = configured("regular", chunk_shape=[6, 25])
+    for name, files, expected in [
+        ("v2-pcodec", v2(PCO["ints"], compressor=pcodec), PLAIN),
+        ("v2-pcodec-filter", v2(zlib.compress(PCO["ints"]), filters=[pcodec], compressor={"id": "zlib"}), PLAIN),
+        ("v2-pcodec-order-f", v2(PCO["transposed"], compressor=pcodec, order="F"), PLAIN),
+        ("v2-pcodec-delta", v2(PCO["deltas"], filters=[delta], compressor=pcodec), PLAIN),
+        ("v2-pcodec-bitround", v2(PCO["bits"], dtype="<f4", filters=[bitround], compressor=pcodec), floats),
+        ("v2-pcodec-times", v2(PCO["ticks"], dtype="<M8[s]", compressor=pcodec), ticks),
+        ("v2-pcodec-big-endian-times", v2(PCO["swapped ticks"], dtype=">M8[s]", compressor=pcodec), ticks),
+        ("v2-pcodec-scalar", v2(PCO["scalar"], "0", shape=[], chunks=[], compressor=pcodec), np.array(STORED[0, 0])),
+        ("v3-pcodec", v3(PCO["ints"], codecs=[named]), PLAIN),
+        ("v3-pcodec-unprefixed", v3(PCO["ints"], codecs=[bare]), PLAIN),
+        ("v3-pcodec-transposed", v3(PCO["transposed"], codecs=[configured("transpose", order=[1, 0]), named]), PLAIN),
+        ("v3-pcodec-in-a-shard", v3(PCO["ints"] + index, codecs=[shard]), PLAIN),
+        ("v3-pcodec-bitround", v3(PCO["bits"], data_type="float32", codecs=[rounded, named]), floats),
+        ("v3-pcodec-bitround-as-floats", v3(PCO["floats"], data_type="float32", codecs=[rounded, named]), floats),
+        ("v3-pcodec-times", v3(PCO["ticks"], data_type=seconds, codecs=[named]), ticks),
+        (
+            "v3-pcodec-complex",
+            v3(
+                PCO["floats"], shape=[8, 25], chunk_grid=pairs, data_type="complex64", fill_value=[0, 0], codecs=[named]
+            ),
+            floats.view("<c8"),
+        ),
+    ]:
+        yield Oddity(name, files, expected)
+
+
 def shapes() -> Iterator[Oddity]:
     empty = np.zeros((0, 50), "<i4")
     yield Oddity("v2-chunk-length-zero", {".zarray": v2(shape=[0, 50], chunks=[0, 50])[".zarray"]}, empty)
@@ -271,5 +313,5 @@ def refusals() -> Iterator[Oddity]:
 
 
 def oddities() -> Iterator[Oddity]:
-    for group in (documents, fills, names, streams, netcdf_shuffles, json_chunks, shapes, refusals):
+    for group in (documents, fills, names, streams, netcdf_shuffles, json_chunks, pcodec_chunks, shapes, refusals):
         yield from group()
