@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/internal/sched/openfiles"
 )
 
@@ -23,6 +24,7 @@ type config struct {
 	overwrite          bool
 	httpClient         *http.Client
 	providers          []Provider
+	warn               func(gozarr.Warning)
 	allowedRefs        []allowedRef
 	slashed            slashedParts // from an HTTP URL, not from an option
 }

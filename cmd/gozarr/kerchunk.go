@@ -1,0 +1,3 @@
+package main
+
+import _ "github.com/gozarr/gozarr/blobstore/kerchunk" // for the addresses of reference sets
