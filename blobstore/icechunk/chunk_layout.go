@@ -21,8 +21,8 @@ type chunkLayout struct {
 }
 
 // layoutOf reads the layout from an array's zarr.json. Where that is not understood, it takes the
-// snapshot's word and Icechunk's keys. The document comes first because spec 1 cannot hold the
-// counts of a rectilinear grid.
+// snapshot's word and Icechunk's keys. The document comes first because a reader goes by it: a
+// chunk that a damaged count left out would read as fill.
 func layoutOf(node *format.Node) chunkLayout {
 	document, _ := jsondoc.Parse(node.Document)
 	members, _ := document.Object()

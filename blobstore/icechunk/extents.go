@@ -2,6 +2,7 @@ package icechunk
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/gozarr/gozarr/blobstore/icechunk/internal/format"
@@ -18,6 +19,16 @@ func boxAt(start, counts []uint32) box {
 		if d < len(start) {
 			b[d] = format.Extent{From: start[d], To: min(start[d]+1, count)}
 		}
+	}
+	return b
+}
+
+// boxOf returns a manifest's box. Where an array was redefined with another rank, Icechunk writes
+// extents of the wrong length, and ignores the axes that are left over.
+func boxOf(m *format.ManifestRef, rank int) box {
+	b := m.Extents[:min(len(m.Extents), rank)]
+	for len(b) < rank {
+		b = append(slices.Clip(b), format.Extent{To: math.MaxUint32})
 	}
 	return b
 }
@@ -40,19 +51,16 @@ type extentTree struct {
 	position    int // of a leaf's manifest in the array's list
 }
 
-// newExtentTree leaves out manifests of another rank, which are from before the array was
-// redefined. The tree is nil if there are no others.
+// newExtentTree returns nil if there are no manifests.
 func newExtentTree(manifests []format.ManifestRef, rank int) *extentTree {
-	var level []*extentTree
-	for i, m := range manifests {
-		if len(m.Extents) == rank {
-			level = append(level, &extentTree{bounds: m.Extents, position: i})
-		}
+	var leaves []*extentTree
+	for i := range manifests {
+		leaves = append(leaves, &extentTree{bounds: boxOf(&manifests[i], rank), position: i})
 	}
-	slices.SortFunc(level, func(a, b *extentTree) int {
+	slices.SortFunc(leaves, func(a, b *extentTree) int {
 		return slices.CompareFunc(a.bounds, b.bounds, func(x, y format.Extent) int { return cmp.Compare(x.From, y.From) })
 	})
-	return joinTrees(level)
+	return joinTrees(leaves)
 }
 
 func joinTrees(leaves []*extentTree) *extentTree {

@@ -137,7 +137,7 @@ func (a *storedArray) keyForAll(l *listing, position int) string {
 
 func (a *storedArray) listManifest(ctx context.Context, l *listing, position int, refs *format.ArrayManifest, start []uint32) error {
 	manifest := &a.node.Array.Manifests[position]
-	earlier := slices.DeleteFunc(a.extents.meeting(manifest.Extents), func(other int) bool { return other >= position })
+	earlier := slices.DeleteFunc(a.extents.meeting(boxOf(manifest, len(a.counts))), func(other int) bool { return other >= position })
 	prefix := keyPrefix(a.node.Path)
 	key := []byte(prefix)
 	var index []uint32
@@ -146,7 +146,7 @@ func (a *storedArray) listManifest(ctx context.Context, l *listing, position int
 			return err
 		}
 		index = refs.AppendIndex(index[:0], i)
-		if !slices.Equal(index[:len(start)], start) {
+		if !slices.Equal(index[:min(len(start), len(index))], start) {
 			break
 		}
 		if !a.contains(index) || !manifest.Contains(index) {

@@ -80,13 +80,8 @@ func (r *Repository) arrayManifest(ctx context.Context, s *format.Snapshot, node
 		return nil, err
 	}
 	refs := m.Array(node.ID)
-	switch {
-	case refs == nil:
-		err = fmt.Errorf("%w: it has no references for the array %.200q", gozarr.ErrCorrupt, node.Path)
-	case refs.Len() > 0 && refs.Rank != len(ref.Extents):
-		err = fmt.Errorf("%w: its references for the array %.200q have %d dimensions, not %d", gozarr.ErrCorrupt, node.Path, refs.Rank, len(ref.Extents))
-	default:
-		return refs, nil
+	if refs == nil {
+		return nil, r.fileError(format.ManifestKey(ref.ID), fmt.Errorf("%w: it has no references for the array %.200q", gozarr.ErrCorrupt, node.Path))
 	}
-	return nil, r.fileError(format.ManifestKey(ref.ID), err)
+	return refs, nil
 }

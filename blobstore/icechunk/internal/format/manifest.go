@@ -69,10 +69,10 @@ type Manifest struct {
 	locations *zstd.Decoder // nil without a dictionary
 }
 
-// An ArrayManifest is one array's part of a manifest.
+// An ArrayManifest is one array's part of a manifest. Its indices may differ in length, because
+// Icechunk keeps the old references of an array that is redefined with another rank.
 type ArrayManifest struct {
 	Node  NodeID
-	Rank  int // the length of each index; 0 if there are no references
 	Extra []byte
 	Raw   flat.Table
 
@@ -97,7 +97,7 @@ func DecodeManifest(file []byte, id ID) (*Manifest, error) {
 	m.Arrays = flat.Map(t.Vector(1), func(t flat.Table) ArrayManifest {
 		t.Require("an array's part of the manifest", 0, 1)
 		a := ArrayManifest{Node: nodeIDOf(t.Struct(0, len(NodeID{}))), Extra: t.Bytes(2), Raw: t, manifest: m, refs: t.Vector(1)}
-		a.Rank = checkOrder(r, a.refs)
+		checkOrder(r, a.refs)
 		return a
 	})
 	for i := 1; i < len(m.Arrays); i++ {
@@ -122,19 +122,18 @@ func DecodeManifest(file []byte, id ID) (*Manifest, error) {
 	return m, nil
 }
 
-// checkOrder checks that the indices ascend and have one length, which it returns.
-func checkOrder(r *flat.Reader, refs flat.Vector) (rank int) {
+// checkOrder checks that the indices ascend.
+func checkOrder(r *flat.Reader, refs flat.Vector) {
 	var previous, index []uint32
 	for i := 0; i < refs.Len() && r.Err() == nil; i++ {
 		t := refs.Table(i)
 		t.Require("a chunk's reference", refIndex)
 		index = appendIndex(index[:0], t)
-		if i > 0 && (len(index) != len(previous) || slices.Compare(previous, index) >= 0) {
+		if i > 0 && slices.Compare(previous, index) >= 0 {
 			r.Fail("its references are out of order at number %d", i)
 		}
 		previous, index = index, previous
 	}
-	return len(previous)
 }
 
 func appendIndex(index []uint32, ref flat.Table) []uint32 {
@@ -218,7 +217,7 @@ func (a *ArrayManifest) Ref(i int) (ChunkRef, error) {
 	r := flat.NewReader(a.manifest.body)
 	t := a.refs.Through(r).Table(i)
 	ref := ChunkRef{
-		Index:  appendIndex(make([]uint32, 0, a.Rank), t),
+		Index:  appendIndex(make([]uint32, 0, 4), t),
 		Offset: t.Uint64(refOffset),
 		Length: t.Uint64(refLength),
 		Extra:  t.Bytes(refExtra),

@@ -67,7 +67,7 @@ type ManifestRef struct {
 // An Extent is the chunk indices from From up to, but not including, To.
 type Extent struct{ From, To uint32 }
 
-// Contains reports whether a chunk lies in the box.
+// Contains reports whether a chunk lies in the box, along the axes that both have.
 func (m *ManifestRef) Contains(index []uint32) bool {
 	for d, e := range m.Extents[:min(len(m.Extents), len(index))] {
 		if index[d] < e.From || index[d] >= e.To {
@@ -133,7 +133,7 @@ func DecodeSnapshot(file []byte, id ID) (*Snapshot, error) {
 	if s.ID != id {
 		r.Fail("it holds snapshot %v", s.ID)
 	}
-	// Some releases of Icechunk sort paths segment by segment, so the stored order is not relied on.
+	// A search would miss an entry that is out of place, and sorting what is sorted costs little.
 	slices.SortFunc(s.Nodes, func(a, b Node) int { return strings.Compare(a.Path, b.Path) })
 	slices.SortFunc(s.Manifests, func(a, b ManifestInfo) int { return a.ID.Compare(b.ID) })
 	for i := 1; i < len(s.Nodes); i++ {
