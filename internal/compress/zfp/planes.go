@@ -20,68 +20,96 @@ type planeReader struct {
 
 // read reads the given number of planes from a position, but no bit from limit on. It returns where it ends.
 func (r *planeReader) read(in *window, position, limit, planes uint) uint {
-	used := r.matrix[:r.size]
-	if r.size == 64 {
-		used = used[:r.width]
-	}
-	clear(used)
 	// Until a coefficient is active, a plane with no 1 is a single 0.
 	empty := min(uint(bits.TrailingZeros64(in.peek64(position))), planes, limit-position)
 	top, bottom := r.width-empty, r.width-planes
-	if position += empty; r.size <= 64 {
-		position, bottom = r.readNarrow(in, position, limit, top, bottom)
-	} else {
-		position, bottom = r.readWide(in, position, limit, top, bottom)
-	}
+	position += empty
 	switch r.size {
 	case 4:
-		m := &r.matrix
-		m[0], m[2] = swap(m[0], m[2], 2, 0x3333333333333333)
-		m[1], m[3] = swap(m[1], m[3], 2, 0x3333333333333333)
-		m[0], m[1] = swap(m[0], m[1], 1, 0x5555555555555555)
-		m[2], m[3] = swap(m[2], m[3], 1, 0x5555555555555555)
+		return r.readLine(in, position, limit, top, bottom)
 	case 16:
-		transpose16((*[16]uint64)(r.matrix[:]))
+		square := (*[16]uint64)(r.matrix[:])
+		*square = [16]uint64{}
+		position, _ = r.readNarrow(in, position, limit, top, bottom)
+		transpose16(square)
+		return position
+	case 64:
+		clear(r.matrix[:r.width])
+		position, bottom = r.readNarrow(in, position, limit, top, bottom)
 	default:
-		for first := uint(0); first < r.size; first += 64 {
-			for plane := bottom &^ 15; plane < top; plane += 16 {
-				transpose16((*[16]uint64)(r.matrix[first+plane:]))
-			}
+		clear(r.matrix[:])
+		position, bottom = r.readWide(in, position, limit, top, bottom)
+	}
+	for first := uint(0); first < r.size; first += 64 {
+		for plane := bottom &^ 15; plane < top; plane += 16 {
+			transpose16((*[16]uint64)(r.matrix[first+plane:]))
 		}
 	}
 	return position
 }
 
-// readNarrow reads the planes below top and down to bottom, each of which fits a word. It returns
-// the position after them, and the last plane that it reached.
-//
-// Planes of 4 or 16 bits are set side by side, as squares that are then transposed at once.
-func (r *planeReader) readNarrow(in *window, position, limit, top, bottom uint) (_, reached uint) {
-	size, active, plane := r.size, uint(0), top
-	for ; plane > bottom && active < size && position+active < limit; plane-- {
-		row := in.peek64(position) & (1<<(active&63) - 1)
-		position += active
-		// The bits in ahead are good up to the position stop.
-		ahead, stop := in.peek(position), min(position+56, limit-1)
-		for {
-			if ahead&1 == 0 {
-				position++
-				break
+// readLine reads the planes of a block of 4 that are below top and down to bottom, and returns the
+// position after them. Such a plane is short enough to be looked up whole.
+func (r *planeReader) readLine(in *window, position, limit, top, bottom uint) uint {
+	m := (*[4]uint64)(r.matrix[:])
+	*m = [4]uint64{}
+	plane, active := top, uint8(0)
+	for plane > bottom && position < limit && active < 4 {
+		// The next 8 planes lie within these bits. Going on through all 8 is quicker than a wrongly predicted exit.
+		ahead := in.peek(position)
+		for stop := plane - min(8, plane-bottom); plane > stop && position < limit; {
+			p := &linePlanes[active%8][uint8(ahead)|1<<longestLinePlane]
+			if left := limit - position; left < longestLinePlane {
+				p = &linePlanes[active%8][uint8(ahead)&(1<<left-1)|1<<left]
 			}
-			step := uint(bits.TrailingZeros64(ahead - 1 | 1<<63))
-			if active+step < size && position+step < stop {
-				active, position, ahead = active+step, position+step+1, ahead>>((step+1)&63)
-				row |= 1 << ((active - 1) & 63)
+			plane, active, position, ahead = plane-1, p.active, position+uint(p.length), ahead>>(p.length&63)
+			m[plane%4] |= uint64(p.row) << (plane & 60)
+		}
+	}
+	// Now all coefficients are active, so the planes are 4 bits each, as they are.
+	for plane > bottom && position < limit {
+		n := min(4*(plane-bottom), limit-position, 56)
+		ahead := in.peek(position) & (1<<(n&63) - 1)
+		for range (n + 3) / 4 {
+			plane--
+			m[plane%4] |= ahead & 15 << (plane & 60)
+			ahead >>= 4
+		}
+		position += n
+	}
+	a, c := swap(m[0], m[2], 2, 0x3333333333333333)
+	b, d := swap(m[1], m[3], 2, 0x3333333333333333)
+	m[0], m[1] = swap(a, b, 1, 0x5555555555555555)
+	m[2], m[3] = swap(c, d, 1, 0x5555555555555555)
+	return position
+}
+
+// readNarrow is readLine for planes that fit a word. It also returns the last plane that it reached.
+// Planes of 16 bits are set side by side, as squares that are then transposed at once.
+func (r *planeReader) readNarrow(in *window, position, limit, top, bottom uint) (_, reached uint) {
+	active, plane := uint(0), top
+	for plane > bottom && active < r.size && position+active < limit {
+		row := in.peek64(position) & (1<<(active&63) - 1)
+		for position += active; ; {
+			s := &steps[in.peek(position)%uint64(len(steps))]
+			if active+uint(s.advance) < r.size && position+uint(s.length) < limit {
+				row |= uint64(s.ones) << (active & 63)
+				if active, position = active+uint(s.advance), position+uint(s.length); s.last {
+					break
+				}
 				continue
 			}
-			active, position = skipZeros(in, position+1, limit, active, size)
-			row |= 1 << (active & 63)
-			if active++; active == size || position == limit {
+			if position++; s.advance == 0 {
 				break
 			}
-			ahead, stop = in.peek(position), min(position+56, limit-1)
+			active, position = skipZeros(in, position, limit, active, r.size)
+			row |= 1 << (active & 63)
+			if active++; active == r.size || position == limit {
+				break
+			}
 		}
-		r.add(plane-1, row)
+		plane--
+		r.add(plane, row)
 	}
 	// Now all coefficients are active, or else the limit comes before the next flag.
 	all := ^uint64(0) >> ((64 - active) & 63)
@@ -108,17 +136,22 @@ func (r *planeReader) readWide(in *window, position, limit, top, bottom uint) (_
 		for i := uint(0); i < known; i += 64 {
 			r.matrix[uint8(i+plane)] = in.peek64(position+i) & (1<<(known-i) - 1)
 		}
-		for position += known; active < 256 && position < limit; active++ {
-			ahead := in.peek(position)
-			if position++; ahead&1 == 0 {
+		for position += known; active < 256 && position < limit; {
+			s := &steps[in.peek(position)%uint64(len(steps))]
+			// The step must also stay within one word of the plane.
+			if active%64+uint(s.advance) < 64 && position+uint(s.length) < limit {
+				r.matrix[uint8(active&^63+plane)] |= uint64(s.ones) << (active % 64)
+				if active, position = active+uint(s.advance), position+uint(s.length); s.last {
+					break
+				}
+				continue
+			}
+			if position++; s.advance == 0 {
 				break
 			}
-			if zeros := uint(bits.TrailingZeros64(ahead >> 1)); zeros < 64 && active+zeros < 255 && position+zeros < limit {
-				active, position = active+zeros, position+zeros+1
-			} else {
-				active, position = skipZeros(in, position, limit, active, 256)
-			}
-			r.matrix[uint8(active&^63+plane)] |= 1 << (active & 63)
+			active, position = skipZeros(in, position, limit, active, 256)
+			r.matrix[uint8(active&^63+plane)] |= 1 << (active % 64)
+			active++
 		}
 	}
 	return position, plane
@@ -132,26 +165,4 @@ func skipZeros(in *window, position, limit, first, size uint) (one, after uint) 
 		run = uint(bits.TrailingZeros64(in.peek64(position + zeros)))
 	}
 	return first + min(zeros, most), position + min(zeros+1, most)
-}
-
-// transpose16 transposes the four squares of 16 by 16 bits that lie side by side in m.
-func transpose16(m *[16]uint64) {
-	for i := range 4 {
-		a, c := swap(m[i], m[i+8], 8, 0x00ff00ff00ff00ff)
-		b, d := swap(m[i+4], m[i+12], 8, 0x00ff00ff00ff00ff)
-		m[i], m[i+4] = swap(a, b, 4, 0x0f0f0f0f0f0f0f0f)
-		m[i+8], m[i+12] = swap(c, d, 4, 0x0f0f0f0f0f0f0f0f)
-	}
-	for i := 0; i <= 12; i += 4 {
-		a, c := swap(m[i], m[i+2], 2, 0x3333333333333333)
-		b, d := swap(m[i+1], m[i+3], 2, 0x3333333333333333)
-		m[i], m[i+1] = swap(a, b, 1, 0x5555555555555555)
-		m[i+2], m[i+3] = swap(c, d, 1, 0x5555555555555555)
-	}
-}
-
-// swap exchanges the bits of b under a mask with those of a that lie shift places higher.
-func swap(a, b uint64, shift uint, mask uint64) (_, _ uint64) {
-	differing := (a>>shift ^ b) & mask
-	return a ^ differing<<shift, b ^ differing
 }

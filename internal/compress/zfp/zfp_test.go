@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gozarr/gozarr/internal/shapes"
 	"github.com/gozarr/gozarr/internal/testing/peertest"
@@ -173,19 +174,24 @@ func FuzzDecode(f *testing.F) {
 	})
 }
 
-// BenchmarkDecode gives the speed in decoded bytes, and beside it the C library's on the same stream.
+// BenchmarkDecode gives the speed in decoded bytes. Beside the mean are the speed of the best run,
+// and that of the C library's best run on the same stream.
 func BenchmarkDecode(b *testing.B) {
 	for _, c := range samplesOf(b, peertest.Zarr(b, script, "bench")) {
 		b.Run(c.Name, func(b *testing.B) {
 			s := c.check(b)
 			dst, _ := decode(s)
 			b.SetBytes(int64(len(dst)))
+			best := time.Hour
 			for b.Loop() {
+				start := time.Now()
 				if err := s.Decode(dst); err != nil {
 					b.Fatal(err)
 				}
+				best = min(best, time.Since(start))
 			}
-			b.ReportMetric(float64(len(dst))/1e6/c.Seconds, "C-MB/s")
+			b.ReportMetric(float64(len(dst))/1e6/best.Seconds(), "best-MB/s")
+			b.ReportMetric(float64(len(dst))/1e6/c.Seconds, "C-best-MB/s")
 		})
 	}
 }

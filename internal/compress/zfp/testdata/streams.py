@@ -67,7 +67,7 @@ def emit(name: str, data: Any, mode: str, setting: Any, timed: bool = False) -> 
     stream = bytes(imagecodecs.zfp_encode(data, setting, mode=mode, out=16 * int(np.prod(np.add(data.shape, 3))) + 50000))
     decoded = imagecodecs.zfp_decode(stream)
     seconds = []
-    for _ in range(7 if timed else 0):
+    for _ in range(15 if timed else 0):
         start = time.thread_time()
         imagecodecs.zfp_decode(stream, out=decoded)
         seconds.append(time.thread_time() - start)
