@@ -19,6 +19,18 @@ const (
 	contractIndex = `"index_codecs":[` + contractBytes + `,"crc32c"]`
 )
 
+// What the C library makes of [[1, -2], [3, 4]], without its padding.
+const (
+	zfpHeader = "zfp\x05\x14\x00\x00\x10\x00\x00\x00\x88"
+	zfpBlock  = "\x1f\x00\x00\x00\x1a\xce\x3b\xd1\xc0\x04\x00"
+	zfpValues = "\x01\x00\x00\x00\xfe\xff\xff\xff\x03\x00\x00\x00\x04\x00\x00\x00"
+)
+
+var (
+	zfpWithHeader = contractCase{length: 4, stored: zfpHeader + zfpBlock, decoded: zfpValues}
+	zfpBare       = contractCase{config: `{"mode":"reversible"}`, length: 4, stored: zfpBlock, decoded: zfpValues}
+)
+
 // contractCases has an entry for every registered codec.
 var contractCases = map[string][]contractCase{
 	"bytes":     {{config: `{"endian":"little"}`}, {config: `{"endian":"big"}`, typ: "complex64"}},
@@ -40,6 +52,18 @@ var contractCases = map[string][]contractCase{
 	},
 	"pcodec":           pcodecCases,
 	"numcodecs.pcodec": pcodecCases,
+
+	"zarrs.squeeze":  {{length: 2}, {typ: "string"}},
+	"zarrs.zfp":      {zfpBare},
+	"zfp":            {zfpBare, {config: `{"mode":"reversible"}`, typ: "int8", length: 4, stored: zfpBlock, decoded: "\x00\xff\x00\x00"}},
+	"numcodecs.zfpy": {zfpWithHeader},
+	"imagecodecs_zfp": {
+		zfpWithHeader,
+		{config: `{"header":false}`, length: 4, stored: "zfp\x05\x80\xf8\x01\x00\x00\xa0\xe1\xbc\x13\x0d\x4c\x00", decoded: zfpValues},
+	},
+
+	"https://codec.zarrs.dev/array_to_bytes/zfp":  {zfpBare},
+	"https://codec.zarrs.dev/array_to_bytes/zfpy": {zfpWithHeader},
 
 	"bitround":                   {{config: `{"keepbits":3}`, typ: "float32"}},
 	"cast_value":                 {{config: `{"data_type":"uint8","rounding":"towards-zero"}`, typ: "float64"}},

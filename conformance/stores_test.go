@@ -24,7 +24,6 @@ type listedArray struct {
 	Store, Array string
 	Select       string
 	Kind         string // as NumPy names types: "f4"
-	Features     []string
 	SHA256       string // of the raw elements, perhaps with every NaN made the canonical one
 	Error        string // what the message must contain
 }
@@ -81,14 +80,6 @@ func checkFolder(t *testing.T, folder string) {
 
 func (e listedArray) check(t *testing.T, folder string) {
 	raw, err := e.read(t, folder)
-	for _, name := range []string{"zfp"} {
-		if slices.ContainsFunc(e.Features, func(f string) bool { return strings.Contains(f, name) }) {
-			e.SHA256, e.Error = "", name
-			if !errors.Is(err, gozarr.ErrUnsupported) {
-				t.Errorf("got %v, want ErrUnsupported", err)
-			}
-		}
-	}
 	if err == nil {
 		if hash(raw) != e.SHA256 && hash(withCanonicalNaNs(raw, e.Kind)) != e.SHA256 {
 			t.Fatalf("wrong values and no error; an error would have to name %q", e.Error)

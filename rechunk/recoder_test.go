@@ -52,7 +52,7 @@ func TestCRC32CDoesNotReachV2(t *testing.T) {
 		dst := copiedWithWarning(t, src, rechunk.Spec{Format: 2}, gozarr.WarnCodecsChanged, "no checksum")
 		wantCodecs(t, wantValues(t, dst, "", counting([]int{4})), want)
 	}
-	undecodable := storeOf(t, map[string]string{"zarr.json": v3Document(`"float32"`, `["numcodecs.zfpy","numcodecs.crc32c"]`), "c/0": "opaque"})
+	undecodable := storeOf(t, map[string]string{"zarr.json": v3Document(`"float32"`, `["bytes","numcodecs.frobnicate","numcodecs.crc32c"]`), "c/0": "opaque"})
 	if got := contents(t, copiedWithWarning(t, undecodable, rechunk.Spec{Format: 2}, gozarr.WarnIncompatible, "crc32c"))["0"]; got != "opaque" {
 		t.Errorf("the chunk is %q", got)
 	}

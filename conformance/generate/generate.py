@@ -26,6 +26,7 @@ from case import Case, build
 from design import FACTORS, Levels, design
 from elements import JSON, raw
 from oddities import oddities
+from zfp_chunks import zfp_chunks
 
 PEERS = ["tensorstore", "zarr-python"]
 SPECIFICATION = "specification"
@@ -139,7 +140,7 @@ def designed_fixtures(planned: list[tuple[str, Levels]], pack: dict[str, bytes],
 
 def odd_fixtures(pack: dict[str, bytes]) -> list[JSON]:
     entries = []
-    for oddity in oddities():
+    for oddity in [*oddities(), *zfp_chunks()]:
         pack |= {f"stores/{oddity.name}/{key}": data for key, data in oddity.files.items()}
         entry: JSON = {"name": oddity.name, "writer": SPECIFICATION, "error": oddity.error}
         if oddity.expected is not None:
