@@ -5,10 +5,12 @@ import (
 	"iter"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/blobstore/kerchunk"
 )
@@ -107,6 +109,30 @@ func checkListings(t testing.TB, st *blobstore.Store, keys []string) {
 		want = slices.Sorted(maps.Keys(shallow[dir]))
 		if got := keysOf(t, st.ListDir(t.Context(), strings.TrimSuffix(dir, "/"))); !slices.Equal(got, want) {
 			t.Errorf("ListDir(%q) = %q, want %q", dir, got, want)
+		}
+	}
+}
+
+var longNumber = regexp.MustCompile(`\d{4}|\d[eE]`)
+
+// wantKnownKind is for errors that come of the bytes of a set.
+func wantKnownKind(t testing.TB, err error) {
+	t.Helper()
+	if !errors.Is(err, gozarr.ErrCorrupt) && !errors.Is(err, gozarr.ErrUnsupported) && !errors.Is(err, gozarr.ErrTooLarge) {
+		t.Errorf("an error of no known kind: %v", err)
+	}
+}
+
+// findAllListed checks that no listed key reads as missing. References may lead anywhere, but
+// nothing outside the set's folder is allowed.
+func findAllListed(t testing.TB, st *blobstore.Store) {
+	for e, err := range st.List(t.Context(), "") {
+		if err != nil {
+			wantKnownKind(t, err)
+			return
+		}
+		if _, err := st.Get(t.Context(), e.Key, 1<<16); errors.Is(err, gozarr.ErrNotFound) {
+			t.Errorf("%q is listed: %v", e.Key, err)
 		}
 	}
 }
