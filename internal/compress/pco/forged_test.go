@@ -126,6 +126,8 @@ var refused = map[string][]byte{
 	"corrupt: mode 1 and its setting":     uint32s(5, fields{4, intMult, 32, 0}),
 	"corrupt: mode 3 and its setting":     uint32s(5, fields{4, floatQuant, 8, 1}),
 	"corrupt: suit numbers of float32":    floats(fields{4, floatMult, 32, 0xff800000}), // infinity
+	"corrupt: do not fit around bit 2":    floats(fields{4, floatQuant, 8, 2, 4, noDelta}, oneBin(0, 0), oneBin(4, 0)),
+	"corrupt: do not fit around bit 3":    floats(fields{4, floatQuant, 8, 3, 4, noDelta}, oneBin(1<<29, 0), oneBin(0, 0)),
 	"corrupt: order 0":                    uint32s(5, fields{4, classic, 4, consecutive, 3, 0, 1, 0}),
 	"corrupt: window of 2^32":             uint32s(5, fields{4, classic, 4, lookback, 5, 31, 4, 0, 1, 0}),
 	"corrupt: lookback of 3 is outside":   uint32s(5, fields{4, classic, 4, lookback, 5, 0, 4, 0, 1, 0}, oneBin(3, 0), oneBin(0, 0), pad, fields{32, 0}),

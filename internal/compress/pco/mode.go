@@ -44,8 +44,7 @@ func (m *mode) read(r *reader, h header, number layout) error {
 		m.base = r.read(number.bits)
 		valid = !float && m.base != 0
 	case floatMult:
-		unused := 64 - number.bits
-		m.base = floatOfLatent(r.read(number.bits)<<unused) >> unused
+		m.base = floatOfLatent(r.read(number.bits), topBit(number.bits)) & lowBits(number.bits)
 		magnitude, infinity := m.base&^topBit(number.bits), topBit(number.bits)-1<<number.mantissa
 		valid = float && magnitude != 0 && magnitude < infinity
 	case floatQuant:
@@ -100,7 +99,7 @@ func join[U unsigned](m *mode, dst []U, primary, secondary *variable) error {
 			addLastPlaces(dst, second)
 		}
 	case floatQuant:
-		joinFloatQuant(dst, first, second, m.low)
+		return joinFloatQuant(dst, first, second, m.low)
 	case dictionary:
 		return joinDictionary(dst, first, unsafecast.Slice[U](m.dictionary), sign, m.number.mantissa > 0)
 	}
@@ -109,15 +108,17 @@ func join[U unsigned](m *mode, dst []U, primary, secondary *variable) error {
 
 func top[U unsigned]() U { return ^(^U(0) >> 1) }
 
-// spreadTop returns all ones if the top bit of x is set, and otherwise zero. Signs are too
-// irregular to branch on.
-func spreadTop[U unsigned](x U) U { return -(x / top[U]()) }
+// The next functions take the top bit of the width that they work in, which becomes a constant
+// where they are inlined. As with latents, the bits above it are arbitrary.
+
+// spread returns all ones if x has the top bit, and otherwise zero. Signs are too irregular to branch on.
+func spread(x, top uint64) uint64 { return -(x & top / top) }
 
 // floatOfLatent returns the bits of a float. Its latent has the sign flipped, and for a negative
 // float all the other bits too, so that latents sort as floats do.
-func floatOfLatent[U unsigned](latent U) U { return ^latent ^ spreadTop(latent)>>1 }
+func floatOfLatent(latent, top uint64) uint64 { return ^latent ^ spread(latent, top)&(top-1) }
 
-func latentOfFloat[U unsigned](float U) U { return float ^ (spreadTop(float) | top[U]()) }
+func latentOfFloat(float, top uint64) uint64 { return float ^ (spread(float, top) | top) }
 
 // The loops below are kept out of join, where they would run short of registers.
 
@@ -130,8 +131,9 @@ func joinIntegers[U unsigned](dst []U, latents []uint64, sign U) {
 
 //go:noinline
 func joinFloats[U unsigned](dst []U, latents []uint64) {
+	top := uint64(top[U]())
 	for i, latent := range latents[:len(dst)] {
-		dst[i] = floatOfLatent(U(latent))
+		dst[i] = U(floatOfLatent(latent, top))
 	}
 }
 
@@ -146,32 +148,40 @@ func joinIntMult[U unsigned](dst []U, multiples, remainders []uint64, base uint6
 // joinFloatQuant joins the high bits of each float's latent with the low bits of the float itself.
 //
 //go:noinline
-func joinFloatQuant[U unsigned](dst []U, highs, lows []uint64, low uint) {
+func joinFloatQuant[U unsigned](dst []U, highs, lows []uint64, low uint) error {
 	lows = lows[:len(dst)]
-	scale, mask := uint64(1)<<low, U(lowBits(low))
+	top, scale := uint64(top[U]()), uint64(1)<<low
+	var anyHigh, anyLow uint64
 	for i, high := range highs[:len(dst)] {
-		dst[i] = floatOfLatent(U(high*scale))&^mask + U(lows[i])
+		anyHigh, anyLow = anyHigh|high, anyLow|lows[i]
+		dst[i] = U(floatOfLatent(high*scale, top)&-scale | lows[i])
 	}
+	if U(anyHigh) > ^U(0)>>low || U(anyLow)>>low != 0 {
+		return corruptf("the parts of a float do not fit around bit %d", low)
+	}
+	return nil
 }
 
 // addLastPlaces moves each float by some units in the last place, stored with the top bit flipped.
 //
 //go:noinline
 func addLastPlaces[U unsigned](floats []U, steps []uint64) {
+	top := uint64(top[U]())
 	for i, step := range steps[:len(floats)] {
-		floats[i] = floatOfLatent(latentOfFloat(floats[i]) + U(step) ^ top[U]())
+		floats[i] = U(floatOfLatent(latentOfFloat(uint64(floats[i]), top)+step^top, top))
 	}
 }
 
 //go:noinline
 func joinDictionary[U unsigned](dst []U, indices []uint64, latents []U, sign U, float bool) error {
+	top := uint64(top[U]())
 	for i, index := range indices[:len(dst)] {
 		index := uint(uint32(index))
 		if index >= uint(len(latents)) {
 			return corruptf("index %d is outside the dictionary of %d numbers", index, len(latents))
 		}
 		if float {
-			dst[i] = floatOfLatent(latents[index])
+			dst[i] = U(floatOfLatent(uint64(latents[index]), top))
 		} else {
 			dst[i] = latents[index] ^ sign
 		}

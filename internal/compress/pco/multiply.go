@@ -24,8 +24,8 @@ func multiply(dst []byte, multiples []uint64, number layout, base uint64) {
 }
 
 // splitMultiple returns a multiple's sign bit, and its count from zero.
-func splitMultiple[U unsigned](latent U) (sign, count U) {
-	return ^latent & top[U](), (^latent ^ spreadTop(latent)) &^ top[U]()
+func splitMultiple(latent, top uint64) (sign, count uint64) {
+	return ^latent & top, (^latent ^ spread(latent, top)) & (top - 1)
 }
 
 func multiply16(dst []uint16, multiples []uint64, base uint64) {
@@ -33,37 +33,37 @@ func multiply16(dst []uint16, multiples []uint64, base uint64) {
 	half := minifloat.Float16
 	factor := half.Decode(base)
 	for i, latent := range multiples[:len(dst)] {
-		sign, count := splitMultiple(uint16(latent))
+		sign, count := splitMultiple(latent, 1<<15)
 		whole := float64(count)
 		if count >= dense {
 			pattern := count - dense + denseBits
-			if pattern > infinity { // A NaN keeps its payload, as in the wider types.
-				dst[i] = pattern | quiet ^ sign
+			if pattern%(1<<15) > infinity { // A NaN keeps its payload, as in the wider types.
+				dst[i] = uint16(pattern | quiet ^ sign)
 				continue
 			}
-			whole = half.Decode(uint64(pattern))
+			whole = half.Decode(pattern)
 		}
 		product, _ := half.Encode(whole * factor)
-		dst[i] = uint16(product) ^ sign
+		dst[i] = uint16(product ^ sign)
 	}
 }
 
 func multiply32(dst []uint32, multiples []uint64, base float32) {
 	const dense = 1 << 24
 	for i, latent := range multiples[:len(dst)] {
-		sign, count := splitMultiple(uint32(latent))
+		sign, count := splitMultiple(latent, 1<<31)
 		whole := float32(int32(count))
 		if count >= dense {
-			whole = math.Float32frombits(count - dense + math.Float32bits(dense))
+			whole = math.Float32frombits(uint32(count) - dense + math.Float32bits(dense))
 		}
-		dst[i] = math.Float32bits(whole*base) ^ sign
+		dst[i] = math.Float32bits(whole*base) ^ uint32(sign)
 	}
 }
 
 func multiply64(dst, multiples []uint64, base float64) {
 	const dense = 1 << 53
 	for i, latent := range multiples[:len(dst)] {
-		sign, count := splitMultiple(latent)
+		sign, count := splitMultiple(latent, 1<<63)
 		whole := float64(int64(count))
 		if count >= dense {
 			whole = math.Float64frombits(count - dense + math.Float64bits(dense))

@@ -25,23 +25,24 @@ type variable struct {
 	latents batch
 	binOf   [batchSize]uint16
 
-	// Only the start of each is in use. Their fixed size spares the loops their bounds checks.
-	table [maxStates]transition
-	bins  [maxStates]bin
+	// Only the start of each table is in use. Their fixed size spares the loops their bounds
+	// checks, and arrays of numbers compile to far fewer instructions than arrays of structs.
+	table stateTable
+	bins  binTable
 }
 
-// A bin is a range of latents: lower, plus an offset of some bits.
-type bin struct {
-	lower, mask uint64
-	bits        uint8
-	weight      uint16 // its share of the tANS table, and a counter while that is built
+// A binTable has the ranges of latents. Each is lower plus an offset of some bits.
+type binTable struct {
+	lower, mask [maxStates]uint64
+	bits        [maxStates]uint8
+	weight      [maxStates]uint16 // a bin's share of the states, and a counter while they are built
 }
 
-// A transition is a state of the tANS decoder. It gives a bin, and the next state is base plus
-// the next bits of the stream.
-type transition struct {
-	base, mask, bin uint16
-	bits            uint8
+// A stateTable has the states of the tANS decoder. Each gives a bin, and the next state is its
+// base plus the next bits of the stream.
+type stateTable struct {
+	bin, base, mask [maxStates]uint16
+	bits            [maxStates]uint8
 }
 
 // readBins reads the variable's part of a chunk's model.
@@ -65,7 +66,8 @@ func (v *variable) readBins(r *reader) error {
 		if offsetBits > v.width {
 			return corruptf("a bin has offsets of %d bits, for numbers of %d", offsetBits, v.width)
 		}
-		v.bins[i] = bin{lower ^ flip, lowBits(offsetBits), uint8(offsetBits), uint16(weight)}
+		v.bins.lower[i], v.bins.weight[i] = lower^flip, uint16(weight)
+		v.bins.bits[i], v.bins.mask[i] = uint8(offsetBits), lowBits(offsetBits)
 		v.offsetBits = max(v.offsetBits, offsetBits)
 		total += int(weight)
 	}
@@ -78,7 +80,7 @@ func (v *variable) readBins(r *reader) error {
 	v.constant = v.binCount == 1 && v.offsetBits == 0 && v.delta.kind == noDelta
 	if v.constant {
 		for i := range v.latents {
-			v.latents[i] = v.bins[0].lower
+			v.latents[i] = v.bins.lower[0]
 		}
 	}
 	return nil
@@ -87,22 +89,21 @@ func (v *variable) readBins(r *reader) error {
 // buildTable makes the tANS table. The bins take their states in turn, on a walk around the table
 // whose stride is three fifths of its size, made odd. The format's page does not say so.
 func (v *variable) buildTable() {
-	table := v.table[:1<<v.statesLog]
-	at, stride := 0, len(table)*3/5|1
-	for i := range v.binCount {
-		for range v.bins[i].weight {
-			table[at].bin = uint16(i)
-			at = (at + stride) & (len(table) - 1)
+	t, size := &v.table, 1<<v.statesLog
+	at, stride := 0, size*3/5|1
+	for i, weight := range v.bins.weight[:v.binCount] {
+		for range weight {
+			t.bin[at] = uint16(i)
+			at = (at + stride) & (size - 1)
 		}
 	}
 	// The states of a bin of weight w are numbered from w to 2w-1. Each reads as many bits as
 	// bring its number into the range from the table's size to twice that.
-	for i := range table {
-		t := &table[i]
-		number := &v.bins[t.bin].weight
-		n := v.statesLog + 1 - uint(bits.Len16(*number))
-		t.base, t.mask, t.bits = *number<<n-uint16(len(table)), uint16(lowBits(n)), uint8(n)
-		*number++
+	for i, bin := range t.bin[:size] {
+		number := v.bins.weight[bin]
+		v.bins.weight[bin]++
+		n := v.statesLog + 1 - uint(bits.Len16(number))
+		t.base[i], t.mask[i], t.bits[i] = number<<n-uint16(size), uint16(lowBits(n)), uint8(n)
 	}
 }
 
