@@ -62,7 +62,7 @@ func (a *Array) eachObject(ctx context.Context, v *view, t *chunkio.Task, sel ch
 		if err != nil {
 			return err
 		}
-		o := storedObject{v, v.objects.Key(t.Coords), chunkio.ChainOf(pipeline)}
+		o := storedObject{v, v.objects.Key(t.Coords), v.stripChain(chunkio.ChainOf(pipeline), t.Coords, a.opts.maxChunkBytes)}
 		if err := work(ctx, o, t, i); err != nil {
 			return fmt.Errorf("chunk %s: %w", o.key, err)
 		}

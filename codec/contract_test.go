@@ -242,7 +242,7 @@ func checkTruncation(s *subject) error {
 		return nil
 	}
 	stored, whole := s.encoded(0).Bytes, len(s.chunk(0).Bytes)
-	for _, n := range positions(len(stored)) {
+	for _, n := range positions(len(stored) - s.spare) {
 		got, refused, err := s.decodeUntrusted(stored[:n])
 		if err != nil {
 			return fmt.Errorf("%d of %d bytes: %w", n, len(stored), err)

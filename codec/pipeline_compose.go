@@ -38,6 +38,7 @@ func (p *Pipeline) compose() {
 		p.shard = nil
 	}
 	chain.InnermostGrid, _ = chunkgrid.Regular(chain.Shape, chain.Innermost().Shape) // Only a chunk with no elements has none.
+	chain.FromTIFF = chain.Shard() == nil && slices.ContainsFunc(p.codecs, func(b bound) bool { return slices.Contains(tiffCodecs, b.name) })
 	chain.Lossy, p.handle = p.lossy, chunkio.NewHandle(chain)
 }
 

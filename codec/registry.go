@@ -54,7 +54,7 @@ func find(name string, format int) (Factory, string, error) {
 	}
 	factory, ok := factories.Load(traits.Name)
 	if !known || !ok {
-		return nil, name, fmt.Errorf("%w codec %q", gozarr.ErrUnsupported, name)
+		return nil, name, unknownCodecError(name)
 	}
 	return factory.(Factory), name, nil
 }

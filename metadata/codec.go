@@ -88,7 +88,7 @@ func parseChain(v jsondoc.Value) ([]extension, error) {
 			return nil, err
 		}
 	}
-	return chain, nil
+	return withoutTIFFDialects(chain), nil
 }
 
 func (e extension) codec() Codec {

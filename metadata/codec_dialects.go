@@ -11,7 +11,7 @@ import (
 // imagecodecs package, which has the same name in both Zarr versions. Any other codec is returned as it is.
 func (e extension) withoutImagecodecs() extension {
 	name, _ := e.numcodecsID()
-	name, ok := strings.CutPrefix(name, "imagecodecs_")
+	name, ok := strings.CutPrefix(name, imagecodecsPrefix)
 	isSet := func(setting string) bool { return string(e.config.Get(setting)) == "true" }
 	level := func(otherwise, least, most int) jsondoc.Value {
 		if n := e.integer("level", otherwise); least <= n {
@@ -26,6 +26,9 @@ func (e extension) withoutImagecodecs() extension {
 		e = named("zstd", "level", level(3, -131072, 22))
 	case name == "zlib", name == "zlibng", name == "deflate" && !isSet("raw"):
 		e = named("zlib", "level", level(6, 0, 9))
+	case name == "jpeg8", name == "spng": // other libraries for the same files
+		e.name = strings.NewReplacer("jpeg8", "jpeg", "spng", "png").Replace(e.name)
+		return e
 	case name == "bz2":
 		e = named("bz2", "level", level(9, 1, 9))
 	case name == "lzma":

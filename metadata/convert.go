@@ -81,6 +81,9 @@ func (s ArraySpec) translatedCodecs() ([]Codec, error) {
 		return nil, err
 	}
 	layout, err := s.toV2Layout(chain)
+	if err == nil {
+		err = s.translateImagecodecs(layout)
+	}
 	if err != nil {
 		return nil, err
 	}

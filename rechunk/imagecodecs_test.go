@@ -42,10 +42,8 @@ func TestImagecodecsNamesForPlainCompressors(t *testing.T) {
 		wantCodecs(t, wantValues(t, src, "", want), "bytes "+c.v3)
 	}
 	// Without their framing, these are other formats.
-	for compressor, chunk := range map[string]string{
-		`{"id":"imagecodecs_lz4","level":null,"hc":false,"header":false}`: "800100020003000400",
-		`{"id":"imagecodecs_deflate","level":null,"raw":true}`:            "010800f7ff0100020003000400",
-	} {
-		wantError(t, must(array.Open(t.Context(), store(compressor, chunk), "")).Supported(), gozarr.ErrUnsupported, "imagecodecs_")
-	}
+	bare := store(`{"id":"imagecodecs_lz4","level":null,"hc":false,"header":false}`, "800100020003000400")
+	wantValues(t, copiedWithWarning(t, bare, rechunk.Spec{Chunks: at(3)}, gozarr.WarnCodecsChanged, "imagecodecs_lz4"), "", want)
+	raw := store(`{"id":"imagecodecs_deflate","level":null,"raw":true}`, "010800f7ff0100020003000400")
+	wantError(t, must(array.Open(t.Context(), raw, "")).Supported(), gozarr.ErrUnsupported, "imagecodecs_")
 }

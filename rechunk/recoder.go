@@ -8,6 +8,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/codec"
 	"github.com/gozarr/gozarr/internal/codectraits"
 	"github.com/gozarr/gozarr/metadata"
 )
@@ -108,11 +109,16 @@ func (r recoder) describe(chain []metadata.Codec) (*metadata.Array, error) {
 	return metadata.NewArray(spec)
 }
 
-// compressorsOf returns a chain without its filters, and without codecs that only decode.
+// compressorsOf returns a chain without its filters. It fails for a chain with a codec that only
+// decodes, whose compressors were chosen for that codec's output. JSON is only a way to spell values.
 func compressorsOf(m *metadata.Array, chain []metadata.Codec, format int) ([]metadata.Codec, error) {
-	kept := slices.DeleteFunc(slices.Clone(chain), func(c metadata.Codec) bool {
+	chain = slices.DeleteFunc(slices.Clone(chain), func(c metadata.Codec) bool { return c.Name == codectraits.JSONName })
+	if err := codec.CheckEncodable(chain, m.Format()); err != nil {
+		return nil, err
+	}
+	kept := slices.DeleteFunc(chain, func(c metadata.Codec) bool {
 		traits, _ := codectraits.Find(c.Name, m.Format())
-		return traits.Kind != codectraits.BytesToBytes || !traits.Lossless || traits.DecodeOnly || traits.V2ID == "shuffle" || traits.V2ID == "base64"
+		return traits.Kind != codectraits.BytesToBytes || !traits.Lossless || traits.V2ID == "shuffle" || traits.V2ID == "base64"
 	})
 	if !slices.ContainsFunc(kept, func(c metadata.Codec) bool { return !isCRC32C(c) }) {
 		return nil, errors.New("no compressor is left")

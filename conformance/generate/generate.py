@@ -25,6 +25,7 @@ import reference
 from case import Case, build
 from design import FACTORS, Levels, design
 from elements import JSON, raw
+from image_chunks import image_chunks
 from oddities import oddities
 from zfp_chunks import zfp_chunks
 
@@ -140,7 +141,7 @@ def designed_fixtures(planned: list[tuple[str, Levels]], pack: dict[str, bytes],
 
 def odd_fixtures(pack: dict[str, bytes]) -> list[JSON]:
     entries = []
-    for oddity in [*oddities(), *zfp_chunks()]:
+    for oddity in [*oddities(), *zfp_chunks(), *image_chunks()]:
         pack |= {f"stores/{oddity.name}/{key}": data for key, data in oddity.files.items()}
         entry: JSON = {"name": oddity.name, "writer": SPECIFICATION, "error": oddity.error}
         if oddity.expected is not None:

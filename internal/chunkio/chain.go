@@ -78,6 +78,8 @@ type Chain struct {
 	MaxInMemory int
 	// Lossy is set unless every codec, in shards too, promises to give back the bits that it was given.
 	Lossy bool
+	// FromTIFF is set if a codec is one that references into TIFF files have. See [Chain.OrShorter].
+	FromTIFF bool
 	// InnermostGrid divides the chunk into those of [Chain.Innermost].
 	InnermostGrid *chunkgrid.Grid
 	// AddNonce is nil if no codec's format has room for one.

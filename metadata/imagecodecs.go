@@ -1,0 +1,83 @@
+package metadata
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/jsondoc"
+)
+
+// The codecs of Python's imagecodecs have one name in both Zarr versions, but not the same settings.
+const (
+	imagecodecsPrefix = "imagecodecs_"
+	tiffDelta         = imagecodecsPrefix + "delta"
+	tiffFloatpred     = imagecodecsPrefix + "floatpred"
+)
+
+// withoutTIFFDialects respells the v3 chains that VirtualiZarr and virtual-tiff make of a TIFF file
+// as the imagecodecs package would.
+func withoutTIFFDialects(chain []extension) (respelled []extension) {
+	for _, e := range chain {
+		if id, _ := e.numcodecsID(); strings.HasPrefix(id, imagecodecsPrefix) {
+			e.name = id
+		}
+		switch strings.TrimPrefix(e.name, "virtual_tiff.") {
+		case "HorizontalDeltaCodec":
+			e = extension{name: tiffDelta}
+		case "ChunkyCodec": // the codec bytes, in order F
+			respelled = append(respelled, named("transpose", "order", jsondoc.Text("F")))
+			e = extension{"bytes", e.config}.withDefault("endian", jsondoc.Text("little"))
+		case "bytes":
+			// They take floatpred for a filter. It is a serializer, with a byte order of its own.
+			if n := len(respelled); n > 0 && respelled[n-1].name == tiffFloatpred {
+				continue
+			}
+		}
+		respelled = append(respelled, e)
+	}
+	return respelled
+}
+
+// isPredictor reports whether the codec with this id is one of TIFF's two predictors.
+func (e extension) isPredictor() bool { return e.name == tiffDelta || e.name == tiffFloatpred }
+
+// translateImagecodecs gives imagecodecs' codecs in a layout the settings that the package wants
+// in the format that s is not in. A predictor is told the chunk's shape and type only in v2.
+func (s ArraySpec) translateImagecodecs(l v2Layout) error {
+	for i, e := range l.codecs {
+		if !strings.HasPrefix(e.name, imagecodecsPrefix) {
+			continue
+		}
+		if l.order == "F" && (e.isPredictor() || e.compressesElements()) {
+			return unsupportedf("codec %q does not work in order F of Zarr v2", e.name)
+		}
+		e.config = e.config.Without("squeeze") // Only encoding in v2 needs it.
+		if e.isPredictor() {
+			if i > 0 && !l.codecs[i-1].isPredictor() || !s.fitsPredictor(e) {
+				return unsupportedf("codec %q works on another shape or data type than the chunk's", e.name)
+			}
+			if e.config = e.config.Without("shape", "dtype"); s.Format == 3 {
+				numpy, err := compacted(s.Type.NumPy(l.byteOrder))
+				if err != nil {
+					return err
+				}
+				e = e.with("shape", lengthsValue(s.Grid.Chunks)).with("dtype", numpy)
+			}
+		}
+		l.codecs[i] = e
+	}
+	return nil
+}
+
+// fitsPredictor reports whether the shape and the type that a predictor states, if any, are the chunk's.
+func (s ArraySpec) fitsPredictor(e extension) bool {
+	if v := e.config.Get("shape"); !v.IsNull() {
+		if shape, _ := parseLengths("shape", v); !slices.Equal(shape, s.Grid.Chunks) {
+			return false
+		}
+	}
+	v := e.config.Get("dtype")
+	t, order, _ := dtype.ParseNumPy(v.Raw())
+	return v.IsNull() || t == s.Type && (order == s.ByteOrder || s.Format == 3 || !t.HasByteOrder())
+}
