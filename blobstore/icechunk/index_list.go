@@ -58,7 +58,11 @@ func (l *listing) add(key string, size int64) error {
 
 // List implements [blobstore.Index].
 func (x *snapshotIndex) List(ctx context.Context, dir string, shallow bool, visit func(blobstore.Entry) error) error {
-	l := newListing(dir, shallow, visit)
+	return x.list(ctx, dir, newListing(dir, shallow, visit), func(*format.Node) bool { return false })
+}
+
+// list leaves out the nodes that skip picks, and reads none of their manifests.
+func (x *snapshotIndex) list(ctx context.Context, dir string, l *listing, skip func(*format.Node) bool) error {
 	var nodes []*format.Node
 	if own := x.snapshot.Node("/" + dir); own != nil && dir != "" {
 		nodes = append(nodes, own)
@@ -67,12 +71,12 @@ func (x *snapshotIndex) List(ctx context.Context, dir string, shallow bool, visi
 	for i := first; i < len(x.snapshot.Nodes) && strings.HasPrefix(x.snapshot.Nodes[i].Path[1:], l.prefix); i++ {
 		nodes = append(nodes, &x.snapshot.Nodes[i])
 	}
-	for _, node := range nodes {
+	for _, node := range slices.DeleteFunc(nodes, skip) {
 		prefix := keyPrefix(node.Path)
 		if err := l.add(prefix+documentName, int64(len(node.Document))); err != nil {
 			return err
 		}
-		if node.Array != nil && (!shallow || prefix == l.prefix) {
+		if node.Array != nil && (!l.shallow || prefix == l.prefix) {
 			if err := x.array(node).list(ctx, l, nil); err != nil {
 				return err
 			}
@@ -81,7 +85,7 @@ func (x *snapshotIndex) List(ctx context.Context, dir string, shallow bool, visi
 	// The folder may also be one of an array's chunks, such as "a/c/3".
 	for path, rest := range splits(dir) {
 		node := x.snapshot.Node(path)
-		if node == nil || node.Array == nil || dir == "" {
+		if node == nil || node.Array == nil || dir == "" || skip(node) {
 			continue
 		}
 		a := x.array(node)

@@ -54,6 +54,9 @@ func Bool(b bool) Field {
 	return Uint8(0)
 }
 
+// Zero returns a field of one byte that is 0, where that is not its default.
+func Zero() Field { return Struct([]byte{0}) }
+
 // Struct returns a field that is a struct of single bytes.
 func Struct(data []byte) Field { return Field{inline: data} }
 

@@ -12,7 +12,8 @@ func EncodeManifest(id ID, node NodeID, refs []ChunkRef, old *ArrayManifest) ([]
 	return pack(ManifestFile, func(w *flat.Writer) flat.Offset {
 		array := w.ChangedTable(old.Raw, flat.Struct(node[:]), flat.Tables(w, refs, writeChunkRef), w.Bytes(old.Extra))
 		arrays := flat.Tables(w, []flat.Offset{array}, func(_ *flat.Writer, table *flat.Offset) flat.Offset { return *table })
-		return w.ChangedTable(old.manifest.Raw, flat.Struct(id[:]), arrays, flat.Field{}, flat.Field{}, w.Bytes(old.manifest.Extra))
+		dictionary, algorithm := flat.Field{}, flat.Zero()
+		return w.ChangedTable(old.manifest.Raw, flat.Struct(id[:]), arrays, dictionary, algorithm, w.Bytes(old.manifest.Extra))
 	})
 }
 

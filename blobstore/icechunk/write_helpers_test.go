@@ -1,0 +1,113 @@
+package icechunk_test
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/blobstore/icechunk"
+)
+
+// A script is a list of writes: "key=text" stores, "key" deletes, and "dir/" deletes a folder.
+type script []string
+
+func (s script) run(t testing.TB, st *blobstore.Store) {
+	t.Helper()
+	for _, step := range s {
+		key, text, stores := strings.Cut(step, "=")
+		switch {
+		case stores:
+			succeed(t, st.Put(t.Context(), key, []byte(text)))
+		case strings.HasSuffix(key, "/"):
+			succeed(t, st.DeleteAll(t.Context(), strings.TrimSuffix(key, "/")))
+		default:
+			succeed(t, st.Delete(t.Context(), key))
+		}
+	}
+}
+
+func groupJSON(attributes string) string {
+	return `{"zarr_format":3,"node_type":"group","attributes":{` + attributes + `}}`
+}
+
+// arrayJSON describes an array of bytes in which each element is a chunk.
+func arrayJSON(attributes string, shape ...int) string {
+	list := func(n []int) string { return strings.ReplaceAll(fmt.Sprint(n), " ", ",") }
+	return `{"zarr_format":3,"node_type":"array","data_type":"uint8","fill_value":0,"codecs":[{"name":"bytes"}],` +
+		`"chunk_key_encoding":{"name":"default"},"shape":` + list(shape) + `,"attributes":{` + attributes + `},` +
+		`"chunk_grid":{"name":"regular","configuration":{"chunk_shape":` + list(slices.Repeat([]int{1}, len(shape))) + `}}}`
+}
+
+func succeed(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func failsWith(t testing.TB, err, kind error, words string) {
+	t.Helper()
+	if !errors.Is(err, kind) || !strings.Contains(err.Error(), words) {
+		t.Fatalf("got %v, want %q with %q", err, kind, words)
+	}
+}
+
+func createIn(t testing.TB, st *blobstore.Store) *icechunk.Repository {
+	t.Helper()
+	repo, err := icechunk.Create(t.Context(), st)
+	succeed(t, err)
+	return repo
+}
+
+// begin starts a session on main, and writes to it.
+func begin(t testing.TB, repo *icechunk.Repository, steps ...string) *icechunk.Session {
+	t.Helper()
+	s, err := repo.Session(t.Context(), "main")
+	succeed(t, err)
+	script(steps).run(t, s.Store())
+	return s
+}
+
+func finish(t testing.TB, s *icechunk.Session) icechunk.SnapshotID {
+	t.Helper()
+	id, err := s.Commit(t.Context(), "a change")
+	succeed(t, err)
+	return id
+}
+
+// textsIn returns every object of a store.
+func textsIn(t testing.TB, st *blobstore.Store) map[string]string {
+	t.Helper()
+	all := map[string]string{}
+	for e, err := range st.List(t.Context(), "") {
+		succeed(t, err)
+		data, err := st.Get(t.Context(), e.Key, 1<<30)
+		succeed(t, err)
+		if _, twice := all[e.Key]; twice || e.Size != int64(len(data)) {
+			t.Fatalf("%s is listed twice, or with %d bytes of %d", e.Key, e.Size, len(data))
+		}
+		all[e.Key] = string(data)
+	}
+	return all
+}
+
+func textsAt(t testing.TB, repo *icechunk.Repository, v icechunk.Version) map[string]string {
+	t.Helper()
+	st, err := repo.Store(t.Context(), v)
+	succeed(t, err)
+	return textsIn(t, st)
+}
+
+func sameTexts(t testing.TB, got, want map[string]string) {
+	t.Helper()
+	for _, key := range slices.Concat(slices.Sorted(maps.Keys(got)), slices.Sorted(maps.Keys(want))) {
+		a, has := got[key]
+		if b, wanted := want[key]; a != b || has != wanted {
+			t.Fatalf("%s: got %.80q (%v), want %.80q (%v)", key, a, has, b, wanted)
+		}
+	}
+}
