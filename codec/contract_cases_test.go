@@ -66,7 +66,8 @@ var contractCases = map[string][]contractCase{
 	"numcodecs.json2": {
 		{length: 4, stored: `[[1,-2],[3,4],"<i4",[2,2]]`, decoded: "\x01\x00\x00\x00\xfe\xff\xff\xff\x03\x00\x00\x00\x04\x00\x00\x00"},
 	},
-	"pcodec":           pcodecCases,
+	"pcodec": pcodecCases,
+	"https://codec.zarrs.dev/array_to_bytes/pcodec": pcodecCases,
 	"numcodecs.pcodec": pcodecCases,
 
 	"zarrs.squeeze":  {{length: 2}, {typ: "string"}},

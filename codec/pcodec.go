@@ -12,8 +12,12 @@ import (
 )
 
 func init() {
-	register("numcodecs.pcodec", newPcodec, Traits{Kind: ArrayToBytes, Lossless: true, DecodeOnly: true})
-	register("pcodec", newPcodec, Traits{Kind: ArrayToBytes, V2ID: "pcodec", Lossless: true, DecodeOnly: true})
+	traits := Traits{Kind: ArrayToBytes, Lossless: true, DecodeOnly: true}
+	register("numcodecs.pcodec", newPcodec, traits)
+	// Early releases of zarrs wrote the other two names.
+	register("https://codec.zarrs.dev/array_to_bytes/pcodec", newPcodec, traits)
+	traits.V2ID = "pcodec"
+	register("pcodec", newPcodec, traits)
 }
 
 // pcodec reads a chunk that is one standalone file of pco, with the elements in C order. Its

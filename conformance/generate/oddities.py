@@ -269,6 +269,7 @@ def pcodec_chunks() -> Iterator[Oddity]:
         ("v2-pcodec-scalar", v2(PCO["scalar"], "0", shape=[], chunks=[], compressor=pcodec), np.array(STORED[0, 0])),
         ("v3-pcodec", v3(PCO["ints"], codecs=[named]), PLAIN),
         ("v3-pcodec-unprefixed", v3(PCO["ints"], codecs=[bare]), PLAIN),
+        ("v3-pcodec-of-zarrs", v3(PCO["ints"], codecs=["https://codec.zarrs.dev/array_to_bytes/pcodec"]), PLAIN),
         ("v3-pcodec-transposed", v3(PCO["transposed"], codecs=[configured("transpose", order=[1, 0]), named]), PLAIN),
         ("v3-pcodec-in-a-shard", v3(PCO["ints"] + index, codecs=[shard]), PLAIN),
         ("v3-pcodec-bitround", v3(PCO["bits"], data_type="float32", codecs=[rounded, named]), floats),
