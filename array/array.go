@@ -183,12 +183,7 @@ func (a *Array) wrap(op string, err error) error {
 	return fmt.Errorf("%s array %q in %s: %w", op, a.path, a.store.URL(), err)
 }
 
-func (a *Array) checkWritable() error {
-	if !a.store.Writable() {
-		return fmt.Errorf("the store is %w", gozarr.ErrReadOnly)
-	}
-	return nil
-}
+func (a *Array) checkWritable() error { return a.store.CheckWritable() }
 
 // Store returns the store that holds the array.
 func (a *Array) Store() *blobstore.Store { return a.store }

@@ -31,6 +31,7 @@ const (
 // Cost estimates what a request for an object costs, without any I/O. For a folder, or "" for
 // the whole store, it gives the cost to plan with when the objects beneath are read together.
 func (s *Store) Cost(key string) Cost {
+	s = s.current()
 	return s.backend.cost(strings.TrimSuffix(s.prefix+key, "/"))
 }
 

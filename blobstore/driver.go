@@ -53,6 +53,8 @@ type Object struct {
 	Info
 	// Modified, if known, helps to notice a change where there is no version.
 	Modified time.Time
+	// ETag is the entity tag, where that is not what Version holds. A [Reference] may record it.
+	ETag string
 	// Tag is the one given to the Write that made this version, if the driver keeps tags.
 	Tag string
 	// CRC32C is the checksum of the whole object, or zero if unknown. The Store verifies it for
@@ -127,7 +129,7 @@ func (e *TransientError) Unwrap() error { return e.Err }
 func New(d Driver, opts ...Option) *Store { return newDriven(d, newConfig(opts)) }
 
 func newDriven(d Driver, c config) *Store {
-	b := &driven{driver: d, traits: d.Traits(), config: c, counters: new(counters)}
+	b := &driven{driver: d, traits: d.Traits(), config: c, counters: c.newCounters()}
 	b.writer, _ = d.(Writer)
 	if b.traits.Remote {
 		b.slots = newSlots(c.maxRequests)

@@ -18,9 +18,10 @@ var (
 	// that probes "x/zarr.json", it means that x is a stray file and no node.
 	ErrNotFolder = disk.ErrNotFolder
 
-	errReadOnly = fmt.Errorf("the store is %w", gozarr.ErrReadOnly)
-	errClosed   = fmt.Errorf("the store is closed (%w)", fs.ErrClosed)
-	errReplaced = fmt.Errorf("%w: the object has changed since it was first read", gozarr.ErrConflict)
+	errReadOnly      = fmt.Errorf("the store is %w", gozarr.ErrReadOnly)
+	errIndexReadOnly = fmt.Errorf("a store of references is %w; copy it to change it", gozarr.ErrReadOnly)
+	errClosed        = fmt.Errorf("the store is closed (%w)", fs.ErrClosed)
+	errReplaced      = fmt.Errorf("%w: the object has changed since it was first read", gozarr.ErrConflict)
 )
 
 // An opError is formatted late, since most are missing chunks that nobody prints.

@@ -22,6 +22,7 @@ type httpDriver struct {
 	base               url.URL // with the user and the query, which go with every request
 	slashed            slashedParts
 	client             *http.Client
+	unredirected       *http.Client // for references, whose redirects go through the guard
 	ownsClient         bool
 	forbiddenAsMissing bool
 }
@@ -32,6 +33,8 @@ func newHTTPDriver(base url.URL, c config) *httpDriver {
 		d.client, d.ownsClient = &http.Client{Transport: wire.NewTransport(c.maxRequests)}, true
 	}
 	d.client = wire.WithSafeRedirects(*d.client)
+	d.unredirected = new(*d.client)
+	d.unredirected.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return d
 }
 
@@ -45,6 +48,11 @@ func (d *httpDriver) Read(ctx context.Context, key string, r Range) (Object, err
 	d.slashed.restore(&u)
 	// S3 and some other servers read a bare plus in a path as a space.
 	u.RawPath = strings.ReplaceAll(u.EscapedPath(), "+", "%2B")
+	client, reference := d.client, webReferenceIn(ctx)
+	if reference != nil {
+		client = d.unredirected
+		reference.apply(&u)
+	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
 	if err != nil {
 		return Object{}, wire.Redact(err)
@@ -57,9 +65,12 @@ func (d *httpDriver) Read(ctx context.Context, key string, r Range) (Object, err
 	if r.Length > 0 {
 		req.Header.Set("Range", wire.RangeHeader(r.Offset, r.Length))
 	}
-	resp, err := d.client.Do(req)
+	resp, err := client.Do(req)
 	if err != nil {
 		return Object{}, wire.Network(err)
+	}
+	if reference != nil && resp.StatusCode/100 == 3 {
+		return reference.follow(ctx, resp, r)
 	}
 	if resp.StatusCode != http.StatusOK && resp.StatusCode != http.StatusPartialContent {
 		return Object{}, d.refusal(resp, r)

@@ -1,6 +1,7 @@
 package blobstore
 
 import (
+	"cmp"
 	"context"
 	"time"
 )
@@ -10,7 +11,7 @@ import (
 type Reference struct {
 	// Data is the object itself, if Key and URL are empty. The store does not change it.
 	Data []byte
-	// Key names an object of the store that the index lies over.
+	// Key names an object of the store that the index lies over, whose content never changes.
 	Key string
 	// URL is a location that comes from the data: a URL, an absolute path, or a path relative to the
 	// store that the index lies over. Outside that store it is followed only with [WithAllowedRefs].
@@ -72,10 +73,12 @@ type IndexOptions struct {
 //
 // A target that is missing, forbidden, too short or changed is an error, and never [gozarr.ErrNotFound].
 func NewIndexed(base *Store, index Index, opts IndexOptions) *Store {
-	x := &indexed{base: base.Sub(""), index: index, opts: opts}
-	s := &shared{config: base.config, remote: base.remote, counters: base.counters}
-	x.writer, _ = index.(WritableIndex)
-	s.readOnly = s.readOnly || x.writer == nil
+	base = base.current().stored()
+	x := &indexed{base: base, index: index, routes: newRoutes(base, opts.LiteralPaths)}
+	s := &shared{config: base.config, remote: x.routes.remote, durable: base.durable, counters: base.counters}
+	if x.writer, _ = index.(WritableIndex); x.writer == nil {
+		s.readOnly, s.whyReadOnly = true, cmp.Or(opts.ReadOnly, errIndexReadOnly)
+	}
 	s.singleWriter = true // It makes each write wait for its key's turn.
 	s.location, s.adapters = base.locate(joinKeys(base.dir(), opts.Name))
 	s.adapters += "|" + opts.Adapter
@@ -83,10 +86,11 @@ func NewIndexed(base *Store, index Index, opts IndexOptions) *Store {
 }
 
 // Base returns a view of the objects as they are stored. For a store over an [Index] that is the
-// store beneath it, so the files of a repository and not its arrays. For any other it is s.
+// store beneath it, so the files of a repository and not its arrays. For any other it has the
+// objects of s, and [Store.Detect] never changes that.
 func (s *Store) Base() *Store {
-	if x, ok := s.backend.(*indexed); ok {
+	if x, ok := s.current().backend.(*indexed); ok {
 		return x.base
 	}
-	return s.Sub("")
+	return s.stored()
 }

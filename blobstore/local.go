@@ -21,7 +21,7 @@ type local struct {
 
 // newLocal returns the store at an absolute path.
 func newLocal(root string, c config) *Store {
-	s := &shared{config: c, location: fileURL(root), durable: !c.noSync, counters: new(counters)}
+	s := &shared{config: c, location: fileURL(root), durable: !c.noSync, counters: c.newCounters()}
 	folder := disk.New(root, disk.Options{Sync: !c.noSync, SingleWriter: c.singleWriter})
 	return &Store{shared: s, backend: &local{folder: folder, counters: s.counters}}
 }

@@ -28,13 +28,16 @@ import (
 //	s3://bucket/era5.zarr              also gs:// and azblob://, once their package is imported
 //	era5.zip/group/array               a .zip or .ozx archive in any of these places, read-only
 //	https://example.org/123|zip:t2m    a URL pipeline: an archive of any name
+//	refs.json/t2m, refs.parq/t2m       a kerchunk set, once blobstore/kerchunk is imported
+//	repo|icechunk://tag.v1/t2m         an Icechunk repository, once blobstore/icechunk is imported
+//	repo/t2m                           its main branch: see [Store.Detect]
 //	era5.zarr|zarr3:t2m                a node that must be Zarr v3; also zarr2: and zarr:
 //
 // The address of a node's zarr.json, .zarray or .zgroup opens the folder that holds it.
 // File and cloud URLs take read_only, single_writer, forbidden_as_missing and hedging as
 // parameters, in place of the options. A query goes before the first "|".
 //
-// A local file of another kind than a zip archive gives [gozarr.ErrUnsupported].
+// A local file of another kind than a zip archive or a reference set gives [gozarr.ErrUnsupported].
 func Open(ctx context.Context, url string, opts ...Option) (*Store, error) {
 	s, err := openPipeline(ctx, url, newConfig(opts))
 	if err != nil {
@@ -49,6 +52,8 @@ type target struct {
 	beneath string
 	// adapted is set if an adapter follows, so that a file at the root's end is left unopened.
 	adapted bool
+	// set says that this file is a reference set, whose folder is that of the address even if it is a link.
+	set bool
 }
 
 func openRoot(ctx context.Context, root string, t target, c config) (*Store, error) {

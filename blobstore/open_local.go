@@ -14,6 +14,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore/internal/wire"
+	"github.com/gozarr/gozarr/internal/node/address"
 )
 
 // takeFileParameters applies the query of a file URL to c.
@@ -108,17 +109,54 @@ func openLocal(ctx context.Context, path string, t target, c config) (*Store, er
 	case t.adapted && info.IsDir():
 		return newLocal(existing, c).rootedAt(rest), nil
 	case t.adapted && rest == "":
+		if t.set {
+			existing = unfollowed(path, existing, rest)
+		}
 		return newLocal(filepath.Dir(existing), c).rootedAt(filepath.Base(existing)), nil
 	case !info.IsDir():
-		holder := newLocal(filepath.Dir(existing), c)
-		archive, err := openArchive(ctx, holder, filepath.Base(existing), rest)
-		if err != nil {
-			_ = holder.Close()
-		}
-		return archive, err
+		return openFile(ctx, existing, unfollowed(path, existing, rest), rest, c)
 	}
 	if archive, _, ok := cutArchive(rest); ok {
 		return nil, fmt.Errorf("the archive %s: %w", filepath.Join(existing, archive), gozarr.ErrNotFound)
 	}
 	return newLocal(filepath.Join(existing, rest), c), nil
+}
+
+// unfollowed is the file that splitExisting has found, by the name and in the folder that the path
+// gives it. git-annex and download caches keep the real files elsewhere, under other names.
+func unfollowed(path, existing, rest string) string {
+	named := strings.TrimSuffix(filepath.Clean(path), string(filepath.Separator)+filepath.FromSlash(rest))
+	folder, _, _, err := splitExisting(filepath.Dir(named))
+	named = filepath.Join(folder, filepath.Base(named))
+	if resolved, _ := filepath.EvalSymlinks(named); err != nil || resolved != existing {
+		return existing
+	}
+	return named
+}
+
+// openFile opens a folder inside a local file, which is an archive or a reference set of any name.
+func openFile(ctx context.Context, file, named, inside string, c config) (*Store, error) {
+	holder := newLocal(filepath.Dir(file), c)
+	archive, err := openArchive(ctx, holder, filepath.Base(file), inside)
+	if err == nil {
+		return archive, nil
+	}
+	_ = holder.Close()
+	other, isOther := errors.AsType[address.NotStoreError](err)
+	likeSet := address.IsReferenceSet(filepath.Base(named))
+	mayBeSet := other.Kind == address.JSON || other.Kind == address.Zstd || likeSet && other.Kind.Vague()
+	if !isOther || !mayBeSet || address.IsArchive(named) {
+		return nil, err
+	}
+	folder := newLocal(filepath.Dir(named), c)
+	set, setErr := mount(ctx, kerchunkAdapter, folder.stored(), filepath.Base(named), "")
+	if setErr == nil {
+		set.owned = append(set.owned, folder)
+		return set.rootedAt(inside), nil
+	}
+	_ = folder.Close()
+	if likeSet {
+		return nil, setErr
+	}
+	return nil, fmt.Errorf("%w (as a kerchunk reference set: %s)", err, setErr.Error())
 }

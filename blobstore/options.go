@@ -25,7 +25,9 @@ type config struct {
 	httpClient         *http.Client
 	providers          []Provider
 	warn               func(gozarr.Warning)
-	allowedRefs        []allowedRef
+	allowedRefs        []route
+	optionErr          error        // of an option that was given a bad argument
+	sharedCounters     *counters    // if set, those of the store whose targets this one holds
 	slashed            slashedParts // from an HTTP URL, not from an option
 }
 
@@ -41,6 +43,8 @@ func newConfig(opts []Option) config {
 	c.retries.Timeout = cmp.Or(max(c.retries.Timeout, 0), 30*time.Second)
 	return c
 }
+
+func (c config) newCounters() *counters { return cmp.Or(c.sharedCounters, new(counters)) }
 
 // WithMaxRequests sets how many requests a remote store runs at once, and sizes its
 // connection pool to match. The default is 128, or an eighth of the files that the process
@@ -88,20 +92,3 @@ type Retries struct {
 
 // WithRetries sets how requests are repeated.
 func WithRetries(r Retries) Option { return func(c *config) { c.retries = r } }
-
-type allowedRef struct {
-	prefix, url string
-	store       *Store
-}
-
-// WithAllowedRefs lets the references of an Icechunk repository or a kerchunk set lead beneath
-// prefix, which is a URL or a path. They are read from beneath url instead, unless that is empty.
-// It may be given many times, and the longest prefix applies.
-func WithAllowedRefs(prefix, url string) Option {
-	return func(c *config) { c.allowedRefs = append(c.allowedRefs, allowedRef{prefix: prefix, url: url}) }
-}
-
-// WithAllowedRefsFrom is [WithAllowedRefs] with a store to read from, which must stay open.
-func WithAllowedRefsFrom(prefix string, from *Store) Option {
-	return func(c *config) { c.allowedRefs = append(c.allowedRefs, allowedRef{prefix: prefix, store: from}) }
-}

@@ -10,9 +10,9 @@ import (
 
 // Parent returns the store one folder up, with the same options, credentials and counters, and
 // the name that s has in it. It makes no request. The parent is nil at the root of a server, a
-// bucket, an archive or a file system. Close it when done, and before s.
+// bucket, an archive, a repository, a reference set or a file system. Close it when done, and before s.
 func (s *Store) Parent() (parent *Store, name string) {
-	if s.prefix == "" {
+	if s = s.current(); s.prefix == "" {
 		return s.parentOnDisk()
 	}
 	own := strings.TrimSuffix(s.prefix, "/")
@@ -21,7 +21,7 @@ func (s *Store) Parent() (parent *Store, name string) {
 	if !validKey(own) || len(s.slashed) > 0 && strings.Contains(name, "%2F") {
 		return nil, ""
 	}
-	return &Store{shared: s.shared, backend: s.backend, prefix: above, view: true}, name
+	return &Store{shared: s.shared, backend: s.backend, prefix: above, view: true, finder: s.finder}, name
 }
 
 func (s *Store) parentOnDisk() (parent *Store, name string) {

@@ -3,53 +3,51 @@ package blobstore
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/internal/node/address"
 )
 
-// An adapter makes a new store of the file or the folder at which base is rooted. It takes base
-// over, unless it fails.
-type adapter func(ctx context.Context, base *Store, a address.Adapter) (*Store, error)
-
-// adapters serve the parts of a URL pipeline between its root and a last "zarr:".
-var adapters = map[string]adapter{"zip": adaptZip}
-
 // parsePipeline refuses an unknown adapter before anything is opened.
 func parsePipeline(text string) (address.Pipeline, error) {
 	p, err := address.Parse(text)
 	for _, a := range p.Adapters {
-		if _, ok := registeredAdapters.Load(a.Name); !ok && adapters[a.Name] == nil {
-			known := strings.Join(slices.Sorted(maps.Keys(adapters)), ", ")
-			return p, fmt.Errorf(`%w: the adapter %q is not one of %s, zarr, zarr2 and zarr3; if the "|" is part of a name, use a URL and write it as %%7C`, gozarr.ErrUnsupported, a.Name, known)
+		if a.Name == "zip" {
+			continue
+		}
+		if _, err := findAdapter(a.Name); err != nil {
+			return p, err
 		}
 	}
 	return p, err
 }
 
 func openPipeline(ctx context.Context, text string, c config) (*Store, error) {
+	if c.optionErr != nil {
+		return nil, c.optionErr
+	}
 	p, err := parsePipeline(text)
 	if err != nil {
 		if s := openLiteral(ctx, text, c); s != nil {
-			return s, nil
+			return s.detectable(), nil
 		}
 		return nil, err
 	}
 	t := target{adapted: len(p.Adapters) > 0}
 	if !t.adapted {
 		t.beneath = nodePath(p.Node)
+	} else {
+		t.set = p.Adapters[0].Name == kerchunkAdapter
 	}
 	s, err := openRoot(ctx, p.Root, t, c)
 	if err != nil {
 		return nil, err
 	}
 	for _, a := range p.Adapters {
-		adapt := adapters[a.Name]
-		if adapt == nil {
-			adapt = adaptRegistered
+		adapt := adaptRegistered
+		if a.Name == "zip" {
+			adapt = adaptZip
 		}
 		next, err := adapt(ctx, s, a)
 		if err != nil {
@@ -61,11 +59,14 @@ func openPipeline(ctx context.Context, text string, c config) (*Store, error) {
 	if t.adapted {
 		s.rootedAt(nodePath(strings.TrimSuffix(s.prefix+p.Node, "/")))
 	}
-	if err := s.requireFormat(ctx, p.Format); err != nil {
+	if s, err = enterNamedSet(ctx, s); err == nil {
+		err = s.requireFormat(ctx, p.Format)
+	}
+	if err != nil {
 		_ = s.Close()
 		return nil, err
 	}
-	return s, nil
+	return s.detectable(), nil
 }
 
 // openLiteral opens a folder whose name only looks like a pipeline, as "run|lr:0.1" does.
@@ -85,6 +86,7 @@ func openLiteral(ctx context.Context, text string, c config) *Store {
 	return s
 }
 
+// adaptZip opens the archive at which base is rooted. It takes base over, unless it fails.
 func adaptZip(ctx context.Context, base *Store, a address.Adapter) (*Store, error) {
 	inside, err := a.Path()
 	if err != nil {
@@ -98,19 +100,3 @@ func adaptZip(ctx context.Context, base *Store, a address.Adapter) (*Store, erro
 }
 
 var errArchiveIsFolder = fmt.Errorf(`%w: "zip:" must follow a file, and not a folder`, gozarr.ErrInvalid)
-
-func adaptRegistered(ctx context.Context, at *Store, a address.Adapter) (*Store, error) {
-	registered, _ := registeredAdapters.Load(a.Name)
-	base, name := at.Parent()
-	if base == nil {
-		base = at.Sub("")
-	}
-	s, path, err := registered.(Adapter).Open(ctx, base, name, a.Text)
-	if err != nil {
-		return nil, err
-	}
-	if x, ok := s.backend.(*indexed); ok {
-		x.owned = at
-	}
-	return s.rootedAt(path), nil
-}

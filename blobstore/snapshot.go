@@ -31,6 +31,7 @@ type objectVersion interface {
 // drops it. Elsewhere nothing is sent until the first read, and every response's version is compared
 // with the first. So ErrConflict and [gozarr.ErrNotFound] come from Snapshot or from a read.
 func (s *Store) Snapshot(ctx context.Context, key string, known Info) (*Snapshot, error) {
+	s = s.current()
 	full, err := s.resolve(ctx, key)
 	if err != nil {
 		return nil, s.fail("read", key, err)

@@ -10,7 +10,9 @@
 package blobstore
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"iter"
@@ -26,21 +28,24 @@ import (
 type Store struct {
 	*shared
 	backend backend
-	prefix  string // empty, or ends with a slash
-	view    bool   // another Store owns the backend
+	prefix  string  // empty, or ends with a slash
+	view    bool    // another Store owns the backend
+	finder  *finder // nil unless the address may lie in a repository or a set: see Detect
 }
 
 // shared is what a store has in common with its views.
 type shared struct {
 	config
-	location url.URL
-	adapters string // what follows location in a URL pipeline, up to the colon before the prefix
-	format   int    // the Zarr format that the address names, or 0
-	remote   bool
-	durable  bool
-	closed   atomic.Bool
-	counters *counters
-	turns    turns
+	location    url.URL
+	adapters    string // what follows location in a URL pipeline, up to the colon before the prefix
+	format      int    // the Zarr format that the address names, or 0
+	remote      bool
+	durable     bool
+	closed      atomic.Bool
+	counters    *counters
+	turns       turns
+	whyReadOnly error    // if set, it says more than errReadOnly
+	owned       []*Store // what the store is made of, to be closed after it
 	// finish, if set, publishes or drops a new archive.
 	finish func(publish bool) error
 }
@@ -106,9 +111,12 @@ func (s *Store) end(publish bool) error {
 	if s.view || s.closed.Swap(true) {
 		return nil
 	}
-	err := s.backend.close()
+	err := errors.Join(s.finder.close(), s.backend.close())
 	if s.finish != nil {
 		err = s.finish(publish)
+	}
+	for _, part := range s.owned {
+		err = errors.Join(err, part.Close())
 	}
 	return s.fail("close", "", err)
 }
@@ -116,7 +124,7 @@ func (s *Store) end(publish bool) error {
 // URL returns the store's absolute address, without credentials or signatures. It is a URL
 // pipeline, such as https://host/123|zip:t2m, only where a path would not lead to the same place.
 func (s *Store) URL() string {
-	root, adapters := s.address()
+	root, adapters := s.current().address()
 	return root.String() + adapters
 }
 
@@ -142,7 +150,12 @@ func (s *shared) locate(key string) (root url.URL, adapters string) {
 // Sub returns a view of the objects beneath prefix. It shares the budget and counters of
 // s, and lasts until s is closed. If prefix is not a valid key, its operations fail.
 func (s *Store) Sub(prefix string) *Store {
-	return &Store{shared: s.shared, backend: s.backend, prefix: s.prefix + folderPrefix(strings.Trim(prefix, "/")), view: true}
+	return &Store{shared: s.shared, backend: s.backend, prefix: s.prefix + folderPrefix(strings.Trim(prefix, "/")), view: true, finder: s.finder}
+}
+
+// stored returns a view that keeps to the backend of s, whatever [Store.Detect] finds.
+func (s *Store) stored() *Store {
+	return &Store{shared: s.shared, backend: s.backend, prefix: s.prefix, view: true}
 }
 
 // dir returns the store's root as a key of its backend, or "".
@@ -166,18 +179,18 @@ func folderPrefix(dir string) string {
 // visible at once, and sure to survive a power cut when commit has returned.
 func (s *Store) Batch() (b *Store, commit func(context.Context) error) {
 	backend, sync := s.backend.batch()
-	b = &Store{shared: s.shared, backend: backend, prefix: s.prefix, view: true}
+	b = &Store{shared: s.shared, backend: backend, prefix: s.prefix, view: true, finder: s.finder}
 	return b, func(context.Context) error { return s.fail("sync", "", sync()) }
 }
 
 // Remote reports whether requests have a latency worth hiding. It is false for local
 // disk, memory, and a zip archive on either.
-func (s *Store) Remote() bool { return s.remote }
+func (s *Store) Remote() bool { return s.current().remote }
 
 // LocalFolder reports whether the store is a local folder, where a small range of any
 // object costs next to nothing. It is false for a zip archive.
 func (s *Store) LocalFolder() bool {
-	folder, ok := s.backend.(*local)
+	folder, ok := s.current().backend.(*local)
 	return ok && folder.names == nil
 }
 
@@ -185,7 +198,16 @@ func (s *Store) LocalFolder() bool {
 func (s *Store) Durable() bool { return s.durable }
 
 // Writable reports whether the store takes writes.
-func (s *Store) Writable() bool { return !s.readOnly }
+func (s *Store) Writable() bool { return !s.current().readOnly }
+
+// CheckWritable returns nil if the store takes writes. Otherwise its error wraps
+// [gozarr.ErrReadOnly] and says why, and where to write instead if there is such an address.
+func (s *Store) CheckWritable() error {
+	if s = s.current(); s.readOnly {
+		return cmp.Or(s.whyReadOnly, errReadOnly)
+	}
+	return nil
+}
 
 // MaxRequests returns how many requests a remote store runs at once. More wait their turn.
 func (s *Store) MaxRequests() int { return s.maxRequests }
@@ -199,16 +221,21 @@ func (s *Store) Get(ctx context.Context, key string, limit int64) ([]byte, error
 // GetInto is Get into a buffer from alloc, which must return n bytes. A retry may call
 // alloc again.
 func (s *Store) GetInto(ctx context.Context, key string, limit int64, alloc func(n int) []byte) ([]byte, error) {
+	s = s.current()
 	full, err := s.resolve(ctx, key)
 	if err != nil {
 		return nil, s.fail("read", key, err)
 	}
 	data, err := s.backend.get(ctx, full, limit, alloc)
+	if err == nil && s.finder != nil {
+		s.finder.note(s, key, data)
+	}
 	return data, s.fail("read", key, err)
 }
 
 // Stat describes an object. On local disk it gives no version; [Store.Snapshot] does.
 func (s *Store) Stat(ctx context.Context, key string) (Info, error) {
+	s = s.current()
 	full, err := s.resolve(ctx, key)
 	if err != nil {
 		return Info{}, s.fail("stat", key, err)
@@ -219,17 +246,20 @@ func (s *Store) Stat(ctx context.Context, key string) (Info, error) {
 
 // Put stores data under key, in place of whatever is there. It does not keep data.
 func (s *Store) Put(ctx context.Context, key string, data []byte) error {
+	s = s.current()
 	return s.write(ctx, "write", key, s.singleWriter, func(full string) error { return s.backend.put(ctx, full, data) })
 }
 
 // Create stores data under a new key. Of racing creators one wins, and the others get
 // [gozarr.ErrExists].
 func (s *Store) Create(ctx context.Context, key string, data []byte) error {
+	s = s.current()
 	return s.write(ctx, "create", key, s.singleWriter, func(full string) error { return s.backend.create(ctx, full, data) })
 }
 
 // Delete removes an object. An absent one is no error.
 func (s *Store) Delete(ctx context.Context, key string) error {
+	s = s.current()
 	return s.write(ctx, "delete", key, s.singleWriter, func(full string) error { return s.backend.delete(ctx, full) })
 }
 
@@ -242,6 +272,7 @@ func (s *Store) Delete(ctx context.Context, key string) error {
 // show whether it was applied, Update gives [gozarr.ErrOutcomeUnknown]: the change is applied
 // at most once, and perhaps later. [Change.NeverRepeats] makes that much rarer on S3.
 func (s *Store) Update(ctx context.Context, key string, limit int64, f func(old []byte, exists bool) (Change, error)) error {
+	s = s.current()
 	var refusal error
 	err := s.write(ctx, "update", key, true, func(full string) error {
 		return s.backend.update(ctx, full, limit, func(old []byte, exists bool) (change Change, _ error) {
@@ -262,7 +293,7 @@ func (s *Store) write(ctx context.Context, op, key string, inTurn bool, change f
 		return s.fail(op, key, err)
 	}
 	if s.readOnly {
-		return s.fail(op, key, errReadOnly)
+		return s.fail(op, key, s.CheckWritable())
 	}
 	if err := s.checkFormat(key); err != nil && op != "delete" {
 		return s.fail(op, key, err)
@@ -291,6 +322,7 @@ func (s *Store) ListDir(ctx context.Context, dir string) iter.Seq2[Entry, error]
 
 func (s *Store) entries(ctx context.Context, dir string, shallow bool) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
+		s := s.current()
 		full, err := s.resolveDir(ctx, dir)
 		if err == nil {
 			err = s.backend.list(ctx, full, shallow, func(e Entry) error {
@@ -309,9 +341,10 @@ func (s *Store) entries(ctx context.Context, dir string, shallow bool) iter.Seq2
 
 // DeleteAll removes every object beneath dir. It is not one step: after a failure, run it again.
 func (s *Store) DeleteAll(ctx context.Context, dir string) error {
+	s = s.current()
 	full, err := s.resolveDir(ctx, dir)
-	if err == nil && s.readOnly {
-		err = errReadOnly
+	if err == nil {
+		err = s.CheckWritable()
 	}
 	if err == nil {
 		err = s.backend.deleteAll(ctx, full)

@@ -11,6 +11,7 @@ import (
 // PutFrom is [Store.Put] for an object that is too large to hold in memory: it stores all that r
 // gives. Unless the store is on local disk, that passes through a file in [os.TempDir].
 func (s *Store) PutFrom(ctx context.Context, key string, r io.Reader) error {
+	s = s.current()
 	write := func(w io.Writer) error {
 		_, err := io.Copy(w, r)
 		return err

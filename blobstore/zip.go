@@ -18,7 +18,7 @@ import (
 //
 // If the archive holds only one folder, that folder is the root, and keys may also start with its name.
 func OpenZip(ctx context.Context, s *Store, key string) (*Store, error) {
-	return openArchive(ctx, s.Sub(""), key, "")
+	return openArchive(ctx, s.current().stored(), key, "")
 }
 
 // openArchive opens a folder in an archive. It takes holder over, unless it fails.
@@ -52,7 +52,7 @@ func (s *Store) archiveAddress(key string) (root url.URL, adapters string) {
 	root, adapters = s.locate(s.prefix + key)
 	_, inside, named := cutArchive(root.Path)
 	_, nested := s.backend.(*zipped)
-	if s.LocalFolder() || named && inside == "" && !nested {
+	if s.LocalFolder() || named && inside == "" && !nested && adapters == "" {
 		return root, ""
 	}
 	return root, adapters + "|zip:"

@@ -58,6 +58,9 @@ func (s source) findFile(ctx context.Context) string {
 			if level > 0 && other.Kind == address.HTML {
 				return "" // It is a server's page about a folder.
 			}
+			if other.Kind == address.JSON || other.Kind == address.Zstd {
+				return other.Finding() + `; if it is a kerchunk reference set, put "|kerchunk:" after its name`
+			}
 			return other.Finding()
 		}
 		root, parseErr := url.Parse(p.Root)

@@ -6,20 +6,47 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
+	"github.com/gozarr/gozarr/internal/node/guard"
 	"github.com/gozarr/gozarr/internal/wording"
 )
 
-const forbiddenAsMissingFlag = "forbidden-as-missing"
+const (
+	forbiddenAsMissingFlag = "forbidden-as-missing"
+	allowRefsFlag          = "allow-refs"
+)
 
 // storeOptions returns what the flags of every command ask of a store that it reads.
 func storeOptions(cmd *cobra.Command) []blobstore.Option {
+	options := referenceOptions(cmd)
 	if on, _ := cmd.Flags().GetBool(forbiddenAsMissingFlag); on {
-		return []blobstore.Option{blobstore.WithForbiddenAsMissing()}
+		options = append(options, blobstore.WithForbiddenAsMissing())
 	}
-	return nil
+	return options
+}
+
+// referenceOptions returns the part of storeOptions that also applies to a store that is written.
+func referenceOptions(cmd *cobra.Command) (options []blobstore.Option) {
+	// GetStringArray would pass the values through CSV, which loses an empty one.
+	if flag := cmd.Flags().Lookup(allowRefsFlag); flag != nil {
+		for _, text := range flag.Value.(pflag.SliceValue).GetSlice() {
+			options = append(options, blobstore.WithAllowedRefs(guard.SplitMapping(text)))
+		}
+	}
+	return options
+}
+
+// checkAllowedRefs makes a bad --allow-refs wrong usage. The error of a flag's own Set would quote
+// all of its value, secrets too.
+func checkAllowedRefs(cmd *cobra.Command, _ []string) error {
+	st, err := blobstore.Open(cmd.Context(), "mem://", referenceOptions(cmd)...)
+	if err != nil {
+		return usagef("--%s: %w", allowRefsFlag, errors.Unwrap(err))
+	}
+	return st.Close()
 }
 
 // A source is a store that a command was pointed at, and how it was opened.
@@ -50,7 +77,7 @@ func onStore(f storeFunc) runFunc {
 // Where listing is allowed a 403 hides a node that exists, so it never reads as missing.
 func onStoreToRewrite(f storeFunc) runFunc {
 	return func(cmd *cobra.Command, args []string) error {
-		return withoutFlagAdvice(withStore(cmd.Context(), args[0], nil, f))
+		return withoutFlagAdvice(withStore(cmd.Context(), args[0], referenceOptions(cmd), f))
 	}
 }
 

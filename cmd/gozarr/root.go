@@ -15,16 +15,21 @@ point straight at an array or a group, also inside a .zip or an .ozx:
 data.zip/group/array. It may be a pipeline, in quotes: 'https://host/123|zip:t2m'
 reads a zip of any name, and 'data.zarr|zarr3:t2m' names the Zarr format.
 
+A kerchunk set opens as refs.json/t2m or refs.parq/t2m. An Icechunk repository
+opens as repo/t2m, its main branch, or as 'repo|icechunk://tag.v1/t2m'. Their
+references are followed outside their own folder only with --allow-refs.
+
 Data goes to stdout; messages and progress go to stderr. The exit code is 0 on
 success, 1 on failure and 2 on wrong usage.`,
 		Example: `  gozarr tree era5.zarr
   gozarr info era5.zarr/t2m
   gozarr cat era5.zarr/t2m --select '0, :5, :5'`,
-		Args:          noSuchCommand,
-		RunE:          showHelp,
-		Version:       currentVersion(),
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		Args:              noSuchCommand,
+		PersistentPreRunE: checkAllowedRefs,
+		RunE:              showHelp,
+		Version:           currentVersion(),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
 	}
 	root.AddCommand(
 		newAppendCommand(a),
@@ -45,6 +50,7 @@ success, 1 on failure and 2 on wrong usage.`,
 		newVersionCommand(a),
 	)
 	root.PersistentFlags().Bool(forbiddenAsMissingFlag, false, "read a 403 from a source on HTTP or S3 as a missing key")
+	root.PersistentFlags().StringArray(allowRefsFlag, nil, "follow references beneath `PREFIX[=URL]`, reading them from URL if given; repeatable")
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)

@@ -103,6 +103,10 @@ func prepare(ctx context.Context, st *blobstore.Store, path string, n metadata.N
 		exists[i], err = c.checkParent(ctx, parents[i])
 		return err
 	})
+	// This comes after the parents, since a store in which one was found needs no look.
+	if err := CheckDestination(ctx, st); err != nil {
+		return c, err
+	}
 	for i, parent := range parents {
 		if !exists[i] {
 			c.missingParents = append(c.missingParents, parent)
@@ -113,10 +117,21 @@ func prepare(ctx context.Context, st *blobstore.Store, path string, n metadata.N
 
 // CheckWritable refuses a read-only store.
 func CheckWritable(st *blobstore.Store) error {
-	if !st.Writable() {
-		return fmt.Errorf("%w: %s takes no writes", gozarr.ErrReadOnly, st.URL())
+	if err := st.CheckWritable(); err != nil {
+		return fmt.Errorf("%s takes no writes: %w", st.URL(), err)
 	}
 	return nil
+}
+
+// CheckDestination is CheckWritable for a store that may have no node yet. It also refuses a place
+// among the files of a repository or a reference set.
+func CheckDestination(ctx context.Context, st *blobstore.Store) error {
+	if st.Writable() {
+		if _, err := st.Detect(ctx); err != nil {
+			return err
+		}
+	}
+	return CheckWritable(st)
 }
 
 func (c creation) checkParent(ctx context.Context, parent string) (exists bool, err error) {

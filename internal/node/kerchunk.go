@@ -1,32 +1,23 @@
 package node
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/internal/jsondoc"
+	"github.com/gozarr/gozarr/internal/node/address"
 )
 
 // errParquetReferences refuses a folder that has only the metadata of its arrays in Zarr's form.
 // Where their chunks are is recorded in Parquet files, so every value would read as the fill value.
-var errParquetReferences = fmt.Errorf("%w: a kerchunk reference set in Parquet, whose chunks lie in other files; open it with xarray's kerchunk engine and write that as Zarr", gozarr.ErrUnsupported)
+// [blobstore.Store.Detect] opens such a set if the store's address is the set's or lies in it.
+var errParquetReferences = fmt.Errorf(`%w: a kerchunk reference set in Parquet, whose chunks lie in other files; open it by the address of its folder, followed by "|kerchunk:"`, gozarr.ErrUnsupported)
 
-// refuseReferences looks at the content of a .zmetadata. That of a reference set also says how
-// many references each Parquet file has.
+// refuseReferences looks at the content of a .zmetadata.
 func refuseReferences(zmetadata []byte) error {
-	const mark = "record_size"
-	if !bytes.Contains(zmetadata, []byte(mark)) {
-		return nil
-	}
-	whole, err := jsondoc.Parse(zmetadata)
-	if err != nil {
-		return nil //nolint:nilerr // Whoever parses it as consolidated metadata reports that.
-	}
-	if members, _ := whole.Object(); members.Get(mark) != nil {
+	if address.IsParquetSet(zmetadata) {
 		return fmt.Errorf("%s: %w", Zmetadata, errParquetReferences)
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path"
 	"sync"
 
@@ -34,6 +35,22 @@ func load(ctx context.Context, st *blobstore.Store, path string, v2Names ...stri
 	if err != nil {
 		return metadata.Node{}, err
 	}
+	n, err := loadClean(ctx, st, path, v2Names...)
+	// Only a missing node is worth the requests that show a repository or a reference set.
+	// A bucket that may not be listed answers for one with a denial.
+	if !errors.Is(err, ErrNoNode) && !errors.Is(err, errParquetReferences) && !errors.Is(err, fs.ErrPermission) {
+		return n, err
+	}
+	switch found, detectErr := st.Detect(ctx); {
+	case detectErr != nil:
+		return n, detectErr
+	case found:
+		return loadClean(ctx, st, path, v2Names...)
+	}
+	return n, err
+}
+
+func loadClean(ctx context.Context, st *blobstore.Store, path string, v2Names ...string) (metadata.Node, error) {
 	zarrJSON, err := Read(ctx, st, Key(path, ZarrJSON))
 	if err != nil {
 		return metadata.Node{}, err

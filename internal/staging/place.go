@@ -47,7 +47,7 @@ func checkFoldersAbove(ctx context.Context, dst *blobstore.Store) error {
 		if err != nil {
 			continue // an archive that is yet to be written
 		}
-		found, err := checkAncestor(ctx, above, dst)
+		found, err := checkAncestor(ctx, above.Base(), dst)
 		if err = errors.Join(err, above.Close()); found || err != nil {
 			return err
 		}
@@ -73,7 +73,7 @@ func CheckBucketAbove(ctx context.Context, dst *blobstore.Store, rootURL string)
 	}
 	defer bucket.Close()
 	for _, dir := range slices.Backward(node.Ancestors(strings.Trim(own.Path, "/"))) {
-		if found, err := checkAncestor(ctx, bucket.Sub(dir), dst); found || err != nil {
+		if found, err := checkAncestor(ctx, bucket.Base().Sub(dir), dst); found || err != nil {
 			return err
 		}
 	}

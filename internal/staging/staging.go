@@ -57,8 +57,8 @@ type State struct {
 // Inspect finds the state of a destination, and refuses one on disk that lies inside an
 // array. It never writes.
 func Inspect(ctx context.Context, st *blobstore.Store) (State, error) {
-	if !st.Writable() {
-		return State{}, fmt.Errorf("%w: %s", gozarr.ErrReadOnly, st.URL())
+	if err := node.CheckDestination(ctx, st); err != nil {
+		return State{}, err
 	}
 	if err := checkFoldersAbove(ctx, st); err != nil {
 		return State{}, err

@@ -22,6 +22,7 @@ const (
 	SingleWriter         Remedy = "blobstore.WithSingleWriter or ?single_writer=true"
 	ForbiddenAsMissing   Remedy = "; to read 403 as missing, use blobstore.WithForbiddenAsMissing"
 	S3ForbiddenAsMissing Remedy = "; to read 403 as missing, use ?forbidden_as_missing=true or blobstore.WithForbiddenAsMissing"
+	AllowRefs            Remedy = "blobstore.WithAllowedRefs and the prefix"
 	S3Credentials        Remedy = " or s3.WithCredentials"
 	GCSCredentials       Remedy = " or gcs.WithCredentials"
 )

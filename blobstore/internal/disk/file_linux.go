@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -30,6 +31,8 @@ func newStatus(st *unix.Stat_t) status {
 		device: st.Dev, inode: st.Ino, links: uint64(st.Nlink), modified: st.Mtim, changed: st.Ctim,
 	}
 }
+
+func (st status) modTime() time.Time { return time.Unix(st.modified.Unix()) }
 
 func sameFile(a, b status) bool { return a.device == b.device && a.inode == b.inode }
 

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 )
 
 type file struct{ os *os.File }
@@ -25,6 +26,8 @@ func newStatus(info fs.FileInfo, err error) (status, error) {
 	st.device, st.links = deviceAndLinks(info)
 	return st, nil
 }
+
+func (st status) modTime() time.Time { return st.info.ModTime() }
 
 func sameFile(a, b status) bool { return os.SameFile(a.info, b.info) }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime"
 	"sync/atomic"
+	"time"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/internal/sched/openfiles"
@@ -37,6 +38,9 @@ func (o *File) ReadAt(p []byte, off int64) error {
 	}
 	return err
 }
+
+// Modified returns when the file was last written.
+func (o *File) Modified() time.Time { return o.status.modTime() }
 
 // Close must be called once for each [Folder.Open].
 func (o *File) Close() {

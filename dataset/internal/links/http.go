@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/internal/node/guard"
 )
 
 const (
@@ -34,14 +35,14 @@ func newTransport() *http.Transport {
 // reply is the outcome of one request.
 type reply struct {
 	data      []byte
-	redirect  *target
+	redirect  *guard.Target
 	transient bool // another attempt may succeed
 	err       error
 }
 
 // download follows redirects itself. Each one must lead beneath a location with the link's
 // credential or with none, and gets that location's headers and no others.
-func (o *Opener) download(ctx context.Context, l *location, t target) ([]byte, error) {
+func (o *Opener) download(ctx context.Context, l *location, t guard.Target) ([]byte, error) {
 	credential := l.Credential
 	for range maxRedirects + 1 {
 		r := o.getWithRetries(ctx, l, t)
@@ -53,13 +54,13 @@ func (o *Opener) download(ctx context.Context, l *location, t target) ([]byte, e
 			l, _ = o.find(t, "")
 		}
 		if l == nil {
-			return nil, fmt.Errorf("%w: it redirects to %q, which is not beneath an allowed location", fs.ErrPermission, withoutSecrets(t.url.String()))
+			return nil, fmt.Errorf("%w: it redirects to %q, which is not beneath an allowed location", fs.ErrPermission, guard.WithoutSecrets(t.URL.String()))
 		}
 	}
 	return nil, fmt.Errorf("%w: the limit is %d redirects", gozarr.ErrTooLarge, maxRedirects)
 }
 
-func (o *Opener) getWithRetries(ctx context.Context, l *location, t target) reply {
+func (o *Opener) getWithRetries(ctx context.Context, l *location, t guard.Target) reply {
 	for attempt := 1; ; attempt++ {
 		r := o.get(ctx, l, t)
 		if !r.transient || attempt == attempts {
@@ -73,8 +74,8 @@ func (o *Opener) getWithRetries(ctx context.Context, l *location, t target) repl
 	}
 }
 
-func (o *Opener) get(ctx context.Context, l *location, t target) reply {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, t.url.String(), nil)
+func (o *Opener) get(ctx context.Context, l *location, t guard.Target) reply {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, t.URL.String(), nil)
 	if err != nil {
 		return reply{err: invalid("it is not a valid URL")}
 	}
@@ -95,8 +96,8 @@ func (o *Opener) get(ctx context.Context, l *location, t target) reply {
 		data, err := l.readAll(response.Body, response.ContentLength)
 		return reply{data: data, transient: err != nil && !errors.Is(err, gozarr.ErrTooLarge), err: err}
 	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
-		if u, err := t.url.Parse(response.Header.Get("Location")); err == nil {
-			if next, err := fromURL(u); err == nil && next.web() {
+		if u, err := t.URL.Parse(response.Header.Get("Location")); err == nil {
+			if next, err := guard.FromURL(u); err == nil && next.Web() {
 				return reply{redirect: &next}
 			}
 		}

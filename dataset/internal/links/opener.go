@@ -17,6 +17,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/node/guard"
 	"github.com/gozarr/gozarr/internal/sched/openfiles"
 	"github.com/gozarr/gozarr/internal/wording"
 )
@@ -35,7 +36,7 @@ type Location struct {
 
 type location struct {
 	Location
-	target
+	guard.Target
 
 	mu     sync.Mutex
 	opened *blobstore.Store
@@ -43,7 +44,7 @@ type location struct {
 
 // Opener reads links. It is safe for concurrent use, except for Close.
 type Opener struct {
-	base      target // what relative links start from
+	base      guard.Target // what relative links start from
 	baseErr   error
 	locations []*location // the longest first, so that the closest one applies
 	transport *http.Transport
@@ -52,24 +53,24 @@ type Opener struct {
 // NewOpener returns an opener for the links of the dataset at a path of a store. It does no I/O.
 func NewOpener(storeURL, path string, allowed []Location) (*Opener, error) {
 	o := &Opener{transport: newTransport()}
-	if o.base, o.baseErr = parse(storeURL); o.baseErr == nil {
-		o.base, o.baseErr = o.base.join(path)
+	if o.base, o.baseErr = guard.Parse(storeURL); o.baseErr == nil {
+		o.base, o.baseErr = o.base.Join(path)
 	}
 	for _, l := range allowed {
-		t, err := parse(l.URL)
-		if err == nil && t.local() {
-			t.path, err = filepath.Abs(t.path)
+		t, err := guard.Parse(l.URL)
+		if err == nil && t.Local() {
+			t.Path, err = filepath.Abs(t.Path)
 		}
 		if err == nil && l.MaxBytes < 0 {
 			err = invalid("MaxBytes is negative")
 		}
 		if err != nil {
-			return nil, fmt.Errorf("location %q: %w", withoutSecrets(l.URL), err)
+			return nil, fmt.Errorf("location %q: %w", guard.WithoutSecrets(l.URL), err)
 		}
 		l.MaxBytes, l.Header = cmp.Or(l.MaxBytes, defaultMaxBytes), l.Header.Clone()
-		o.locations = append(o.locations, &location{Location: l, target: t})
+		o.locations = append(o.locations, &location{Location: l, Target: t})
 	}
-	slices.SortStableFunc(o.locations, func(a, b *location) int { return len(b.path) - len(a.path) })
+	slices.SortStableFunc(o.locations, func(a, b *location) int { return len(b.Path) - len(a.Path) })
 	return o, nil
 }
 
@@ -93,11 +94,11 @@ func (o *Opener) Read(ctx context.Context, link, credential string) ([]byte, err
 
 func (o *Opener) read(ctx context.Context, link, credential string) ([]byte, error) {
 	t, err := parseLink(link)
-	if err == nil && t.local() && !filepath.IsAbs(t.path) {
+	if err == nil && t.Local() && !filepath.IsAbs(t.Path) {
 		if o.baseErr != nil {
 			return nil, invalid("it is relative, and the dataset's store has no address to start from")
 		}
-		t, err = o.base.join(t.path)
+		t, err = o.base.Join(t.Path)
 	}
 	if err != nil {
 		return nil, err
@@ -110,14 +111,14 @@ func (o *Opener) read(ctx context.Context, link, credential string) ([]byte, err
 		return nil, fmt.Errorf("%w: it is not beneath a location allowed for the credential %q", fs.ErrPermission, credential)
 	case l.Store != nil:
 		return l.Store.Get(ctx, filepath.ToSlash(relative), l.MaxBytes)
-	case t.local():
+	case t.Local():
 		var data []byte
 		err := openfiles.Brief.Use(ctx, func() (err error) {
 			data, err = l.readFile(relative)
 			return err
 		})
 		return data, err
-	case t.web():
+	case t.Web():
 		return o.download(ctx, l, t)
 	}
 	st, err := l.bucket(ctx)
@@ -127,9 +128,9 @@ func (o *Opener) read(ctx context.Context, link, credential string) ([]byte, err
 	return st.Get(ctx, relative, l.MaxBytes)
 }
 
-func (o *Opener) find(t target, credential string) (*location, string) {
+func (o *Opener) find(t guard.Target, credential string) (*location, string) {
 	for _, l := range o.locations {
-		if relative, ok := t.beneath(l.target); ok && l.Credential == credential {
+		if relative, ok := t.Beneath(l.Target); ok && l.Credential == credential {
 			return l, relative
 		}
 	}
@@ -141,14 +142,14 @@ func (l *location) bucket(ctx context.Context) (_ *blobstore.Store, err error) {
 	defer l.mu.Unlock()
 	if l.opened == nil {
 		// A cloud client may keep the context, to refresh its credentials with.
-		l.opened, err = blobstore.Open(context.WithoutCancel(ctx), l.URL, blobstore.WithReadOnly())
+		l.opened, err = blobstore.Open(context.WithoutCancel(ctx), l.Location.URL, blobstore.WithReadOnly())
 	}
 	return l.opened, err
 }
 
 // readFile goes through an os.Root, which refuses symbolic links that lead out of it.
 func (l *location) readFile(relative string) ([]byte, error) {
-	root, err := os.OpenRoot(l.path)
+	root, err := os.OpenRoot(l.Path)
 	if err != nil {
 		return nil, fmt.Errorf("the allowed location: %w", err)
 	}

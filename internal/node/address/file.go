@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/internal/jsondoc"
 )
 
 // IsArchive reports whether a file is named like a zip archive.
@@ -14,6 +16,31 @@ func IsArchive(name string) bool { return strings.EqualFold(path.Ext(name), ".zi
 
 // IsOZX reports whether a file is named like a zipped OME-Zarr.
 func IsOZX(name string) bool { return strings.EqualFold(path.Ext(name), ".ozx") }
+
+// IsReferenceSet reports whether a file or a folder is named like a kerchunk reference set.
+func IsReferenceSet(name string) bool {
+	name = strings.ToLower(name)
+	return name != "zarr.json" && slices.ContainsFunc([]string{".json", ".json.zst", ".json.zstd", ".parq", ".parquet"}, func(suffix string) bool {
+		return strings.HasSuffix(name, suffix)
+	})
+}
+
+// IsParquetSet reports whether a .zmetadata is that of a kerchunk set in Parquet, which also says
+// how many references each file has.
+func IsParquetSet(zmetadata []byte) bool {
+	if !bytes.Contains(zmetadata, []byte(RecordSize)) {
+		return false
+	}
+	whole, err := jsondoc.Parse(zmetadata)
+	if err != nil {
+		return false // Whoever parses it as consolidated metadata reports that.
+	}
+	members, _ := whole.Object()
+	return members.Get(RecordSize) != nil
+}
+
+// RecordSize is the member by which [IsParquetSet] knows a set.
+const RecordSize = "record_size"
 
 // A NotStoreError reports a file that is of another kind than a store. It wraps [gozarr.ErrUnsupported].
 type NotStoreError struct {
@@ -39,12 +66,16 @@ type Kind struct{ name, advice string }
 // String returns the kind's name with its article, as in "a TIFF file".
 func (k Kind) String() string { return k.name }
 
+// Vague reports whether the kind says nothing about the format of a file.
+func (k Kind) Vague() bool { return k == Unknown || k == mediaTypes["text/plain"] }
+
 // The kinds that callers tell apart.
 var (
 	Unknown = Kind{name: "a file of an unknown kind"}
 	Zip     = Kind{name: "a zip archive"}
 	HTML    = Kind{name: "an HTML page"}
 	JSON    = Kind{name: "a JSON file"}
+	Zstd    = Kind{"a zstd file", "unpack"}
 )
 
 // HeadSize is how much of a file's start [Identify] looks at.
@@ -73,7 +104,7 @@ var signatures = []struct {
 	{Kind{"a gzip file", "unpack"}, []int{0}, []string{"\x1f\x8b"}},
 	{Kind{"a bzip2 file", "unpack"}, []int{0}, []string{"BZh"}},
 	{Kind{"an xz file", "unpack"}, []int{0}, []string{"\xfd7zXZ\x00"}},
-	{Kind{"a zstd file", "unpack"}, []int{0}, []string{"\x28\xb5\x2f\xfd"}},
+	{Zstd, []int{0}, []string{"\x28\xb5\x2f\xfd"}},
 	{Kind{"a 7z archive", "unpack"}, []int{0}, []string{"7z\xbc\xaf\x27\x1c"}},
 	{Kind{"a RAR archive", "unpack"}, []int{0}, []string{"Rar!\x1a\x07"}},
 	{Kind{"a Git LFS pointer", "fetch"}, []int{0}, []string{"version https://git-lfs"}},

@@ -37,7 +37,7 @@ type Adapter struct {
 var formats = map[string]int{"auto": 0, "zarr": 0, "zarr2": 2, "zarr3": 3}
 
 // standardNames may be written without a colon.
-var standardNames = strings.Fields(`auto avif bmp byte-range gzip hdf5 icechunk jpeg json n5
+var standardNames = strings.Fields(`auto avif bmp byte-range gzip hdf5 icechunk jpeg json kerchunk n5
 	neuroglancer-precomputed ocdbt png tiff webp zarr zarr2 zarr3 zip zstd`)
 
 var namePattern = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*$`)
@@ -50,7 +50,7 @@ func parseAdapter(part string) (a Adapter, hasColon bool) {
 	return a, hasColon
 }
 
-// Standard reports whether the specification or TensorStore defines the adapter.
+// Standard reports whether the specification, TensorStore or this module defines the adapter.
 func (a Adapter) Standard() bool { return slices.Contains(standardNames, a.Name) }
 
 // Split cuts an address into its root and the parts that follow. A "|" belongs to the root if it
