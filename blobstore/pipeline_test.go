@@ -103,8 +103,8 @@ func TestPipelineRefusals(t *testing.T) {
 		kind error
 		text string
 	}{
-		{web("repo", "|icechunk://branch.main/t2m"), gozarr.ErrUnsupported, `adapter "icechunk"`},
-		{web("repo", "|icechunk:@branch.main/|zarr3:t2m"), gozarr.ErrUnsupported, `adapter "icechunk"`},
+		{web("repo", "|icechunk://branch.main/t2m"), gozarr.ErrUnsupported, `gozarr/blobstore/icechunk"`},
+		{web("repo", "|icechunk:@branch.main/|zarr3:t2m"), gozarr.ErrUnsupported, `gozarr/blobstore/icechunk"`},
 		{web("a.zip", "|zip:|N5"), gozarr.ErrUnsupported, `adapter "n5"`},
 		{web("a.zip", "|rest:SECRET"), gozarr.ErrUnsupported, `adapter "rest"`},
 		{web("a.zip", "|zip:k?sig=SECRET"), gozarr.ErrInvalid, "no query"},
