@@ -105,7 +105,8 @@ func (c *zfpCodec) decode(dst dtype.Buffer, src []byte) error {
 func (c *zfpCodec) matches(field zfp.Field) bool {
 	// numcodecs' bitround hands on the bits of its floats as integers.
 	viewed := c.in.bitRounded && field.Type.Size() == c.in.Type.Size() && (field.Type == zfp.Int32 || field.Type == zfp.Int64)
-	return (field.Type == c.stored || viewed) && (mergesInto(c.in.Shape, field.Shape) || mergesInto(field.Shape, c.in.Shape))
+	sameElements := slices.Equal(c.in.Shape, field.Shape) || mergesInto(c.in.Shape, field.Shape) || mergesInto(field.Shape, c.in.Shape)
+	return sameElements && (field.Type == c.stored || viewed)
 }
 
 // mergesInto reports whether merging neighbouring axes of one shape can give the other.

@@ -40,31 +40,34 @@ func newImagecodecsZFP(s *settings, in Spec) (Codec, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := c.checkOrder(in.Shape); err != nil {
+		return nil, err
+	}
+	parse := zfp.Parse
 	if !s.boolean("header", true) {
 		field, err := c.configuredField(s)
 		if err != nil {
 			return nil, err
 		}
-		c.open = func(src []byte) (zfp.Stream, error) { return zfp.ParseWithField(src, field) }
+		parse = func(src []byte) (zfp.Stream, error) { return zfp.ParseWithField(src, field) }
 	}
-	if in.Format == 2 && in.transposed {
-		// imagecodecs stores any chunk in order C, unless a filter has flattened it first.
-		open := c.open
-		c.open = func(src []byte) (zfp.Stream, error) {
-			stream, err := open(src)
-			if err == nil && c.matches(stream.Field) && slices.Max(stream.Shape) != shapes.Count(stream.Shape) {
-				err = errZFPOrder
-			}
-			return stream, err
+	c.open = func(src []byte) (zfp.Stream, error) {
+		stream, err := parse(src)
+		if err == nil { // After a filter, only the field shows whether the chunk still had its axes.
+			err = c.checkOrder(stream.Shape)
 		}
-		if slices.Max(in.Shape) != shapes.Count(in.Shape) {
-			return nil, errZFPOrder
-		}
+		return stream, err
 	}
 	return c.bound(), s.problem
 }
 
-var errZFPOrder = fmt.Errorf("%w: in order F, zarr-python reads the elements in other places than it wrote them", gozarr.ErrUnsupported)
+// checkOrder refuses several long axes in order F of v2, which imagecodecs stores in order C.
+func (c *zfpCodec) checkOrder(shape []int) error {
+	if c.in.Format == 2 && c.in.transposed && !slices.Contains(shape, shapes.Count(shape)) {
+		return fmt.Errorf("%w: in order F, zarr-python reads the elements in other places than it wrote them", gozarr.ErrUnsupported)
+	}
+	return nil
+}
 
 // configuredField returns the field of the chunk, unless imagecodecs' settings give another.
 func (c *zfpCodec) configuredField(s *settings) (zfp.Field, error) {
@@ -80,7 +83,7 @@ func (c *zfpCodec) configuredField(s *settings) (zfp.Field, error) {
 		return field, err
 	}
 	var ok bool
-	if field.Type, ok = zfpTypeOf(t.Type); !ok || t.Size() != c.in.Type.Size() || !c.matches(field) && !c.in.transposed {
+	if field.Type, ok = zfpTypeOf(t.Type); !ok || t.Size() != c.in.Type.Size() || !c.matches(field) {
 		return field, invalidf("it is configured for %s of shape %v, but is given %s of shape %v", t.Type, field.Shape, c.in.Type, c.in.Shape)
 	}
 	var strides []int

@@ -54,7 +54,7 @@ def level(rng: np.random.Generator, mode: str, data: Any) -> Any:
     if mode == "accuracy":
         return float(rng.choice([0, 10.0 ** rng.uniform(-8, 7), 2.0 ** rng.uniform(-1074, 1023)]))
     if mode == "expert":
-        most = int(rng.integers(20, 30 + 4**data.ndim * rng.choice([2, 70])))
+        most = int(rng.integers(1, 22 + 4**data.ndim * rng.choice([0, 2, 70])))
         # imagecodecs takes the exponent as unsigned. The library does not pad a reversible block of zeros.
         exponent = int(rng.choice([-1075, -1074, rng.integers(-30, 20)]))
         least = 1 if exponent == -1075 else int(rng.integers(1, most + 1))
