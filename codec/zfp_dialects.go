@@ -20,8 +20,7 @@ func init() {
 	}
 	register("numcodecs.zfpy", newZFPY, traits)
 	register(zarrs+"zfpy", newZFPY, traits)
-	traits.V2ID = "imagecodecs_zfp"
-	register(traits.V2ID, newImagecodecsZFP, traits)
+	registerImagecodec("zfp", newImagecodecsZFP, ArrayToBytes)
 }
 
 // newZFPY reads numcodecs' chunks, whose headers say all that decoding needs.
@@ -40,7 +39,7 @@ func newImagecodecsZFP(s *settings, in Spec) (Codec, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := c.checkOrder(in.Shape); err != nil {
+	if err := checkKeepsShape(in); err != nil {
 		return nil, err
 	}
 	parse := zfp.Parse
@@ -54,19 +53,13 @@ func newImagecodecsZFP(s *settings, in Spec) (Codec, error) {
 	c.open = func(src []byte) (zfp.Stream, error) {
 		stream, err := parse(src)
 		if err == nil { // After a filter, only the field shows whether the chunk still had its axes.
-			err = c.checkOrder(stream.Shape)
+			field := in
+			field.Shape = stream.Shape
+			err = checkKeepsShape(field)
 		}
 		return stream, err
 	}
 	return c.bound(), s.problem
-}
-
-// checkOrder refuses several long axes in order F of v2, which imagecodecs stores in order C.
-func (c *zfpCodec) checkOrder(shape []int) error {
-	if c.in.Format == 2 && c.in.transposed && !slices.Contains(shape, shapes.Count(shape)) {
-		return fmt.Errorf("%w: in order F, zarr-python reads the elements in other places than it wrote them", gozarr.ErrUnsupported)
-	}
-	return nil
 }
 
 // configuredField returns the field of the chunk, unless imagecodecs' settings give another.

@@ -65,6 +65,12 @@ func (s ArraySpec) translateImagecodecs(l v2Layout) error {
 				e = e.with("shape", lengthsValue(s.Grid.Chunks)).with("dtype", numpy)
 			}
 		}
+		if e.name == imagecodecsPrefix+"zfp" {
+			var err error
+			if e, err = s.translateZFP(e, i > 0); err != nil {
+				return err
+			}
+		}
 		l.codecs[i] = e
 	}
 	return nil
@@ -80,4 +86,18 @@ func (s ArraySpec) fitsPredictor(e extension) bool {
 	v := e.config.Get("dtype")
 	t, order, _ := dtype.ParseNumPy(v.Raw())
 	return v.IsNull() || t == s.Type && (order == s.ByteOrder || s.Format == 3 || !t.HasByteOrder())
+}
+
+// translateZFP gives imagecodecs' zfp the settings that the package wants in the format that s
+// is not in. Only in v2 does it have shape, dtype and strides, which matter if the header lacks them.
+func (s ArraySpec) translateZFP(e extension, afterFilter bool) (extension, error) {
+	headerless := string(e.config.Get("header")) == "false"
+	if headerless && (afterFilter || !s.fitsPredictor(e) || !e.config.Get("strides").IsNull()) {
+		return e, unsupportedf("codec %q has no header, and works on another layout or data type than the chunk's", e.name)
+	}
+	if e.config = e.config.Without("shape", "dtype", "strides"); !headerless || s.Format == 2 {
+		return e, nil
+	}
+	numpy, err := compacted(s.Type.NumPy(dtype.LittleEndian))
+	return e.with("shape", lengthsValue(s.Grid.Chunks)).with("dtype", numpy), err
 }
