@@ -12,6 +12,7 @@ import (
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/cf/internal/grow"
+	"github.com/gozarr/gozarr/codec"
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/boxes"
 	"github.com/gozarr/gozarr/internal/shapes"
@@ -173,7 +174,10 @@ func (t *transfer) check(ctx context.Context, from, to, steps int, advance func(
 	if err != nil {
 		return err
 	}
-	// Creating it in memory shows that its codecs can encode.
+	if err := codec.CheckEncodable(m.Codecs(), m.Format()); err != nil {
+		return err
+	}
+	// Creating it in memory shows that its codecs' settings may be written.
 	if _, err := array.CreateFromMetadata(ctx, blobstore.NewMemory(), "", m); err != nil {
 		return err
 	}

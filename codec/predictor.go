@@ -100,12 +100,13 @@ func addUp[T uint8 | uint16 | uint32 | uint64](b []byte, step int) {
 	}
 }
 
-// parsePredictor reads the settings. The shape and the type default to the chunk's, which is what
-// imagecodecs encodes with.
+// parsePredictor reads the settings. With neither a shape nor a type it takes the chunk's, which
+// are what imagecodecs encodes with.
 func parsePredictor(s *settings, in Spec) (*predictor, error) {
 	if err := checkKeepsShape(in); err != nil {
 		return nil, err
 	}
+	typed := !settingAbsent(s.unread["dtype"])
 	element, err := takeStoredType(s, "dtype", inputType(in))
 	if err != nil {
 		return nil, err
@@ -117,6 +118,9 @@ func parsePredictor(s *settings, in Spec) (*predictor, error) {
 		element.order = dtype.LittleEndian
 	}
 	shape := slices.Clone(in.Shape)
+	if typed { // imagecodecs takes the elements for one row, unless it is given a shape too.
+		shape = []int{in.decodedBytes() / element.Size()}
+	}
 	if raw := s.take("shape"); raw != nil && (json.Unmarshal(raw, &shape) != nil || slices.ContainsFunc(shape, func(n int) bool { return n < 0 })) {
 		return nil, invalidf("shape is %s, want a list of lengths", raw)
 	}

@@ -34,6 +34,7 @@ type pictureCase struct {
 	Expected  []byte
 	Tolerance int    // how far a byte may be from the expected one; docs/formats.md states it
 	Error     string // what a refusal must name
+	OnlyInV2  bool   // v3 has no codecs for the same chunks
 }
 
 func committedPictures(t testing.TB) (cases []pictureCase) {
@@ -155,7 +156,8 @@ func (c pictureCase) checkChanges(t *testing.T) {
 		}
 	}
 	// Zarr v3 cannot say that a codec is given big-endian elements, unless it takes them as bytes.
-	if _, err := group.Migrate(ctx, st, ""); err != nil && (a.Metadata().ByteOrder() != dtype.BigEndian || !errors.Is(err, gozarr.ErrUnsupported)) {
+	mayRefuse := c.OnlyInV2 || a.Metadata().ByteOrder() == dtype.BigEndian
+	if _, err := group.Migrate(ctx, st, ""); err != nil && (!mayRefuse || !errors.Is(err, gozarr.ErrUnsupported)) {
 		t.Errorf("migrating: %v", err)
 	}
 	same(st)

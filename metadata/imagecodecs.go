@@ -78,12 +78,10 @@ func (s ArraySpec) translateImagecodecs(l v2Layout) error {
 
 // fitsPredictor reports whether the shape and the type that a predictor states, if any, are the chunk's.
 func (s ArraySpec) fitsPredictor(e extension) bool {
-	if v := e.config.Get("shape"); !v.IsNull() {
-		if shape, _ := parseLengths("shape", v); !slices.Equal(shape, s.Grid.Chunks) {
-			return false
-		}
+	v, stated := e.config.Get("dtype"), e.config.Get("shape")
+	if shape, _ := parseLengths("shape", stated); !slices.Equal(shape, s.Grid.Chunks) {
+		return stated.IsNull() && v.IsNull()
 	}
-	v := e.config.Get("dtype")
 	t, order, _ := dtype.ParseNumPy(v.Raw())
 	return v.IsNull() || t == s.Type && (order == s.ByteOrder || s.Format == 3 || !t.HasByteOrder())
 }

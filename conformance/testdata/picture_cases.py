@@ -105,7 +105,9 @@ def zarr_arrays() -> Iterator[Case]:
         yield written(version, pixels((9, 30), "<i2"), (5, 30), [("Lz4", {"header": True})])
         yield written(version, pixels((9, 30), "u1"), (5, 30), [("Zstd", {}), ("Lz4", {"hc": True}), ("Lzw", {})])
         known = {"shape": (3, 4, 4)} if version == 2 else {}
-        for dtype, axis in zip(["u1", "<i2", ">u2", "<f4", ">i4", "<f8", "<f2", ">i8"], itertools.cycle([-1, 0, -2]), strict=False):
+        for dtype, axis in zip(
+            ["u1", "<i2", ">u2", "<f4", ">i4", "<f8", "<f2", ">i8"], itertools.cycle([-1, 0, -2]), strict=False
+        ):
             config = known | {"axis": axis} | ({"dtype": dtype} if known else {})
             yield written(version, pixels((4, 4, 4), dtype), (3, 4, 4), [("Delta", config), ("Zlib", {})])
         for dtype, (axis, dist) in itertools.product(["<f2", "<f4", "<f8", ">f4"], [(-1, 1), (-2, 1), (2, 2), (1, 4)]):
@@ -232,6 +234,15 @@ def lzw_streams() -> Iterator[Case]:
         yield one_file(f"old={old} ended={ended}", "lzw", stream, like=values)
 
 
+def bare_deltas() -> Iterator[Case]:
+    """imagecodecs reads a chunk as one row if it has only a type, and writes along the chunk's axes if it has nothing."""
+    values = pixels((3, 4), "<i2")
+    for config, seen in ({"dtype": "<i2"}, values.ravel()), ({}, values):
+        objects = document(2, values, values.shape, [{"id": "imagecodecs_delta"} | config, {"id": "zlib"}])
+        stored = {"0.0": zlib.compress(imagecodecs.delta_encode(seen).tobytes())}
+        yield case(f"delta with {config}", objects | stored, values) | {"onlyInV2": bool(config)}
+
+
 def virtual_tiff_chains() -> Iterator[Case]:
     """Chains as virtual-tiff's parser and VirtualiZarr spell them, over tiles that imagecodecs encodes."""
 
@@ -294,7 +305,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         kinds = [zarr_arrays(), png_files(), webp_files(), jpeg_files(), tiff_files(Path(folder))]
         cases = [c for kind in kinds for c in list(kind)[::step]]
-    json.dump([*cases, *lzw_streams(), *virtual_tiff_chains(), *refusals()], sys.stdout)
+    json.dump([*cases, *lzw_streams(), *bare_deltas(), *virtual_tiff_chains(), *refusals()], sys.stdout)
 
 
 if __name__ == "__main__":
