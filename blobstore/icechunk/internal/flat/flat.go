@@ -223,7 +223,7 @@ func Map[T any](v Vector, decode func(Table) T) []T {
 	for i := 0; i < v.n && v.r.err == nil; i++ {
 		// A decoded value is far larger than the offset that leads to it. The smallest tables
 		// take 8 bytes with their offset, so this stops only those that are listed many times.
-		v.r.budget -= 64
+		v.r.budget -= 128
 		if v.r.budget < 0 {
 			v.r.Fail("too many offsets lead to the same table")
 		}
