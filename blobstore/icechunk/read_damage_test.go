@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -16,6 +17,7 @@ import (
 	"github.com/gozarr/gozarr/blobstore/icechunk"
 	"github.com/gozarr/gozarr/blobstore/icechunk/internal/format"
 	"github.com/gozarr/gozarr/blobstore/internal/expect"
+	"github.com/gozarr/gozarr/internal/testing/bytestest"
 )
 
 func readForgedChunk(t *testing.T, base *blobstore.Store) error {
@@ -161,54 +163,29 @@ func TestLocationsInANamedContainer(t *testing.T) {
 	expect.Object(t, storeOfVersion(t, base, icechunk.Version{}), "a/c/1", "12")
 }
 
-// FuzzFiles puts one file of a repository in place of another, and reads all that there is.
-// The seeds are not compressed, so that changes reach the flatbuffers.
-func FuzzFiles(f *testing.F) {
-	type file struct {
-		base *blobstore.Store
-		key  string
-	}
-	var files []file
-	for _, name := range []string{"spec1", "spec2"} {
-		base := copyFixture(f, name, expect.Open(f, "mem://"))
-		content := contentOf(f, base)
+// The files are damaged uncompressed, so that the changes reach the flatbuffers.
+func TestRandomDamageNeverMakesAListedObjectMissing(t *testing.T) {
+	eachFixture(t, func(t *testing.T, name string, _ bindingsView) {
+		ctx, rng := t.Context(), rand.New(rand.NewPCG(1, 2))
+		base := copyFixture(t, name, expect.Open(t, "mem://"))
+		content := contentOf(t, base)
 		for _, key := range slices.Sorted(maps.Keys(content)) {
-			seed := content[key]
-			if strings.HasPrefix(key, "chunks/") || strings.HasPrefix(key, "transactions/") {
+			file := content[key]
+			if !bytes.HasPrefix(file, []byte(format.Magic)) {
 				continue
 			}
-			if bytes.HasPrefix(seed, []byte(format.Magic)) {
-				_, body, err := format.Unpack(seed, format.FileType(seed[format.HeaderSize-2]))
-				expect.NoError(f, err)
-				seed = slices.Concat(seed[:format.HeaderSize-1], []byte{format.Uncompressed}, body)
-			}
-			f.Add(uint8(len(files)), seed)
-			files = append(files, file{base, key})
-		}
-	}
-	f.Fuzz(func(t *testing.T, which uint8, data []byte) {
-		ctx, replaced := t.Context(), files[int(which)%len(files)]
-		original, err := replaced.base.Get(ctx, replaced.key, 1<<20)
-		expect.NoError(t, err)
-		expect.NoError(t, replaced.base.Put(ctx, replaced.key, data))
-		defer func() { expect.NoError(t, replaced.base.Put(ctx, replaced.key, original)) }()
-		if replaced.key == format.ConfigKey { // Only a "vcc://" location would lead to it.
-			_, _ = format.DecodeContainers(data, 1)
-		}
-		repo, err := icechunk.Open(ctx, replaced.base)
-		if err != nil {
-			return
-		}
-		branches, _ := repo.Branches(ctx)
-		for _, branch := range branches {
-			for c, err := range repo.Log(ctx, icechunk.Branch(branch.Name)) {
-				if err != nil {
-					break
-				}
-				if s, err := repo.Store(ctx, icechunk.Snapshot(c.ID)); err == nil {
-					readWhatIsListed(t, s)
+			_, body, err := format.Unpack(file, format.FileType(file[format.HeaderSize-2]))
+			expect.NoError(t, err)
+			for range 10 {
+				damaged := slices.Concat(file[:format.HeaderSize-1], []byte{format.Uncompressed}, bytestest.Damage(rng, body))
+				expect.NoError(t, base.Put(ctx, key, damaged))
+				for _, branch := range []string{"main", "virtual"} {
+					if s, err := openVersion(t, base, icechunk.Branch(branch)); err == nil {
+						readWhatIsListed(t, s)
+					}
 				}
 			}
+			expect.NoError(t, base.Put(ctx, key, file))
 		}
 	})
 }
