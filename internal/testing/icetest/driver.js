@@ -31,6 +31,7 @@ const extras = {
     return Repository.create(await storageAt(place), { ...config, ...located }, spec, leave);
   },
   open: async (_, place, containers) => Repository.open(await storageAt(place), ...allow(containers)),
+  reopen: async (_, place, containers) => Repository.open(await storageAt(place), undefined, allow(containers)[1]),
   storedConfig: async (_, place) => Repository.fetchConfig(await storageAt(place)),
 
   async refs(repo, list, lookup) {

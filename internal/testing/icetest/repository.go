@@ -69,7 +69,13 @@ func (r *Repository) Diff(from, to string) Diff {
 	return get[Diff](r.object, "diff", map[string]string{"fromSnapshotId": from, "toSnapshotId": to})
 }
 
-// StoredConfig reads the configuration afresh. Its objects' members are in no fixed order.
+// Reopen returns the repository with nothing cached, and with its containers as they are stored. So the test
+// must have created it. Only those with the given prefixes and credentials can be read.
+func (r *Repository) Reopen(containers ...Container) *Repository {
+	return &Repository{r.child("reopen", r.place, containers), r.place}
+}
+
+// StoredConfig reads the configuration afresh. The binding leaves out the containers.
 func (r *Repository) StoredConfig() json.RawMessage {
 	return get[json.RawMessage](r.object, "storedConfig", r.place)
 }
