@@ -83,8 +83,10 @@ func (u *update) run(ctx context.Context, change repoChange) error {
 			continue
 		case len(u.pending) > 0:
 			return errUnknown(err)
+		case unanswered && ctx.Err() != nil:
+			return fmt.Errorf("the change was not applied: %w", ctx.Err())
 		case unanswered:
-			return errors.Join(fmt.Errorf("%w: the change got no answer, and another writer came first", gozarr.ErrConflict), ctx.Err())
+			return fmt.Errorf("%w: the change got no answer, and another writer came first", gozarr.ErrConflict)
 		}
 		return err
 	}
