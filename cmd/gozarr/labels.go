@@ -74,9 +74,16 @@ func (f *viewFlags) open(ctx context.Context, st *blobstore.Store) (v view, err 
 	if len(f.labels) == 0 && !f.decode && !f.needCoordinates {
 		return f.selection.open(ctx, st)
 	}
+	place := st.URL()
 	parent, name := st.Parent()
 	v.parent = parent
 	v.variable, err = f.openVariable(ctx, st, parent, name)
+	if st.URL() != place {
+		// The address has turned out to lead into a repository or a reference set. The parent is
+		// still the folder of stored files, in which every chunk would seem to be missing.
+		v.close()
+		return f.open(ctx, st)
+	}
 	if err == nil && parent != nil && (len(f.labels) > 0 || f.needCoordinates) {
 		err = v.inheritCoordinates(ctx)
 	}
