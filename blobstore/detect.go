@@ -178,6 +178,9 @@ func identifyFolder(ctx context.Context, folder *Store, setSeen bool) string {
 	return ""
 }
 
+// repoFile holds the branches and tags of a repository of spec 2.
+const repoFile = "repo"
+
 // hasRepoFile knows the file by its first bytes or, if it is damaged, by the snapshot that every
 // repository starts with.
 func hasRepoFile(ctx context.Context, folder *Store) bool {
@@ -195,7 +198,7 @@ func hasRepoFile(ctx context.Context, folder *Store) bool {
 		err = file.ReadAt(ctx, head, 0)
 		return string(head) == magic, err == nil || errors.Is(err, gozarr.ErrCorrupt)
 	}
-	starts, exists := startsWithMagic("repo")
+	starts, exists := startsWithMagic(repoFile)
 	if exists && !starts {
 		starts, _ = startsWithMagic(firstSnapshot)
 	}

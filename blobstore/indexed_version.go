@@ -125,6 +125,10 @@ func (v *referredVersion) readAt(ctx context.Context, p []byte, off int64) error
 		off += v.ref.Offset
 	}
 	err := v.object.readAt(v.target.web.in(ctx), p, off)
+	if c := v.target.counters; c != nil {
+		c.reads.Add(1)
+		c.bytesRead.Add(int64(len(p)))
+	}
 	// That the target has changed also explains why it is too short.
 	if changed := v.verify(ctx); changed != nil {
 		err = changed

@@ -141,21 +141,23 @@ func openFile(ctx context.Context, file, named, inside string, c config) (*Store
 	if err == nil {
 		return archive, nil
 	}
+	// A repository's node may have the name of its chief file.
+	if filepath.Base(file) == repoFile && hasRepoFile(ctx, holder) {
+		return holder.rootedAt(joinKeys(repoFile, inside)), nil
+	}
 	_ = holder.Close()
-	other, isOther := errors.AsType[address.NotStoreError](err)
-	likeSet := address.IsReferenceSet(filepath.Base(named))
-	mayBeSet := other.Kind == address.JSON || other.Kind == address.Zstd || likeSet && other.Kind.Vague()
-	if !isOther || !mayBeSet || address.IsArchive(named) {
+	name := filepath.Base(named)
+	if other, ok := errors.AsType[address.NotStoreError](err); !ok || !other.Kind.MayBeReferenceSet(name) {
 		return nil, err
 	}
 	folder := newLocal(filepath.Dir(named), c)
-	set, setErr := mount(ctx, kerchunkAdapter, folder.stored(), filepath.Base(named), "")
+	set, setErr := mount(ctx, kerchunkAdapter, folder.stored(), name, "")
 	if setErr == nil {
 		set.owned = append(set.owned, folder)
 		return set.rootedAt(inside), nil
 	}
 	_ = folder.Close()
-	if likeSet {
+	if address.IsReferenceSet(name) {
 		return nil, setErr
 	}
 	return nil, fmt.Errorf("%w (as a kerchunk reference set: %s)", err, setErr.Error())

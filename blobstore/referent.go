@@ -80,9 +80,6 @@ func (t *referent) snapshot(ctx context.Context, known Info) (objectVersion, err
 	if err := t.store.usable(ctx); err != nil {
 		return nil, err
 	}
-	if t.counters != nil {
-		t.counters.reads.Add(1)
-	}
 	object, err := t.store.backend.snapshot(ctx, t.key, known)
 	if err != nil || t.confine == nil {
 		return object, err

@@ -102,10 +102,11 @@ func (r *routes) admit(ctx context.Context, location string) (*referent, error) 
 	if r.base.optionErr != nil {
 		return nil, r.base.optionErr
 	}
-	wanted, err := guard.ParseReference(location, r.literal)
+	written, err := guard.ParseReference(location, r.literal)
 	if err != nil {
 		return nil, err
 	}
+	wanted := written
 	if wanted.Local() && !filepath.IsAbs(wanted.Path) {
 		if !r.own.placed {
 			return r.inUnplacedBase(wanted.Path)
@@ -130,7 +131,7 @@ func (r *routes) admit(ctx context.Context, location string) (*referent, error) 
 	}
 	t, err := r.newReferent(store, relative)
 	if err == nil && store.webDriver() != nil {
-		t.web, err = r.newWebReference(rt, wanted, relative)
+		t.web, err = r.newWebReference(rt, written, relative)
 	}
 	return t, err
 }

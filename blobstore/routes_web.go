@@ -46,15 +46,16 @@ func (s *Store) webDriver() (web *httpDriver) {
 	return web
 }
 
-func (r *routes) newWebReference(rt *route, wanted guard.Target, relative string) (*webReference, error) {
+// newWebReference takes the location as the data has it, and its path relative to the route.
+func (r *routes) newWebReference(rt *route, written guard.Target, relative string) (*webReference, error) {
 	w := &webReference{routes: r}
-	if wanted.Web() {
-		w.query = wanted.URL.RawQuery
+	if written.Web() {
+		w.query = written.URL.RawQuery
 	}
 	switch {
-	case !rt.mapped && (wanted.URL.RawPath != "" || w.query != ""):
-		w.path = wanted.URL
-	case rt.placed && rt.place.URL.RawPath != "":
+	case written.Web() && !rt.mapped:
+		w.path = written.URL
+	case rt.placed && rt.place.Web() && rt.place.URL.RawPath != "":
 		// The place has an escaped slash, or some other spelling that a key would lose.
 		spelled, err := rt.place.Join(relative)
 		if err != nil {

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"net/http"
 	"strings"
+	"time"
 	"sync/atomic"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
@@ -54,8 +55,9 @@ func value[T any](p *T, otherwise T) T {
 	return *p
 }
 
-func describe(size int64, etag *azcore.ETag, metadata map[string]*string) blobstore.Object {
+func describe(size int64, etag *azcore.ETag, modified *time.Time, metadata map[string]*string) blobstore.Object {
 	object := blobstore.Object{Info: blobstore.Info{Size: size, Version: wire.Version(string(value(etag, "")))}}
+	object.Modified = value(modified, time.Time{})
 	for name, tag := range metadata {
 		if strings.EqualFold(name, wire.TagName) {
 			object.Tag = value(tag, "")
@@ -79,7 +81,7 @@ func (d *driver) Read(ctx context.Context, key string, r blobstore.Range) (blobs
 	if err != nil {
 		return blobstore.Object{}, errors.Join(err, out.Body.Close())
 	}
-	object := describe(size, out.ETag, out.Metadata)
+	object := describe(size, out.ETag, out.LastModified, out.Metadata)
 	object.Offset, object.Body, object.ContentEncoding = offset, out.Body, value(out.ContentEncoding, "")
 	return object, nil
 }
@@ -95,7 +97,7 @@ func (d *driver) Stat(ctx context.Context, key string) (blobstore.Object, error)
 	if out.ContentLength == nil {
 		return blobstore.Object{}, errors.New("the response gives no size")
 	}
-	return describe(*out.ContentLength, out.ETag, out.Metadata), nil
+	return describe(*out.ContentLength, out.ETag, out.LastModified, out.Metadata), nil
 }
 
 func conditions(ifAbsent bool, ifVersion string) *blob.AccessConditions {

@@ -2,6 +2,7 @@ package gcs
 
 import (
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -58,8 +59,9 @@ func version(generation int64) string {
 
 func (d *driver) Read(ctx context.Context, key string, r blobstore.Range) (blobstore.Object, error) {
 	var reader *storage.Reader
+	var etag atomic.Value
 	err := d.aboutKey(ctx, func() (err error) {
-		reader, err = d.currentReader(ctx, key, r)
+		reader, err = d.currentReader(context.WithValue(ctx, etagKey{}, &etag), key, r)
 		return err
 	})
 	if err != nil {
@@ -69,6 +71,7 @@ func (d *driver) Read(ctx context.Context, key string, r blobstore.Range) (blobs
 		Info:     blobstore.Info{Size: reader.Attrs.Size, Version: version(reader.Attrs.Generation)},
 		Modified: reader.Attrs.LastModified, Offset: reader.Attrs.StartOffset, Body: reader,
 	}
+	object.ETag, _ = etag.Load().(string)
 	if !reader.Attrs.Decompressed {
 		object.CRC32C, object.ContentEncoding = reader.Attrs.CRC32C, reader.Attrs.ContentEncoding
 	}
@@ -89,7 +92,9 @@ func (d *driver) Stat(ctx context.Context, key string) (blobstore.Object, error)
 	if err != nil {
 		return blobstore.Object{}, err
 	}
-	return blobstore.Object{Info: blobstore.Info{Size: attrs.Size, Version: version(attrs.Generation)}, Tag: attrs.Metadata[wire.TagName]}, nil
+	info := blobstore.Info{Size: attrs.Size, Version: version(attrs.Generation)}
+	// A lookup has an ETag of its own, which differs from that of a read. The latter is the MD5.
+	return blobstore.Object{Info: info, Modified: attrs.Updated, ETag: hex.EncodeToString(attrs.MD5), Tag: attrs.Metadata[wire.TagName]}, nil
 }
 
 func (d *driver) Write(ctx context.Context, key string, data []byte, opts blobstore.WriteOptions) error {

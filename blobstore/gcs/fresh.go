@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"strings"
+	"sync/atomic"
 
 	"cloud.google.com/go/storage"
 
@@ -24,8 +25,15 @@ func (u uncached) RoundTrip(req *http.Request) (*http.Response, error) {
 		unique := fmt.Sprintf("%s&gozarr=%016x%016x", req.URL.RawQuery, rand.Uint64(), rand.Uint64())
 		req.URL.RawQuery = strings.TrimPrefix(unique, "&")
 	}
-	return u.RoundTripper.RoundTrip(req)
+	resp, err := u.RoundTripper.RoundTrip(req)
+	if etag, wanted := req.Context().Value(etagKey{}).(*atomic.Value); wanted && err == nil {
+		etag.Store(resp.Header.Get("ETag"))
+	}
+	return resp, err
 }
+
+// etagKey holds, in the context of a read, where its ETag goes. The SDK's reader does not give it.
+type etagKey struct{}
 
 // currentAttrs looks an object up. A caller's client has no transport of ours, so there the URL
 // is made unique by a condition that always holds.

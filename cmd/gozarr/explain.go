@@ -58,7 +58,7 @@ func (s source) findFile(ctx context.Context) string {
 			if level > 0 && other.Kind == address.HTML {
 				return "" // It is a server's page about a folder.
 			}
-			if other.Kind == address.JSON || other.Kind == address.Zstd {
+			if other.Kind.MayBeReferenceSet(other.Name) {
 				return other.Finding() + `; if it is a kerchunk reference set, put "|kerchunk:" after its name`
 			}
 			return other.Finding()

@@ -36,12 +36,19 @@ func referenceOptions(cmd *cobra.Command) (options []blobstore.Option) {
 			options = append(options, blobstore.WithAllowedRefs(guard.SplitMapping(text)))
 		}
 	}
+	if a, ok := cmd.Context().Value(appKey{}).(*app); ok {
+		options = append(options, blobstore.WithWarnings(a.warn))
+	}
 	return options
 }
 
-// checkAllowedRefs makes a bad --allow-refs wrong usage. The error of a flag's own Set would quote
-// all of its value, secrets too.
-func checkAllowedRefs(cmd *cobra.Command, _ []string) error {
+// appKey holds the *app in a command's context.
+type appKey struct{}
+
+// prepareStores runs before every command. It makes a bad --allow-refs wrong usage here, because the
+// error of a flag's own parser would quote all of its value, secrets too.
+func (a *app) prepareStores(cmd *cobra.Command, _ []string) error {
+	cmd.SetContext(context.WithValue(cmd.Context(), appKey{}, a))
 	st, err := blobstore.Open(cmd.Context(), "mem://", referenceOptions(cmd)...)
 	if err != nil {
 		return usagef("--%s: %w", allowRefsFlag, errors.Unwrap(err))

@@ -25,7 +25,7 @@ success, 1 on failure and 2 on wrong usage.`,
   gozarr info era5.zarr/t2m
   gozarr cat era5.zarr/t2m --select '0, :5, :5'`,
 		Args:              noSuchCommand,
-		PersistentPreRunE: checkAllowedRefs,
+		PersistentPreRunE: a.prepareStores,
 		RunE:              showHelp,
 		Version:           currentVersion(),
 		SilenceErrors:     true,
@@ -50,7 +50,7 @@ success, 1 on failure and 2 on wrong usage.`,
 		newVersionCommand(a),
 	)
 	root.PersistentFlags().Bool(forbiddenAsMissingFlag, false, "read a 403 from a source on HTTP or S3 as a missing key")
-	root.PersistentFlags().StringArray(allowRefsFlag, nil, "follow references beneath `PREFIX[=URL]`, reading them from URL if given; repeatable")
+	root.PersistentFlags().StringArray(allowRefsFlag, nil, "`PREFIX[=URL]` lets references lead beneath PREFIX, or be read from URL instead; repeatable")
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)

@@ -20,7 +20,7 @@ func IsOZX(name string) bool { return strings.EqualFold(path.Ext(name), ".ozx") 
 // IsReferenceSet reports whether a file or a folder is named like a kerchunk reference set.
 func IsReferenceSet(name string) bool {
 	name = strings.ToLower(name)
-	return name != "zarr.json" && slices.ContainsFunc([]string{".json", ".json.zst", ".json.zstd", ".parq", ".parquet"}, func(suffix string) bool {
+	return name != "zarr.json" && slices.ContainsFunc([]string{".json", ".json.zst", ".json.zstd", ".json.gz", ".parq", ".parquet"}, func(suffix string) bool {
 		return strings.HasSuffix(name, suffix)
 	})
 }
@@ -66,8 +66,16 @@ type Kind struct{ name, advice string }
 // String returns the kind's name with its article, as in "a TIFF file".
 func (k Kind) String() string { return k.name }
 
-// Vague reports whether the kind says nothing about the format of a file.
-func (k Kind) Vague() bool { return k == Unknown || k == mediaTypes["text/plain"] }
+// MayBeReferenceSet reports whether a file of this kind and name is worth reading as a kerchunk set.
+// A damaged one may be of no kind at all.
+func (k Kind) MayBeReferenceSet(name string) bool {
+	if k == JSON || k == zstdKind {
+		return !IsArchive(name)
+	}
+	return IsReferenceSet(name) && (k == gzipKind || k == Unknown || k == mediaTypes["text/plain"])
+}
+
+var gzipKind, zstdKind = Kind{"a gzip file", "unpack"}, Kind{"a zstd file", "unpack"}
 
 // The kinds that callers tell apart.
 var (
@@ -75,7 +83,6 @@ var (
 	Zip     = Kind{name: "a zip archive"}
 	HTML    = Kind{name: "an HTML page"}
 	JSON    = Kind{name: "a JSON file"}
-	Zstd    = Kind{"a zstd file", "unpack"}
 )
 
 // HeadSize is how much of a file's start [Identify] looks at.
@@ -101,10 +108,10 @@ var signatures = []struct {
 	{Kind{"a Parquet file", "convert"}, []int{0}, []string{"PAR1"}},
 	{Kind{"a NumPy .npy file", "import"}, []int{0}, []string{"\x93NUMPY"}},
 	{Kind{"an SQLite database", ""}, []int{0}, []string{"SQLite format 3\x00"}},
-	{Kind{"a gzip file", "unpack"}, []int{0}, []string{"\x1f\x8b"}},
+	{gzipKind, []int{0}, []string{"\x1f\x8b"}},
 	{Kind{"a bzip2 file", "unpack"}, []int{0}, []string{"BZh"}},
 	{Kind{"an xz file", "unpack"}, []int{0}, []string{"\xfd7zXZ\x00"}},
-	{Zstd, []int{0}, []string{"\x28\xb5\x2f\xfd"}},
+	{zstdKind, []int{0}, []string{"\x28\xb5\x2f\xfd"}},
 	{Kind{"a 7z archive", "unpack"}, []int{0}, []string{"7z\xbc\xaf\x27\x1c"}},
 	{Kind{"a RAR archive", "unpack"}, []int{0}, []string{"Rar!\x1a\x07"}},
 	{Kind{"a Git LFS pointer", "fetch"}, []int{0}, []string{"version https://git-lfs"}},
