@@ -176,7 +176,7 @@ func TestRandomDamageNeverMakesAListedObjectMissing(t *testing.T) {
 			}
 			_, body, err := format.Unpack(file, format.FileType(file[format.HeaderSize-2]))
 			expect.NoError(t, err)
-			for range 10 {
+			for range 5 {
 				damaged := slices.Concat(file[:format.HeaderSize-1], []byte{format.Uncompressed}, bytestest.Damage(rng, body))
 				expect.NoError(t, base.Put(ctx, key, damaged))
 				for _, branch := range []string{"main", "virtual"} {

@@ -154,3 +154,40 @@ func TestOneChunkOfAMillionInOneManifest(t *testing.T) {
 		t.Errorf("it took %d requests and %d MiB", requests, mib)
 	}
 }
+
+func TestKeysFollowTheDocument(t *testing.T) {
+	const regular = `"shape":[3,2],"chunk_grid":{"name":"regular","configuration":{"chunk_shape":[2,2]}}`
+	rectilinear := func(edges string) string {
+		return `"shape":[10,2],"chunk_grid":{"name":"rectilinear","configuration":{"kind":"inline","chunk_shapes":[` + edges + `,2]}}`
+	}
+	for members, keys := range map[string]string{
+		regular + `,"chunk_key_encoding":"v2"`:                                                 "0.0 1.0",
+		regular + `,"chunk_key_encoding":{"name":"v2","configuration":{"separator":"/"}}`:      "0/0 1/0",
+		regular + `,"chunk_key_encoding":{"name":"default","configuration":{"separator":"."}}`: "c.0.0 c.1.0",
+		regular + `,"attributes":{"missing":NaN}`:                                              "c/0/0 c/1/0",
+		strings.Replace(regular, "[3,2]", "[0,2]", 1):                                          "",
+		rectilinear("4"):              "c/0/0 c/1/0 c/2/0",
+		rectilinear("[1,[2,2],5]"):    "c/0/0 c/1/0 c/2/0 c/3/0",
+		rectilinear("[[6,100],1]"):    "c/0/0 c/1/0",
+		rectilinear("[0,10]"):         "c/0/0", // What cannot be counted is as the snapshot says.
+		`"chunk_grid":{"name":"new"}`: "c/0/0",
+	} {
+		f := newForgery()
+		node := &f.snapshot.Nodes[0]
+		node.Document, node.Array.Shape = []byte("{"+members+"}"), []format.Dimension{{Chunks: 1}, {Chunks: 1}}
+		var refs []format.ChunkRef
+		for i := range uint32(5) {
+			refs = append(refs, inlineRef(fmt.Sprint(i), i, 0))
+		}
+		f.addManifest([]uint32{0, 5, 0, 1}, refs...)
+		want := map[string][]byte{"a/zarr.json": node.Document}
+		for i, key := range strings.Fields(keys) {
+			want["a/"+key] = refs[i].Data
+		}
+		s := storeOfVersion(t, f.write(t, expect.Open(t, "mem://")), icechunk.Version{})
+		if got := contentOf(t, s); !reflect.DeepEqual(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+		checkListings(t, s, want)
+	}
+}
