@@ -1,6 +1,7 @@
 package icechunk_test
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,6 +11,8 @@ import (
 
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/blobstore/icechunk"
+	"github.com/gozarr/gozarr/blobstore/icechunk/internal/flat"
+	"github.com/gozarr/gozarr/blobstore/icechunk/internal/format"
 )
 
 // A script is a list of writes: "key=text" stores, "key" deletes, and "dir/" deletes a folder.
@@ -110,4 +113,48 @@ func sameTexts(t testing.TB, got, want map[string]string) {
 			t.Fatalf("%s: got %.80q (%v), want %.80q (%v)", key, a, has, b, wanted)
 		}
 	}
+}
+
+func repoFileOf(t testing.TB, st *blobstore.Store, key string) *format.Repo {
+	t.Helper()
+	file, err := st.Get(t.Context(), key, 1<<30)
+	succeed(t, err)
+	repo, err := format.DecodeRepo(file)
+	succeed(t, err)
+	return repo
+}
+
+// editRepoFile changes what only Icechunk's own tools do.
+func editRepoFile(t testing.TB, st *blobstore.Store, edit func(*format.Repo)) {
+	t.Helper()
+	repo := repoFileOf(t, st, format.RepoKey)
+	edit(repo)
+	file, err := format.EncodeRepo(repo)
+	succeed(t, err)
+	succeed(t, st.Put(t.Context(), format.RepoKey, file))
+}
+
+func configure(t testing.TB, st *blobstore.Store, config string) {
+	t.Helper()
+	decoder := json.NewDecoder(strings.NewReader(config))
+	decoder.UseNumber()
+	var value any
+	succeed(t, decoder.Decode(&value))
+	encoded, err := flat.EncodeFlex(value)
+	succeed(t, err)
+	editRepoFile(t, st, func(repo *format.Repo) { repo.Config = encoded })
+}
+
+func snapshotOf(t testing.TB, st *blobstore.Store, id icechunk.SnapshotID) *format.Snapshot {
+	t.Helper()
+	file, err := st.Get(t.Context(), format.SnapshotKey(format.ID(id)), 1<<30)
+	succeed(t, err)
+	snapshot, err := format.DecodeSnapshot(file, format.ID(id))
+	succeed(t, err)
+	return snapshot
+}
+
+func keysUnder(t testing.TB, st *blobstore.Store, dir string) []string {
+	t.Helper()
+	return slices.Sorted(maps.Keys(textsIn(t, st.Sub(dir))))
 }

@@ -88,7 +88,8 @@ func (w *Writer) carry(old Table, unknown []int, same bool, fields []Field) Offs
 	case same && old.holds(fields):
 		return w.inPlace(old, fields)
 	default:
-		from, to = max(old.at-graftLead, 0), int64(len(data))
+		from, to = tailOf(data, old.at)
+		from = max(from, old.at-graftLead)
 	}
 	return w.writeGraft(old, unknown, from, min(end, to), to, fields)
 }
@@ -187,7 +188,7 @@ func (w *Writer) writeTail(sources []*source) {
 	w.place([]byte(tailMark))
 	w.b.Pad(alignment - len(tailMark))
 	for _, s := range sources {
-		from, to := s.tail()
+		from, to := tailOf(s.data, s.lowest)
 		if !w.spend(to - from) {
 			return
 		}
@@ -199,12 +200,13 @@ func (w *Writer) writeTail(sources []*source) {
 	w.sources = sources
 }
 
-// tail returns the range to copy: the buffer's own tail if all the tables lie there, or else all of it.
-func (s *source) tail() (from, to int64) {
-	size := int64(len(s.data))
-	if size >= alignment && bytes.HasSuffix(s.data, []byte(tailMark)) {
-		from = size - int64(le.Uint32(s.data[size-alignment:]))
-		if from >= 0 && from <= s.lowest && s.lowest < size-alignment {
+// tailOf returns the range of a buffer that the tables from a position on may need: its own tail
+// if they lie there, or else all of it.
+func tailOf(data []byte, lowest int64) (from, to int64) {
+	size := int64(len(data))
+	if size >= alignment && bytes.HasSuffix(data, []byte(tailMark)) {
+		from = size - int64(le.Uint32(data[size-alignment:]))
+		if from >= 0 && from <= lowest && lowest < size-alignment {
 			return from, size - alignment
 		}
 	}
