@@ -15,6 +15,7 @@ import (
 // no nodes. The store must have compare-and-swap, and stay open while the repository is in use.
 // If it holds anything, the error wraps [gozarr.ErrExists]. Of racing creators one wins.
 func Create(ctx context.Context, store *blobstore.Store, opts ...Option) (*Repository, error) {
+	store = store.Base()
 	r := newRepository(store, opts...)
 	if err := r.checkVacant(ctx); err != nil {
 		return nil, err

@@ -127,11 +127,11 @@ func TestVirtualReferencesSurviveARewrite(t *testing.T) {
 
 	st, err := blobstore.Open(t.Context(), dir, blobstore.WithoutSync())
 	succeed(t, err)
-	repo, err := icechunk.Open(t.Context(), st.Base())
+	repo, err := icechunk.Open(t.Context(), st)
 	succeed(t, err)
-	before := snapshotOf(t, st.Base(), first)
-	after := snapshotOf(t, st.Base(), finish(t, begin(t, repo, "c/0=x", "c/299=y", "c/300=z")))
-	if got, want := refsOf(t, st.Base(), after)[1:200], refsOf(t, st.Base(), before)[1:]; !reflect.DeepEqual(got, want) {
+	before := snapshotOf(t, st, first)
+	after := snapshotOf(t, st, finish(t, begin(t, repo, "c/0=x", "c/299=y", "c/300=z")))
+	if got, want := refsOf(t, st, after)[1:200], refsOf(t, st, before)[1:]; !reflect.DeepEqual(got, want) {
 		t.Errorf("the references became %+v, from %+v", got[:2], want[:2])
 	}
 	if len(after.Manifests) != 3 || newRefs(before, after) != 202 {

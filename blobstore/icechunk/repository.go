@@ -54,7 +54,7 @@ func newRepository(store *blobstore.Store, opts ...Option) *Repository {
 // Open opens the repository at the root of a store, which must stay open while the repository is
 // in use. If there is none, the error wraps [gozarr.ErrNotFound].
 func Open(ctx context.Context, store *blobstore.Store, opts ...Option) (*Repository, error) {
-	r := newRepository(store, opts...)
+	r := newRepository(store.Base(), opts...) // Opening an array in store would hide the files.
 	h, err := r.detect(ctx)
 	if err == nil {
 		err = r.checkExists(ctx, h)

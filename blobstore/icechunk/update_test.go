@@ -222,3 +222,24 @@ func TestACommitCanBeRepeatedAfterAnyFailure(t *testing.T) {
 		}
 	}
 }
+
+func TestAStoreThatShowsABranchStillLeadsToItsRepository(t *testing.T) {
+	dir := t.TempDir()
+	open := func(address string) *blobstore.Store {
+		st, err := blobstore.Open(t.Context(), address, blobstore.WithoutSync())
+		succeed(t, err)
+		return st
+	}
+	createIn(t, open(dir))
+	for _, address := range []string{dir, dir + "|icechunk:"} {
+		_, err := icechunk.Create(t.Context(), open(address))
+		failsWith(t, err, gozarr.ErrExists, "is an Icechunk repository")
+
+		st := open(address)
+		repo, err := icechunk.Open(t.Context(), st)
+		succeed(t, err)
+		_, err = st.Detect(t.Context())
+		succeed(t, err)
+		finish(t, begin(t, repo, "zarr.json="+groupJSON(fmt.Sprint(`"n":`, len(address)))))
+	}
+}
