@@ -142,9 +142,8 @@ type Config struct {
 	More          map[string]any // other fields of the binding's RepositoryConfig
 }
 
-// Create makes a repository.
-func (b *Binding) Create(place Place, c Config) *Repository {
-	b.t.Helper()
+// settings returns the binding's RepositoryConfig, without the containers.
+func (c Config) settings() map[string]any {
 	manifest := map[string]any{}
 	if c.Split > 0 {
 		sizes := []any{map[string]any{"condition": "Any", "num_chunks": c.Split}}
@@ -161,11 +160,23 @@ func (b *Binding) Create(place Place, c Config) *Repository {
 		config["inlineChunkThresholdBytes"] = c.InlineBytes
 	}
 	maps.Copy(config, c.More)
-	return &Repository{object{binding: b}.child("create", place, cmp.Or(c.Spec, 2), config, c.Containers), place}
+	return config
+}
+
+// Create makes a repository.
+func (b *Binding) Create(place Place, c Config) *Repository {
+	b.t.Helper()
+	return &Repository{object{binding: b}.child("create", place, cmp.Or(c.Spec, 2), c.settings(), c.Containers), place}
 }
 
 // Open opens a repository. The containers replace any that it has of the same prefix, and no others can be read.
 func (b *Binding) Open(place Place, containers ...Container) *Repository {
 	b.t.Helper()
-	return &Repository{object{binding: b}.child("open", place, containers), place}
+	return b.OpenWith(place, Config{Containers: containers})
+}
+
+// OpenWith is Open with settings that take the place of the stored ones, and are not saved. Spec is ignored.
+func (b *Binding) OpenWith(place Place, c Config) *Repository {
+	b.t.Helper()
+	return &Repository{object{binding: b}.child("open", place, c.settings(), c.Containers), place}
 }

@@ -30,7 +30,10 @@ const extras = {
     const [located, leave] = allow(containers);
     return Repository.create(await storageAt(place), { ...config, ...located }, spec, leave);
   },
-  open: async (_, place, containers) => Repository.open(await storageAt(place), ...allow(containers)),
+  async open(_, place, config, containers) {
+    const [located, leave] = allow(containers);
+    return Repository.open(await storageAt(place), { ...config, ...located }, leave);
+  },
   reopen: async (_, place, containers) => Repository.open(await storageAt(place), undefined, allow(containers)[1]),
   storedConfig: async (_, place) => Repository.fetchConfig(await storageAt(place)),
 

@@ -66,6 +66,7 @@ const (
 )
 
 func TestEveryOperationFailsInTurn(t *testing.T) {
+	t.Parallel()
 	for _, rival := range []string{never, beforehand, justBefore, justAfter} {
 		for _, f := range faults {
 			t.Run(fmt.Sprintf("%s, with a rival %s", f.name, rival), func(t *testing.T) {

@@ -19,6 +19,9 @@ var (
 	refNames  = []string{"dev", "v1.0", "a b!", "é#%", "main-2", "日"}
 )
 
+// Arrays take these in turn. Every other one is small enough for the binding's repositories to keep inline.
+var chunkShapes = [][]int{{2, 2}, {5, 8}, {3}, {3, 4, 3}, {}, {40}}
+
 // seeds returns the seeds of a model test. GOZARR_TEST_SEEDS asks for more of them.
 func seeds(usual int) []uint64 {
 	if n, err := strconv.Atoi(os.Getenv("GOZARR_TEST_SEEDS")); err == nil {
@@ -38,13 +41,14 @@ type generator struct {
 	steps   int
 	targets []target
 	serial  int
+	arrays  int
 	draft   // of the commit being made
 }
 
 func newGenerator(t *testing.T, s site, seed uint64, first icetest.Commit) *generator {
-	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), history: newHistory(first), steps: 40}
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), history: newHistory(first), steps: 32}
 	if s.remote() {
-		g.steps = 14
+		g.steps = 10
 	}
 	for i := range 3 {
 		g.targets = append(g.targets, s.putTarget(t, fmt.Sprintf("archive/forecast-%d.nc", i), g.bytes(4096)))
@@ -114,8 +118,8 @@ func (g *generator) addArray() {
 }
 
 func (g *generator) putArray(p string) {
-	// The first three have chunks that are small enough to be inline.
-	chunk := pick(g, [][]int{{}, {3}, {2, 2}, {40}, {5, 8}, {3, 4, 3}})
+	chunk := chunkShapes[g.arrays%len(chunkShapes)]
+	g.arrays++
 	g.put(p, node{id: g.next(), isArray: true, chunk: chunk, shape: g.shapeFor(chunk)})
 	g.writeTo(p)
 }

@@ -20,6 +20,7 @@ import (
 )
 
 func TestKilledBetweenOperationsOnDisk(t *testing.T) {
+	t.Parallel()
 	s := onDisk(t)
 	killInTurn(t, s, func(c *child, n int, message string) (reply, error) {
 		return c.ask(order{Message: message, DieAtStep: n})
@@ -28,6 +29,7 @@ func TestKilledBetweenOperationsOnDisk(t *testing.T) {
 
 // Here the child has the real store, with its locks and its syncs, and dies at about each operation.
 func TestKilledDuringOperationsOnDisk(t *testing.T) {
+	t.Parallel()
 	s := onDisk(t)
 	killInTurn(t, s, func(c *child, n int, message string) (reply, error) {
 		return c.ask(order{Message: message, DieAtRequest: n})
@@ -35,6 +37,7 @@ func TestKilledDuringOperationsOnDisk(t *testing.T) {
 }
 
 func TestKilledAtEachRequestToMinIO(t *testing.T) {
+	t.Parallel()
 	var left atomic.Int64
 	var victim atomic.Pointer[child]
 	bucket := testserver.MinIOBucket(t, func(server http.Handler) http.Handler {

@@ -42,6 +42,7 @@ func (r *theirRacer) commit(message string) (_ reply, err error) {
 const racers = 8
 
 func TestEightProcessesCommitAtOnce(t *testing.T) {
+	t.Parallel()
 	atEachSite(t, func(t *testing.T, s site) { testRaces(t, s, 0) })
 	// On disk the binding takes no lock, and loses commits even among its own processes.
 	t.Run("MinIO, half of them the binding", func(t *testing.T) { testRaces(t, onMinIO(t), racers/2) })

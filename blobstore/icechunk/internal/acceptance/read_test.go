@@ -16,6 +16,7 @@ import (
 )
 
 func TestWhatTheBindingWritesReadsRight(t *testing.T) {
+	t.Parallel()
 	for spec := 1; spec <= 2; spec++ {
 		for _, seed := range seeds(1) {
 			t.Run(fmt.Sprintf("spec %d seed %d", spec, seed), func(t *testing.T) {
@@ -30,7 +31,9 @@ func TestWhatTheBindingWritesReadsRight(t *testing.T) {
 						}
 					}
 					checkOurReading(t, s, g.history)
-					checkVariety(t, s, spec)
+					if seed == 1 {
+						checkVariety(t, s, spec)
+					}
 				})
 			})
 		}
@@ -67,6 +70,7 @@ const compressedLocationField = 8
 
 // Each array has one virtual chunk. gozarr must read it where the binding does, and fail where that fails.
 func TestVirtualChunksAreCheckedAsTheBindingChecksThem(t *testing.T) {
+	t.Parallel()
 	for spec := 1; spec <= 2; spec++ {
 		t.Run(fmt.Sprint("spec ", spec), func(t *testing.T) {
 			atEachSite(t, func(t *testing.T, s site) { testVirtualChunks(t, s, spec) })

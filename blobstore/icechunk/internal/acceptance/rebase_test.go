@@ -47,6 +47,7 @@ var stricter = map[string][]string{
 // Every change is rebased over every other. What the binding does over its own commit is the reference
 // for what gozarr does over that commit, and for what the binding does over gozarr's.
 func TestRebasingAgreesWithTheBinding(t *testing.T) {
+	t.Parallel()
 	binding, base, later := icetest.Start(t), change(forecast).of(tree{}), rivals(2)
 	for first, c := range rivals(1) {
 		s := onDisk(t)

@@ -22,6 +22,7 @@ import (
 // The binding keeps none of the tags by which a store recognises its own write. So if it gets in before
 // gozarr looks, only the repository's content can tell whether a change with no answer was applied.
 func TestTheBindingCommitsWhileOurReplyIsLost(t *testing.T) {
+	t.Parallel()
 	for _, applied := range []bool{true, false} {
 		t.Run(fmt.Sprint("applied ", applied), func(t *testing.T) {
 			var armed atomic.Bool
@@ -99,6 +100,7 @@ func (d *delayer) Write(ctx context.Context, key string, data []byte, opts blobs
 }
 
 func TestARequestThatArrivesLateMakesNoSecondCommit(t *testing.T) {
+	t.Parallel()
 	for _, steps := range []string{"arrive retry", "retry arrive", "discard arrive", "arrive discard", "rival arrive retry", "arrive rival retry"} {
 		for _, newestFirst := range []bool{false, true} {
 			driver := &delayer{memoryDriver: blobstore.NewMemoryDriver().(memoryDriver)}
