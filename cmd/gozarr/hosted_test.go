@@ -91,7 +91,7 @@ func TestPipelinesAsDestinations(t *testing.T) {
 		putFile(t, dir, "data.nc", "CDF\x01")
 		before := filesIn(t, dir)
 		mustFail(t, 2, "says zarr3", command, from, dir+"new|zarr3:", "--zarr-format", "2")
-		mustFail(t, 1, `adapter "icechunk"`, command, from, dir+"new|icechunk:")
+		mustFail(t, 1, "no Icechunk repository", command, from, dir+"new|icechunk:")
 		mustFail(t, 1, "NetCDF classic file; refusing", command, from, dir+"data.nc|zip:", "--overwrite")
 		mustFail(t, 1, "replaced whole", command, from, dir+"deep.dat|zip:other", "--overwrite")
 		mustFail(t, 1, "inside another file", command, from, dir+"new.zip|zip:inner.zip|zip:")
