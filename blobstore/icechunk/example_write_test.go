@@ -27,7 +27,7 @@ func appendDay(ctx context.Context, repo *icechunk.Repository, day map[string]cf
 	if err != nil {
 		return icechunk.SnapshotID{}, err
 	}
-	defer session.Discard() // It does nothing after a commit.
+	defer func() { _ = session.Discard() }() // It does nothing after a commit.
 	if _, err := cf.AppendData(ctx, session.Store(), "", "time", day); err != nil {
 		return icechunk.SnapshotID{}, err
 	}

@@ -47,9 +47,7 @@ func (c *committer) rebase(ctx context.Context, repo *format.Repo, tip format.ID
 	plan := slices.DeleteFunc(slices.Clone(c.plan), func(n *nodeChange) bool { return c.madeByBoth(n, snapshot) })
 	for _, n := range plan {
 		found.atPath(n, c.changes.Load(), c.parent.snapshot, snapshot)
-		if !complete {
-			found.unlogged(n, c.parent.snapshot, snapshot)
-		}
+		found.unlogged(n, c.parent.snapshot, snapshot, complete)
 	}
 	if err := found.err(tip); err != nil {
 		return err
@@ -198,13 +196,14 @@ func (f *clashes) withWrites(n *nodeChange, document, chunks bool) {
 	}
 }
 
-// unlogged checks a change to an old node by the snapshots alone, which do not say which chunks differ.
-func (f *clashes) unlogged(n *nodeChange, parent, tip *format.Snapshot) {
+// unlogged checks a change to an old node by the snapshots alone. They do not say which chunks
+// differ, so that is left to the logs if those are complete.
+func (f *clashes) unlogged(n *nodeChange, parent, tip *format.Snapshot, complete bool) {
 	before, after := parent.Node(n.path), tip.Node(n.path)
 	if n.old == nil || before == nil || after == nil || before.ID != after.ID {
 		return
 	}
-	chunks := before.Array != nil && after.Array != nil && !sameManifests(before.Array.Manifests, after.Array.Manifests)
+	chunks := !complete && before.Array != nil && after.Array != nil && !sameManifests(before.Array.Manifests, after.Array.Manifests)
 	f.withWrites(n, !bytes.Equal(before.Document, after.Document), chunks)
 	if chunks && len(n.indices) > 0 {
 		f.add("both wrote chunks of %.200q, and expired commits may not say which", n.path)

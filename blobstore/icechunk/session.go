@@ -83,7 +83,7 @@ func (s *Session) Snapshot() SnapshotID { return SnapshotID(s.changes.Load().bas
 
 // Discard ends the session without a commit, and deletes the chunks that it stored. Its store then
 // reads the snapshot that it began at, and takes no writes. After a commit Discard does nothing,
-// so it can be deferred.
+// so it can be deferred. Chunks that cannot be deleted within 30 seconds are left as garbage.
 //
 // If the outcome of a commit is still unknown, nothing is deleted, and the error wraps
 // [gozarr.ErrOutcomeUnknown].

@@ -166,8 +166,8 @@ func heldBy(t *testing.T, st *blobstore.Store) map[string]string {
 	ref, err := m.Arrays[0].Ref(1)
 	succeed(t, err)
 	held := map[string]string{
-		"repo":   fmt.Sprint(r.DeletedTags, r.Status.SetAt, r.Status.Reason, r.Metadata[0].Value, r.BeforeUpdates, r.EnabledFlags, r.DisabledFlags),
-		"tip":    fmt.Sprint(tip.Parent, tip.FlushedAt, tip.Message, tip.Metadata[0].Value, tip.PrunedLogs, r.Tags[0].Snapshot),
+		"repo":   fmt.Sprint(r.DeletedTags, r.Status.SetAt, r.Status.Reason, string(r.Metadata[0].Value), r.BeforeUpdates, r.EnabledFlags, r.DisabledFlags),
+		"tip":    fmt.Sprint(tip.Parent, tip.FlushedAt, tip.Message, string(tip.Metadata[0].Value), tip.PrunedLogs, r.Tags[0].Snapshot),
 		"extras": fmt.Sprintf("%s", [][]byte{r.Extra, s.Extra, node.Extra, m.Extra, m.Arrays[0].Extra, ref.Extra, ref.Data}),
 	}
 	tables := []flat.Table{

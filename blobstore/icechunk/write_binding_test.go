@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/blobstore/icechunk"
 	"github.com/gozarr/gozarr/internal/testing/icetest"
@@ -64,4 +65,16 @@ func TestTheBindingUnderstandsOurLogsAndMetadata(t *testing.T) {
 	}; !reflect.DeepEqual(metadata, want) {
 		t.Errorf("the metadata is %v, want %v", metadata, want)
 	}
+}
+
+func TestAMoveIsAConflict(t *testing.T) {
+	binding, dir := icetest.Start(t), t.TempDir()
+	st, err := blobstore.Open(t.Context(), dir, blobstore.WithoutSync())
+	succeed(t, err)
+	repo := createIn(t, st)
+	finish(t, begin(t, repo, "zarr.json="+groupJSON(""), "a/zarr.json="+arrayJSON("", 1)))
+	s := begin(t, repo, "a/c/0=x")
+	binding.Open(icetest.Place{Dir: dir}).Move("main", "/a", "/b", "move")
+	_, err = s.Commit(t.Context(), "")
+	failsWith(t, err, gozarr.ErrConflict, `"/a" was moved`)
 }

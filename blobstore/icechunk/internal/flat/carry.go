@@ -20,7 +20,7 @@ import (
 // Both copies are marked with their length. The next rewrite takes just the marked bytes, so a file
 // does not grow with each one.
 const (
-	tailMark  = "\x9fgz\x00tail"  // ends the buffer, after the tail's length and padding
+	tailMark  = "\x9fgz\x00tail" // ends the buffer, after the tail's length and padding
 	graftMark = "\x9fgz\x00graf" // starts a table, before the copy's distance and length
 
 	// alignment is what a copy keeps of its position. No field needs more.
@@ -28,6 +28,8 @@ const (
 	// graftLead is how much of what precedes a table is copied with it, since tables may share a
 	// list of fields that lies there. A table's fields must be within 64 KiB of its start.
 	graftLead = 32 << 10
+	// maxFields bounds the work for one table. Icechunk's largest has 13.
+	maxFields = 256
 )
 
 // A carrier is a Writer's state for unknown fields.

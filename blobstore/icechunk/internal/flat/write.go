@@ -121,7 +121,9 @@ func (w *Writer) Table(old Table, fields ...Field) Offset { return w.table(old, 
 func (w *Writer) ChangedTable(old Table, fields ...Field) Offset { return w.table(old, false, fields) }
 
 func (w *Writer) table(old Table, same bool, fields []Field) Offset {
-	if old.NumFields() > len(fields) {
+	if old.NumFields() > maxFields {
+		w.refuse("a table has too many of them")
+	} else if old.NumFields() > len(fields) {
 		if unknown := unknownFields(old, len(fields)); len(unknown) > 0 {
 			return w.carry(old, unknown, same, fields)
 		}
