@@ -10,6 +10,7 @@ import (
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/blobstore/icechunk"
 	"github.com/gozarr/gozarr/blobstore/icechunk/internal/format"
+	"github.com/gozarr/gozarr/blobstore/internal/expect"
 	"github.com/gozarr/gozarr/internal/testing/icetest"
 )
 
@@ -33,7 +34,7 @@ func TestACommitRewritesOnlyTheManifestsThatItTouches(t *testing.T) {
 	for i := range 2 * 150 * 100 {
 		key := chunkKeyAt("", []int{i / 15000, i / 100 % 150, i % 100})[1:]
 		want[key] = key
-		succeed(t, s.Store().Put(t.Context(), key, []byte(key)))
+		expect.NoError(t, s.Store().Put(t.Context(), key, []byte(key)))
 	}
 	before := snapshotOf(t, st, finish(t, s))
 	configure(t, st, `{}`)
@@ -96,12 +97,12 @@ func refsOf(t *testing.T, st *blobstore.Store, s *format.Snapshot) (refs []forma
 	t.Helper()
 	for _, info := range s.Manifests {
 		file, err := st.Get(t.Context(), format.ManifestKey(info.ID), int64(info.Size))
-		succeed(t, err)
+		expect.NoError(t, err)
 		m, err := format.DecodeManifest(file, info.ID)
-		succeed(t, err)
+		expect.NoError(t, err)
 		for i := range m.Arrays[0].Len() {
 			ref, err := m.Arrays[0].Ref(i)
-			succeed(t, err)
+			expect.NoError(t, err)
 			ref.Raw = format.ChunkRef{}.Raw
 			refs = append(refs, ref)
 		}
@@ -123,12 +124,11 @@ func TestVirtualReferencesSurviveARewrite(t *testing.T) {
 		theirs.SetVirtual(fmt.Sprint("c/", i), v)
 	}
 	first, err := icechunk.ParseSnapshotID(theirs.Commit("virtual"))
-	succeed(t, err)
+	expect.NoError(t, err)
 
-	st, err := blobstore.Open(t.Context(), dir, blobstore.WithoutSync())
-	succeed(t, err)
+	st := expect.Open(t, dir, blobstore.WithoutSync())
 	repo, err := icechunk.Open(t.Context(), st)
-	succeed(t, err)
+	expect.NoError(t, err)
 	before := snapshotOf(t, st, first)
 	after := snapshotOf(t, st, finish(t, begin(t, repo, "c/0=x", "c/299=y", "c/300=z")))
 	if got, want := refsOf(t, st, after)[1:200], refsOf(t, st, before)[1:]; !reflect.DeepEqual(got, want) {

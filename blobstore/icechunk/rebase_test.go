@@ -11,6 +11,7 @@ import (
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/blobstore/icechunk"
 	"github.com/gozarr/gozarr/blobstore/icechunk/internal/format"
+	"github.com/gozarr/gozarr/blobstore/internal/expect"
 	"github.com/gozarr/gozarr/internal/testing/faultstore"
 )
 
@@ -62,11 +63,11 @@ func TestRebase(t *testing.T) {
 			before, want := textsIn(t, st), textsIn(t, begin(t, repo, c.ours...).Store())
 			_, err := ours.Commit(t.Context(), "")
 			if c.clash != "" {
-				failsWith(t, err, gozarr.ErrConflict, c.clash)
+				expect.Error(t, err, gozarr.ErrConflict, c.clash)
 				sameTexts(t, textsIn(t, st), before)
 				return
 			}
-			succeed(t, err)
+			expect.NoError(t, err)
 			sameTexts(t, textsAt(t, repo, icechunk.Branch("main")), want)
 			sameTexts(t, textsIn(t, ours.Store()), want)
 		})
@@ -107,9 +108,9 @@ func TestRebaseOverAChangedHistory(t *testing.T) {
 			}
 			editRepoFile(t, st, func(r *format.Repo) { c.edit(r, ids) })
 			if _, err := ours.Commit(t.Context(), ""); c.clash == "" {
-				succeed(t, err)
+				expect.NoError(t, err)
 			} else {
-				failsWith(t, err, gozarr.ErrConflict, c.clash)
+				expect.Error(t, err, gozarr.ErrConflict, c.clash)
 			}
 		})
 	}
@@ -120,11 +121,7 @@ func TestRacingCommittersAllGetThrough(t *testing.T) {
 	dir, remote := t.TempDir(), faultstore.New(true)
 	for name, open := range map[string]func() *blobstore.Store{
 		"remote": func() *blobstore.Store { return remote.Open(nil) },
-		"disk": func() *blobstore.Store {
-			st, err := blobstore.Open(t.Context(), dir, blobstore.WithoutSync())
-			succeed(t, err)
-			return st
-		},
+		"disk":   func() *blobstore.Store { return expect.Open(t, dir, blobstore.WithoutSync()) },
 	} {
 		repo := createIn(t, open())
 		want := map[string]string{"zarr.json": arrayJSON("", racers)}
@@ -133,7 +130,7 @@ func TestRacingCommittersAllGetThrough(t *testing.T) {
 		start := make(chan struct{})
 		for i := range racers {
 			own, err := icechunk.Open(t.Context(), open())
-			succeed(t, err)
+			expect.NoError(t, err)
 			key := fmt.Sprint("c/", i)
 			want[key] = key + nativeChunk
 			s := begin(t, own, key+"="+want[key])
@@ -144,7 +141,7 @@ func TestRacingCommittersAllGetThrough(t *testing.T) {
 			})
 		}
 		close(start)
-		succeed(t, commits.Wait())
+		expect.NoError(t, commits.Wait())
 		sameTexts(t, textsAt(t, repo, icechunk.Branch("main")), want)
 		// Attempts that lost have left nothing behind.
 		for dir, want := range map[string]int{"snapshots": racers + 2, "transactions": racers + 2, "overwritten": racers + 1, "manifests": racers} {

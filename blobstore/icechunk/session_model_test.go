@@ -13,6 +13,7 @@ import (
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/blobstore/icechunk"
 	"github.com/gozarr/gozarr/blobstore/icechunk/internal/format"
+	"github.com/gozarr/gozarr/blobstore/internal/expect"
 )
 
 // A keyModel is what a session should hold, as a plain map.
@@ -113,7 +114,7 @@ func (m *keyModel) check(t *testing.T, st *blobstore.Store, seen map[string]bool
 			seen[key] = true
 		}
 		for e, err := range st.ListDir(t.Context(), dir) {
-			succeed(t, err)
+			expect.NoError(t, err)
 			got[e.Key] = e.Dir
 		}
 		if !maps.Equal(got, want) {
@@ -161,7 +162,7 @@ func TestSessionsFollowAModel(t *testing.T) {
 				m.check(t, s.Store(), seen)
 			}
 			id, err := s.Commit(t.Context(), "", icechunk.WithAllowEmpty())
-			succeed(t, err)
+			expect.NoError(t, err)
 			m.check(t, s.Store(), seen)
 			checkExtents(t, snapshotOf(t, st, id))
 			history[id] = maps.Clone(m.objects)

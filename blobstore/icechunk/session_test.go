@@ -10,6 +10,7 @@ import (
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/blobstore/icechunk"
 	"github.com/gozarr/gozarr/blobstore/icechunk/internal/format"
+	"github.com/gozarr/gozarr/blobstore/internal/expect"
 )
 
 var nativeChunk = strings.Repeat("n", 513)
@@ -45,10 +46,10 @@ func TestASessionRefusesAtOnceWhatCanNeverBeCommitted(t *testing.T) {
 		{"zarr.json", altered(`[2]`, `[5000000000]`), gozarr.ErrTooLarge, "along an axis"},
 		{"zarr.json", altered(`"shape"`, `"dimension_names":[1],"shape"`), gozarr.ErrInvalid, "dimension_names"},
 	} {
-		failsWith(t, s.Store().Put(t.Context(), c.key, []byte(c.text)), c.kind, c.words)
+		expect.Error(t, s.Store().Put(t.Context(), c.key, []byte(c.text)), c.kind, c.words)
 	}
 	_, err := s.Commit(t.Context(), "")
-	failsWith(t, err, icechunk.ErrNoChanges, "no changes")
+	expect.Error(t, err, icechunk.ErrNoChanges, "no changes")
 }
 
 func TestACommitRefusesWhatIcechunkDoesNotTake(t *testing.T) {
@@ -68,7 +69,7 @@ func TestACommitRefusesWhatIcechunkDoesNotTake(t *testing.T) {
 		s := begin(t, repo, "zarr.json="+groupJSON(""), c.write)
 		before := textsIn(t, st)
 		_, err := s.Commit(t.Context(), "")
-		failsWith(t, err, gozarr.ErrInvalid, c.words)
+		expect.Error(t, err, gozarr.ErrInvalid, c.words)
 		sameTexts(t, textsIn(t, st), before)
 
 		script{c.mend}.run(t, s.Store())
@@ -80,13 +81,13 @@ func TestACommitRefusesWhatIcechunkDoesNotTake(t *testing.T) {
 func TestACommitChecksItsMessageAndMetadata(t *testing.T) {
 	s := begin(t, createIn(t, blobstore.NewMemory()), "zarr.json="+groupJSON(""))
 	_, err := s.Commit(t.Context(), "\xff")
-	failsWith(t, err, gozarr.ErrInvalid, "UTF-8")
+	expect.Error(t, err, gozarr.ErrInvalid, "UTF-8")
 	_, err = s.Commit(t.Context(), strings.Repeat("m", 1<<20+1))
-	failsWith(t, err, gozarr.ErrTooLarge, "message")
+	expect.Error(t, err, gozarr.ErrTooLarge, "message")
 	_, err = s.Commit(t.Context(), "", icechunk.WithMetadata(map[string]any{"loss": math.NaN()}))
-	failsWith(t, err, gozarr.ErrInvalid, "NaN")
+	expect.Error(t, err, gozarr.ErrInvalid, "NaN")
 	_, err = s.Commit(t.Context(), "", icechunk.WithMetadata(map[string]any{"m": map[string]int{"a\x00": 1}}))
-	failsWith(t, err, gozarr.ErrInvalid, "zero byte")
+	expect.Error(t, err, gozarr.ErrInvalid, "zero byte")
 }
 
 func TestASessionAfterItsEnd(t *testing.T) {
@@ -94,25 +95,25 @@ func TestASessionAfterItsEnd(t *testing.T) {
 	repo := createIn(t, st)
 	s := begin(t, repo, "a/zarr.json="+arrayJSON("", 2), "a/c/0="+nativeChunk)
 	finish(t, begin(t, repo, "b/zarr.json="+groupJSON("")))
-	succeed(t, s.Store().Close())
+	expect.NoError(t, s.Store().Close())
 	id := finish(t, s)
-	succeed(t, s.Discard())
+	expect.NoError(t, s.Discard())
 	want := map[string]string{"a/zarr.json": arrayJSON("", 2), "a/c/0": nativeChunk, "b/zarr.json": groupJSON("")}
 	sameTexts(t, textsAt(t, repo, icechunk.Branch("main")), want)
 	_, err := s.Commit(t.Context(), "again")
-	failsWith(t, err, gozarr.ErrReadOnly, "committed")
+	expect.Error(t, err, gozarr.ErrReadOnly, "committed")
 
 	before := textsIn(t, st)
 	s = begin(t, repo, "a/c/0=1"+nativeChunk, "a/c/0=2"+nativeChunk, "__gozarr_x="+nativeChunk, "b/")
 	if files := keysUnder(t, st, "chunks"); len(files) != 4 {
 		t.Errorf("before the commit the chunk files are %v", files)
 	}
-	succeed(t, s.Discard())
+	expect.NoError(t, s.Discard())
 	sameTexts(t, textsIn(t, st), before)
 	sameTexts(t, textsIn(t, s.Store()), want)
-	failsWith(t, s.Store().Delete(t.Context(), "a/c/0"), gozarr.ErrReadOnly, "discarded")
+	expect.Error(t, s.Store().Delete(t.Context(), "a/c/0"), gozarr.ErrReadOnly, "discarded")
 	_, err = s.Commit(t.Context(), "")
-	failsWith(t, err, gozarr.ErrReadOnly, "discarded")
+	expect.Error(t, err, gozarr.ErrReadOnly, "discarded")
 	if s.Snapshot() != id {
 		t.Errorf("the session is at %v, want %v", s.Snapshot(), id)
 	}
@@ -159,7 +160,7 @@ func TestASessionHoldsABoundedAmountInline(t *testing.T) {
 	configure(t, st, `{"inline_chunk_threshold_bytes":32768}`)
 	s := begin(t, repo, "zarr.json="+arrayJSON("", 2050))
 	for i := range 2050 {
-		succeed(t, s.Store().Put(t.Context(), fmt.Sprint("c/", i), make([]byte, 32768)))
+		expect.NoError(t, s.Store().Put(t.Context(), fmt.Sprint("c/", i), make([]byte, 32768)))
 	}
 	snapshot := snapshotOf(t, st, finish(t, s))
 	if files := len(keysUnder(t, st, "chunks")); files != 2 || len(snapshot.Manifests) < 8 {
@@ -185,10 +186,10 @@ func TestRepositoriesThatTakeNoWrites(t *testing.T) {
 
 	withoutSwap := blobstore.New(unconditionalDriver{blobstore.NewMemoryDriver().(wholeDriver)})
 	_, err := icechunk.Create(t.Context(), withoutSwap)
-	failsWith(t, err, gozarr.ErrUnsupported, "compare-and-swap")
+	expect.Error(t, err, gozarr.ErrUnsupported, "compare-and-swap")
 	sameTexts(t, textsIn(t, withoutSwap), nil)
 	for key, text := range textsIn(t, st) {
-		succeed(t, withoutSwap.Put(t.Context(), key, []byte(text)))
+		expect.NoError(t, withoutSwap.Put(t.Context(), key, []byte(text)))
 	}
 	spec1 := blobstore.NewMemory()
 	script{`refs/branch.main/ref.json={"snapshot":"1CECHNKREP0F1RSTCMT0"}`}.run(t, spec1)
@@ -200,12 +201,12 @@ func TestRepositoriesThatTakeNoWrites(t *testing.T) {
 	}{{st, gozarr.ErrReadOnly, "frozen"}, {withoutSwap, gozarr.ErrUnsupported, "compare-and-swap"}, {spec1, gozarr.ErrReadOnly, "spec 1"}} {
 		before := textsIn(t, c.st)
 		repo, err := icechunk.Open(t.Context(), c.st)
-		succeed(t, err)
+		expect.NoError(t, err)
 		_, err = repo.Session(t.Context(), "main")
-		failsWith(t, err, c.kind, c.words)
-		failsWith(t, repo.CreateTag(t.Context(), "t", icechunk.Branch("main")), c.kind, c.words)
+		expect.Error(t, err, c.kind, c.words)
+		expect.Error(t, repo.CreateTag(t.Context(), "t", icechunk.Branch("main")), c.kind, c.words)
 		_, err = early.Commit(t.Context(), "")
-		failsWith(t, err, gozarr.ErrReadOnly, "frozen")
+		expect.Error(t, err, gozarr.ErrReadOnly, "frozen")
 		sameTexts(t, textsIn(t, c.st), before)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/blobstore/icechunk"
+	"github.com/gozarr/gozarr/blobstore/internal/expect"
 	"github.com/gozarr/gozarr/cf"
 	"github.com/gozarr/gozarr/dataset"
 	"github.com/gozarr/gozarr/dtype"
@@ -60,7 +61,7 @@ func TestTheEngineWritesToASessionAsToAnyStore(t *testing.T) {
 		texts := textsIn(t, st)
 		for key := range texts {
 			if path, _, isChunk := strings.Cut(key, "/c/"); isChunk && strings.HasPrefix(path, "cf/") {
-				succeed(t, withArray(path, func(a *array.Array) error {
+				expect.NoError(t, withArray(path, func(a *array.Array) error {
 					values, err := array.ReadAs[float64](ctx, a)
 					texts[key] = fmt.Sprint(values.Data)
 					return err
@@ -92,10 +93,10 @@ func TestTheEngineWritesToASessionAsToAnyStore(t *testing.T) {
 		withRoot(func(g *group.Group) error { return g.Delete(ctx, "cf") }),
 	} {
 		s := begin(t, repo)
-		succeed(t, step(plain))
-		succeed(t, step(s.Store()))
+		expect.NoError(t, step(plain))
+		expect.NoError(t, step(s.Store()))
 		committed, err := repo.Store(ctx, icechunk.Snapshot(finish(t, s)))
-		succeed(t, err)
+		expect.NoError(t, err)
 		sameTexts(t, contents(committed), contents(plain))
 	}
 }
@@ -104,17 +105,17 @@ func TestWritesToPartsOfOneChunkClash(t *testing.T) {
 	repo := createIn(t, blobstore.NewMemory())
 	s := begin(t, repo)
 	_, err := array.Create(t.Context(), s.Store(), "a", array.Spec{Shape: []int{4}, Chunks: []int{4}, Type: dtype.Int32})
-	succeed(t, err)
+	expect.NoError(t, err)
 	finish(t, s)
 	sessions := []*icechunk.Session{begin(t, repo), begin(t, repo)}
 	for i, s := range sessions {
 		a, err := array.Open(t.Context(), s.Store(), "a")
-		succeed(t, err)
-		succeed(t, array.Fill(t.Context(), a, int32(1), array.At(i)))
+		expect.NoError(t, err)
+		expect.NoError(t, array.Fill(t.Context(), a, int32(1), array.At(i)))
 	}
 	finish(t, sessions[0])
 	_, err = sessions[1].Commit(t.Context(), "")
-	failsWith(t, err, gozarr.ErrConflict, "a/c/0")
+	expect.Error(t, err, gozarr.ErrConflict, "a/c/0")
 }
 
 func TestADatasetHasAVersionForEachCommit(t *testing.T) {
@@ -133,25 +134,25 @@ func TestADatasetHasAVersionForEachCommit(t *testing.T) {
 				{Name: "text", Type: dtype.String}, {Name: "tokens", Type: dtype.Int32, Shape: []int{dataset.Ragged}},
 			}})
 		}
-		succeed(t, err)
+		expect.NoError(t, err)
 		added := row{strings.Repeat("x", round), countingFrom(round, 400*round)}
 		_, err = dataset.Append(ctx, w, "train", []row{added})
-		succeed(t, err)
+		expect.NoError(t, err)
 		rows = append(rows, added)
 		rows[0] = row{fmt.Sprint("updated ", round), countingFrom(9, 1+round)}
-		succeed(t, dataset.Update(ctx, w, "train", []int{0}, rows[:1]))
-		succeed(t, w.Close(ctx))
+		expect.NoError(t, dataset.Update(ctx, w, "train", []int{0}, rows[:1]))
+		expect.NoError(t, w.Close(ctx))
 		versions[finish(t, s)] = fmt.Sprint(rows)
 	}
 	for id, want := range versions {
 		st, err := repo.Store(ctx, icechunk.Snapshot(id))
-		succeed(t, err)
+		expect.NoError(t, err)
 		ds, err := dataset.Open(ctx, st, "")
-		succeed(t, err)
+		expect.NoError(t, err)
 		view, err := ds.Select("train")
-		succeed(t, err)
+		expect.NoError(t, err)
 		reader, err := dataset.NewReader[row](view)
-		succeed(t, err)
+		expect.NoError(t, err)
 		got, err := reader.Rows(ctx, []int{0, 1, 2}[:view.Len()])
 		if err != nil || fmt.Sprint(got) != want {
 			t.Errorf("snapshot %v has %.100s, %v; want %.100s", id, fmt.Sprint(got), err, want)

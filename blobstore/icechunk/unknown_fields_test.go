@@ -14,6 +14,7 @@ import (
 	"github.com/gozarr/gozarr/blobstore/icechunk"
 	"github.com/gozarr/gozarr/blobstore/icechunk/internal/flat"
 	"github.com/gozarr/gozarr/blobstore/icechunk/internal/format"
+	"github.com/gozarr/gozarr/blobstore/internal/expect"
 	"github.com/gozarr/gozarr/internal/testing/icetest"
 )
 
@@ -135,9 +136,9 @@ func (w futureWriter) manifest() []byte {
 
 func (w futureWriter) fill(t testing.TB, st *blobstore.Store, unknownKind bool) *icechunk.Repository {
 	repo := createIn(t, st)
-	succeed(t, st.Put(t.Context(), format.RepoKey, w.repo(unknownKind)))
-	succeed(t, st.Put(t.Context(), format.SnapshotKey(futureTip), w.snapshot()))
-	succeed(t, st.Put(t.Context(), format.ManifestKey(futureManifest), w.manifest()))
+	expect.NoError(t, st.Put(t.Context(), format.RepoKey, w.repo(unknownKind)))
+	expect.NoError(t, st.Put(t.Context(), format.SnapshotKey(futureTip), w.snapshot()))
+	expect.NoError(t, st.Put(t.Context(), format.ManifestKey(futureManifest), w.manifest()))
 	return repo
 }
 
@@ -160,11 +161,11 @@ func heldBy(t *testing.T, st *blobstore.Store) map[string]string {
 	s := snapshotOf(t, st, icechunk.SnapshotID(r.Branches[0].Snapshot))
 	node, tip := s.Node("/a"), r.Snapshot(futureTip)
 	file, err := st.Get(t.Context(), format.ManifestKey(node.Array.Manifests[0].ID), 1<<30)
-	succeed(t, err)
+	expect.NoError(t, err)
 	m, err := format.DecodeManifest(file, node.Array.Manifests[0].ID)
-	succeed(t, err)
+	expect.NoError(t, err)
 	ref, err := m.Arrays[0].Ref(1)
-	succeed(t, err)
+	expect.NoError(t, err)
 	held := map[string]string{
 		"repo":   fmt.Sprint(r.DeletedTags, r.Status.SetAt, r.Status.Reason, string(r.Metadata[0].Value), r.BeforeUpdates, r.EnabledFlags, r.DisabledFlags),
 		"tip":    fmt.Sprint(tip.Parent, tip.FlushedAt, tip.Message, string(tip.Metadata[0].Value), tip.PrunedLogs, r.Tags[0].Snapshot),
@@ -213,8 +214,7 @@ func TestAllThatARepositoryHoldsSurvivesCommits(t *testing.T) {
 
 func TestTheBindingReadsFilesThatCarryUnknownFields(t *testing.T) {
 	binding, dir := icetest.Start(t), t.TempDir()
-	st, err := blobstore.Open(t.Context(), dir, blobstore.WithoutSync())
-	succeed(t, err)
+	st := expect.Open(t, dir, blobstore.WithoutSync())
 	repo := futureWriter{flatbuffers.NewBuilder(0), true}.fill(t, st, false)
 	for range 2 {
 		finish(t, begin(t, repo, "a/c/0=x"))
@@ -232,10 +232,10 @@ func TestUnknownFieldsThatCannotBeKeptStopACommit(t *testing.T) {
 	repo := w.fill(t, st, false)
 	// The unknown fields may lead to any of this, and keeping a copy of it would be too much.
 	w.CreateByteVector(make([]byte, 33<<20))
-	succeed(t, st.Put(t.Context(), format.RepoKey, w.repo(false)))
+	expect.NoError(t, st.Put(t.Context(), format.RepoKey, w.repo(false)))
 	before := textsIn(t, st)
 	_, err := begin(t, repo, "a/c/0=x").Commit(t.Context(), "")
-	failsWith(t, err, gozarr.ErrUnsupported, "cannot be kept")
+	expect.Error(t, err, gozarr.ErrUnsupported, "cannot be kept")
 	sameTexts(t, textsIn(t, st), before)
 }
 
@@ -251,9 +251,9 @@ func FuzzRewrite(f *testing.F) {
 		f.Add(repoFileOf(f, st, format.RepoKey).Raw.Buffer())
 	}
 	log, err := format.EncodeTransaction(&format.Transaction{ID: futureTip, NewArrays: []format.NodeID{{1}}, Chunks: map[format.NodeID][][]uint32{{1}: {{1, 2}, {3, 4}}}})
-	succeed(f, err)
+	expect.NoError(f, err)
 	_, body, err := format.Unpack(log, format.TransactionFile)
-	succeed(f, err)
+	expect.NoError(f, err)
 	f.Add(body)
 	f.Fuzz(func(t *testing.T, body []byte) {
 		file := func(kind format.FileType) []byte {

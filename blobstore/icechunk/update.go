@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/blobstore/icechunk/internal/format"
@@ -129,23 +127,6 @@ func (u *update) attempt(ctx context.Context, file []byte, exists bool, change r
 	return next, nil
 }
 
-// checkEncoded returns an encoder's error, or one for a file that is too large to be read again.
-func checkEncoded(file []byte, err error) error {
-	if err == nil && len(file) > maxStoredFile {
-		return fmt.Errorf("%w: the file would have %d bytes, and the limit is %d", gozarr.ErrTooLarge, len(file), maxStoredFile)
-	}
-	return err
-}
-
-// notApplied returns the failure to write a file that nothing refers to yet. Whatever became of
-// that file, the repository is unchanged.
-func notApplied(err error) error {
-	if errors.Is(err, gozarr.ErrOutcomeUnknown) {
-		return errors.New("the repository is unchanged, since a file could not be stored: " + err.Error())
-	}
-	return err
-}
-
 func newestEntry(repo *format.Repo) uint64 {
 	if len(repo.Updates) == 0 {
 		return 0
@@ -251,21 +232,4 @@ func (r *Repository) writeSettings(repo *format.Repo) (format.Settings, error) {
 		return settings, r.fileError(format.RepoKey, err)
 	}
 	return settings, nil
-}
-
-// deleteFiles removes files that this process wrote and that nothing refers to. It stops at the
-// first failure: what is left does no harm, and Icechunk's garbage collection removes it.
-func (r *Repository) deleteFiles(ctx context.Context, keys []string) {
-	if len(keys) == 0 {
-		return
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), aftercareTime)
-	defer cancel()
-	batch, _ := r.store.Batch() // The deletions need not survive a power cut.
-	deletions, ctx := errgroup.WithContext(ctx)
-	deletions.SetLimit(32)
-	for i := 0; i < len(keys) && ctx.Err() == nil; i++ {
-		deletions.Go(func() error { return batch.Delete(ctx, keys[i]) })
-	}
-	_ = deletions.Wait()
 }

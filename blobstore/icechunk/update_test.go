@@ -16,6 +16,7 @@ import (
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/blobstore/icechunk"
 	"github.com/gozarr/gozarr/blobstore/icechunk/internal/format"
+	"github.com/gozarr/gozarr/blobstore/internal/expect"
 	"github.com/gozarr/gozarr/internal/testing/faultstore"
 )
 
@@ -34,12 +35,12 @@ func TestCreateNeedsAnEmptyPlace(t *testing.T) {
 			return nil
 		})
 	}
-	if succeed(t, creators.Wait()); wins.Load() != 1 {
+	if expect.NoError(t, creators.Wait()); wins.Load() != 1 {
 		t.Errorf("%d creators won", wins.Load())
 	}
 
 	// A creation that was cut short can be repeated.
-	succeed(t, st.Delete(t.Context(), format.RepoKey))
+	expect.NoError(t, st.Delete(t.Context(), format.RepoKey))
 	createIn(t, st)
 	if listed := repoFileOf(t, st, format.RepoKey).Snapshots[0]; listed.FlushedAt != snapshotOf(t, st, icechunk.SnapshotID(listed.ID)).FlushedAt {
 		t.Error("the repo file and the first snapshot differ on its time")
@@ -48,7 +49,7 @@ func TestCreateNeedsAnEmptyPlace(t *testing.T) {
 	used := blobstore.NewMemory()
 	script{"t2m/zarr.json={}"}.run(t, used)
 	_, err := icechunk.Create(t.Context(), used)
-	failsWith(t, err, gozarr.ErrExists, "t2m/zarr.json")
+	expect.Error(t, err, gozarr.ErrExists, "t2m/zarr.json")
 	sameTexts(t, textsIn(t, used), map[string]string{"t2m/zarr.json": "{}"})
 }
 
@@ -80,22 +81,22 @@ func TestBranchesAndTagsAreLogged(t *testing.T) {
 	editRepoFile(t, st, func(r *format.Repo) { r.Updates[0].UpdatedAt += 1e9 })
 	first, main := icechunk.Snapshot(icechunk.SnapshotID(format.FirstSnapshot)), icechunk.Branch("main")
 	id := finish(t, begin(t, repo, "zarr.json="+groupJSON("")))
-	succeed(t, errors.Join(
+	expect.NoError(t, errors.Join(
 		repo.CreateBranch(ctx, "é/x", main), repo.CreateBranch(ctx, "dev", first), repo.CreateTag(ctx, "v1", icechunk.Branch("dev")),
 		repo.CreateTag(ctx, "gone", main), repo.ResetBranch(ctx, "main", icechunk.Tag("v1")), repo.DeleteTag(ctx, "gone"), repo.DeleteBranch(ctx, "dev")))
 
 	before := textsIn(t, st)
-	failsWith(t, repo.CreateBranch(ctx, "é/x", main), gozarr.ErrExists, id.String())
-	failsWith(t, repo.CreateTag(ctx, "v1", main), gozarr.ErrExists, `"v1"`)
-	failsWith(t, repo.CreateTag(ctx, "gone", main), gozarr.ErrExists, "deleted tag")
-	failsWith(t, repo.CreateTag(ctx, "", main), gozarr.ErrInvalid, "empty")
-	failsWith(t, repo.CreateBranch(ctx, "\xff", main), gozarr.ErrInvalid, "UTF-8")
-	failsWith(t, repo.CreateBranch(ctx, "b", icechunk.Snapshot(icechunk.SnapshotID{1})), gozarr.ErrNotFound, "no snapshot")
-	failsWith(t, repo.ResetBranch(ctx, "dev", main), gozarr.ErrNotFound, `no branch "dev"`)
-	failsWith(t, repo.ResetBranch(ctx, "main", icechunk.Tag("gone")), gozarr.ErrNotFound, "deleted")
-	failsWith(t, repo.DeleteBranch(ctx, "main"), gozarr.ErrInvalid, "cannot be deleted")
-	failsWith(t, repo.DeleteBranch(ctx, "v1"), gozarr.ErrNotFound, "no branch")
-	failsWith(t, repo.DeleteTag(ctx, "gone"), gozarr.ErrNotFound, "no tag")
+	expect.Error(t, repo.CreateBranch(ctx, "é/x", main), gozarr.ErrExists, id.String())
+	expect.Error(t, repo.CreateTag(ctx, "v1", main), gozarr.ErrExists, `"v1"`)
+	expect.Error(t, repo.CreateTag(ctx, "gone", main), gozarr.ErrExists, "deleted tag")
+	expect.Error(t, repo.CreateTag(ctx, "", main), gozarr.ErrInvalid, "empty")
+	expect.Error(t, repo.CreateBranch(ctx, "\xff", main), gozarr.ErrInvalid, "UTF-8")
+	expect.Error(t, repo.CreateBranch(ctx, "b", icechunk.Snapshot(icechunk.SnapshotID{1})), gozarr.ErrNotFound, "no snapshot")
+	expect.Error(t, repo.ResetBranch(ctx, "dev", main), gozarr.ErrNotFound, `no branch "dev"`)
+	expect.Error(t, repo.ResetBranch(ctx, "main", icechunk.Tag("gone")), gozarr.ErrNotFound, "deleted")
+	expect.Error(t, repo.DeleteBranch(ctx, "main"), gozarr.ErrInvalid, "cannot be deleted")
+	expect.Error(t, repo.DeleteBranch(ctx, "v1"), gozarr.ErrNotFound, "no branch")
+	expect.Error(t, repo.DeleteTag(ctx, "gone"), gozarr.ErrNotFound, "no tag")
 	sameTexts(t, textsIn(t, st), before)
 
 	branches, err := repo.Branches(ctx)
@@ -115,9 +116,9 @@ func TestBranchesAndTagsAreLogged(t *testing.T) {
 	}
 
 	editRepoFile(t, st, func(r *format.Repo) { r.DisabledFlags = []uint16{4} })
-	failsWith(t, repo.CreateTag(ctx, "v2", main), gozarr.ErrReadOnly, "create_tag")
+	expect.Error(t, repo.CreateTag(ctx, "v2", main), gozarr.ErrReadOnly, "create_tag")
 	editRepoFile(t, st, func(r *format.Repo) { r.DisabledFlags = []uint16{5} })
-	failsWith(t, repo.DeleteTag(ctx, "v1"), gozarr.ErrReadOnly, "delete_tag")
+	expect.Error(t, repo.DeleteTag(ctx, "v1"), gozarr.ErrReadOnly, "delete_tag")
 }
 
 var (
@@ -140,14 +141,14 @@ func TestALostReplyMakesOneChange(t *testing.T) {
 			// Others build on the write, and one that is not gozarr drops the store's own record of it.
 			for range 3 {
 				rivals++
-				succeed(t, other.CreateTag(t.Context(), fmt.Sprint(rivals), icechunk.Branch("main")))
+				expect.NoError(t, other.CreateTag(t.Context(), fmt.Sprint(rivals), icechunk.Branch("main")))
 			}
 			editRepoFile(t, st, func(*format.Repo) {})
 			return failure
 		}, fewRetries))
-		succeed(t, err)
+		expect.NoError(t, err)
 		id := finish(t, begin(t, repo, "zarr.json="+groupJSON("")))
-		succeed(t, repo.CreateBranch(t.Context(), "dev", icechunk.Snapshot(id)))
+		expect.NoError(t, repo.CreateBranch(t.Context(), "dev", icechunk.Snapshot(id)))
 		if log := wholeLog(t, st); len(log) != 1+2+6 {
 			t.Errorf("%s: the log is %q", name, log)
 		}
@@ -169,13 +170,13 @@ func TestAnUnknownOutcomeIsSettledByTheNextCommit(t *testing.T) {
 			}
 			return nil
 		}, fewRetries))
-		succeed(t, err)
+		expect.NoError(t, err)
 		s := begin(t, repo, "zarr.json="+arrayJSON("", 1), "c/0="+nativeChunk)
 		_, err = s.Commit(t.Context(), "")
-		failsWith(t, err, gozarr.ErrOutcomeUnknown, "broken")
+		expect.Error(t, err, gozarr.ErrOutcomeUnknown, "broken")
 		mended.Store(true)
-		failsWith(t, s.Store().Delete(t.Context(), "c/0"), gozarr.ErrReadOnly, "whether it was committed")
-		failsWith(t, s.Discard(), gozarr.ErrOutcomeUnknown, "may have been committed")
+		expect.Error(t, s.Store().Delete(t.Context(), "c/0"), gozarr.ErrReadOnly, "whether it was committed")
+		expect.Error(t, s.Discard(), gozarr.ErrOutcomeUnknown, "may have been committed")
 
 		id := finish(t, s)
 		if tip, err := repo.Resolve(t.Context(), icechunk.Branch("main")); tip != id || len(wholeLog(t, st)) != 2 || len(keysUnder(t, st, "snapshots")) != 2 {
@@ -202,7 +203,7 @@ func TestACommitCanBeRepeatedAfterAnyFailure(t *testing.T) {
 			}
 			return errBroken
 		}))
-		succeed(t, err)
+		expect.NoError(t, err)
 		s := begin(t, repo, "g/a/c/2="+nativeChunk)
 		finish(t, begin(t, other, "g/a/c/3=t"))
 		want := textsAt(t, other, icechunk.Branch("main"))
@@ -225,21 +226,17 @@ func TestACommitCanBeRepeatedAfterAnyFailure(t *testing.T) {
 
 func TestAStoreThatShowsABranchStillLeadsToItsRepository(t *testing.T) {
 	dir := t.TempDir()
-	open := func(address string) *blobstore.Store {
-		st, err := blobstore.Open(t.Context(), address, blobstore.WithoutSync())
-		succeed(t, err)
-		return st
-	}
+	open := func(address string) *blobstore.Store { return expect.Open(t, address, blobstore.WithoutSync()) }
 	createIn(t, open(dir))
 	for _, address := range []string{dir, dir + "|icechunk:"} {
 		_, err := icechunk.Create(t.Context(), open(address))
-		failsWith(t, err, gozarr.ErrExists, "is an Icechunk repository")
+		expect.Error(t, err, gozarr.ErrExists, "is an Icechunk repository")
 
 		st := open(address)
 		repo, err := icechunk.Open(t.Context(), st)
-		succeed(t, err)
+		expect.NoError(t, err)
 		_, err = st.Detect(t.Context())
-		succeed(t, err)
+		expect.NoError(t, err)
 		finish(t, begin(t, repo, "zarr.json="+groupJSON(fmt.Sprint(`"n":`, len(address)))))
 	}
 }

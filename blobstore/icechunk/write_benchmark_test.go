@@ -9,6 +9,7 @@ import (
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/blobstore/icechunk"
+	"github.com/gozarr/gozarr/blobstore/internal/expect"
 	"github.com/gozarr/gozarr/dtype"
 )
 
@@ -20,8 +21,8 @@ func BenchmarkLargeWrite(b *testing.B) {
 	}
 	write := func(st *blobstore.Store, chunk int) {
 		a, err := array.Create(b.Context(), st, "a", array.Spec{Shape: []int{len(values)}, Chunks: []int{chunk / 4}, Type: dtype.Float32})
-		succeed(b, err)
-		succeed(b, array.Write(b.Context(), a, values))
+		expect.NoError(b, err)
+		expect.NoError(b, array.Write(b.Context(), a, values))
 	}
 	for _, chunk := range []int{64 << 10, 1 << 20} {
 		for _, kind := range []string{"zarr", "icechunk"} {
@@ -30,7 +31,7 @@ func BenchmarkLargeWrite(b *testing.B) {
 				for b.Loop() {
 					dir := b.TempDir()
 					st, err := blobstore.Open(b.Context(), dir)
-					succeed(b, err)
+					expect.NoError(b, err)
 					if kind == "zarr" {
 						write(st, chunk)
 					} else {
@@ -39,8 +40,8 @@ func BenchmarkLargeWrite(b *testing.B) {
 						finish(b, s)
 					}
 					b.StopTimer()
-					succeed(b, st.Close())
-					succeed(b, os.RemoveAll(dir))
+					expect.NoError(b, st.Close())
+					expect.NoError(b, os.RemoveAll(dir))
 					b.StartTimer()
 				}
 			})
@@ -55,13 +56,13 @@ func BenchmarkChangeOneChunk(b *testing.B) {
 			st := blobstore.NewMemory()
 			s := begin(b, createIn(b, st), "zarr.json="+arrayJSON("", rows, 1000))
 			for i := range rows * 1000 {
-				succeed(b, s.Store().Put(b.Context(), fmt.Sprint("c/", i/1000, "/", i%1000), fmt.Append(nil, rand.Uint64())))
+				expect.NoError(b, s.Store().Put(b.Context(), fmt.Sprint("c/", i/1000, "/", i%1000), fmt.Append(nil, rand.Uint64())))
 			}
 			finish(b, s)
 			before := st.Stats()
 			for b.Loop() {
 				repo, err := icechunk.Open(b.Context(), st)
-				succeed(b, err)
+				expect.NoError(b, err)
 				finish(b, begin(b, repo, fmt.Sprint("c/", rand.N(rows), "/", rand.N(1000), "=", nativeChunk)))
 			}
 			after := st.Stats()

@@ -9,13 +9,13 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/blobstore/icechunk"
+	"github.com/gozarr/gozarr/blobstore/internal/expect"
 	"github.com/gozarr/gozarr/internal/testing/icetest"
 )
 
 func TestTheBindingUnderstandsOurLogsAndMetadata(t *testing.T) {
 	binding, dir := icetest.Start(t), t.TempDir()
-	st, err := blobstore.Open(t.Context(), dir, blobstore.WithoutSync())
-	succeed(t, err)
+	st := expect.Open(t, dir, blobstore.WithoutSync())
 	repo := createIn(t, st)
 	first := finish(t, begin(t, repo, "zarr.json="+groupJSON(""), "g/zarr.json="+groupJSON(""), "old/zarr.json="+arrayJSON(""), "old/c=s",
 		"a/c/1/1="+strings.Repeat("native", 100), "a/c/0/1=x", "a/zarr.json="+arrayJSON("", 2, 2), "b/zarr.json="+arrayJSON("", 2)))
@@ -30,7 +30,7 @@ func TestTheBindingUnderstandsOurLogsAndMetadata(t *testing.T) {
 	second, err := s.Commit(t.Context(), "é", icechunk.WithMetadata(map[string]any{
 		"text": "ü", "nested": map[string]any{"list": []any{1, -2, 2.5, true, nil, []int{}}, "empty": struct{}{}},
 	}))
-	succeed(t, err)
+	expect.NoError(t, err)
 	want := icetest.Diff{
 		NewGroups: []string{"/h"}, NewArrays: []string{"/h/n"}, DeletedGroups: []string{"/g"}, DeletedArrays: []string{"/old"},
 		UpdatedGroups: []string{"/"}, UpdatedArrays: []string{"/b"}, UpdatedChunks: map[string][][]int{"/a": {{0, 1}, {1, 0}}},
@@ -41,7 +41,7 @@ func TestTheBindingUnderstandsOurLogsAndMetadata(t *testing.T) {
 	if clashing.Rebase() == nil {
 		t.Error("the binding rebased over our write to its chunk")
 	}
-	succeed(t, disjoint.Rebase())
+	expect.NoError(t, disjoint.Rebase())
 	disjoint.Commit("theirs")
 
 	theirs := map[string]string{}
@@ -55,7 +55,7 @@ func TestTheBindingUnderstandsOurLogsAndMetadata(t *testing.T) {
 	// The binding has decoded the metadata, and encoded it anew.
 	metadata := map[string]string{}
 	for c, err := range repo.Log(t.Context(), icechunk.Branch("main")) {
-		succeed(t, err)
+		expect.NoError(t, err)
 		for name, value := range c.Metadata {
 			metadata[c.Message+" "+name] = string(value)
 		}
@@ -69,12 +69,11 @@ func TestTheBindingUnderstandsOurLogsAndMetadata(t *testing.T) {
 
 func TestAMoveIsAConflict(t *testing.T) {
 	binding, dir := icetest.Start(t), t.TempDir()
-	st, err := blobstore.Open(t.Context(), dir, blobstore.WithoutSync())
-	succeed(t, err)
+	st := expect.Open(t, dir, blobstore.WithoutSync())
 	repo := createIn(t, st)
 	finish(t, begin(t, repo, "zarr.json="+groupJSON(""), "a/zarr.json="+arrayJSON("", 1)))
 	s := begin(t, repo, "a/c/0=x")
 	binding.Open(icetest.Place{Dir: dir}).Move("main", "/a", "/b", "move")
-	_, err = s.Commit(t.Context(), "")
-	failsWith(t, err, gozarr.ErrConflict, `"/a" was moved`)
+	_, err := s.Commit(t.Context(), "")
+	expect.Error(t, err, gozarr.ErrConflict, `"/a" was moved`)
 }

@@ -2,7 +2,6 @@ package icechunk_test
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"github.com/gozarr/gozarr/blobstore/icechunk"
 	"github.com/gozarr/gozarr/blobstore/icechunk/internal/flat"
 	"github.com/gozarr/gozarr/blobstore/icechunk/internal/format"
+	"github.com/gozarr/gozarr/blobstore/internal/expect"
 )
 
 // A script is a list of writes: "key=text" stores, "key" deletes, and "dir/" deletes a folder.
@@ -24,11 +24,11 @@ func (s script) run(t testing.TB, st *blobstore.Store) {
 		key, text, stores := strings.Cut(step, "=")
 		switch {
 		case stores:
-			succeed(t, st.Put(t.Context(), key, []byte(text)))
+			expect.NoError(t, st.Put(t.Context(), key, []byte(text)))
 		case strings.HasSuffix(key, "/"):
-			succeed(t, st.DeleteAll(t.Context(), strings.TrimSuffix(key, "/")))
+			expect.NoError(t, st.DeleteAll(t.Context(), strings.TrimSuffix(key, "/")))
 		default:
-			succeed(t, st.Delete(t.Context(), key))
+			expect.NoError(t, st.Delete(t.Context(), key))
 		}
 	}
 }
@@ -45,24 +45,10 @@ func arrayJSON(attributes string, shape ...int) string {
 		`"chunk_grid":{"name":"regular","configuration":{"chunk_shape":` + list(slices.Repeat([]int{1}, len(shape))) + `}}}`
 }
 
-func succeed(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func failsWith(t testing.TB, err, kind error, words string) {
-	t.Helper()
-	if !errors.Is(err, kind) || !strings.Contains(err.Error(), words) {
-		t.Fatalf("got %v, want %q with %q", err, kind, words)
-	}
-}
-
 func createIn(t testing.TB, st *blobstore.Store) *icechunk.Repository {
 	t.Helper()
 	repo, err := icechunk.Create(t.Context(), st)
-	succeed(t, err)
+	expect.NoError(t, err)
 	return repo
 }
 
@@ -70,7 +56,7 @@ func createIn(t testing.TB, st *blobstore.Store) *icechunk.Repository {
 func begin(t testing.TB, repo *icechunk.Repository, steps ...string) *icechunk.Session {
 	t.Helper()
 	s, err := repo.Session(t.Context(), "main")
-	succeed(t, err)
+	expect.NoError(t, err)
 	script(steps).run(t, s.Store())
 	return s
 }
@@ -78,7 +64,7 @@ func begin(t testing.TB, repo *icechunk.Repository, steps ...string) *icechunk.S
 func finish(t testing.TB, s *icechunk.Session) icechunk.SnapshotID {
 	t.Helper()
 	id, err := s.Commit(t.Context(), "a change")
-	succeed(t, err)
+	expect.NoError(t, err)
 	return id
 }
 
@@ -87,9 +73,9 @@ func textsIn(t testing.TB, st *blobstore.Store) map[string]string {
 	t.Helper()
 	all := map[string]string{}
 	for e, err := range st.List(t.Context(), "") {
-		succeed(t, err)
+		expect.NoError(t, err)
 		data, err := st.Get(t.Context(), e.Key, 1<<30)
-		succeed(t, err)
+		expect.NoError(t, err)
 		if _, twice := all[e.Key]; twice || e.Size != int64(len(data)) {
 			t.Fatalf("%s is listed twice, or with %d bytes of %d", e.Key, e.Size, len(data))
 		}
@@ -101,7 +87,7 @@ func textsIn(t testing.TB, st *blobstore.Store) map[string]string {
 func textsAt(t testing.TB, repo *icechunk.Repository, v icechunk.Version) map[string]string {
 	t.Helper()
 	st, err := repo.Store(t.Context(), v)
-	succeed(t, err)
+	expect.NoError(t, err)
 	return textsIn(t, st)
 }
 
@@ -118,9 +104,9 @@ func sameTexts(t testing.TB, got, want map[string]string) {
 func repoFileOf(t testing.TB, st *blobstore.Store, key string) *format.Repo {
 	t.Helper()
 	file, err := st.Get(t.Context(), key, 1<<30)
-	succeed(t, err)
+	expect.NoError(t, err)
 	repo, err := format.DecodeRepo(file)
-	succeed(t, err)
+	expect.NoError(t, err)
 	return repo
 }
 
@@ -130,8 +116,8 @@ func editRepoFile(t testing.TB, st *blobstore.Store, edit func(*format.Repo)) {
 	repo := repoFileOf(t, st, format.RepoKey)
 	edit(repo)
 	file, err := format.EncodeRepo(repo)
-	succeed(t, err)
-	succeed(t, st.Put(t.Context(), format.RepoKey, file))
+	expect.NoError(t, err)
+	expect.NoError(t, st.Put(t.Context(), format.RepoKey, file))
 }
 
 func configure(t testing.TB, st *blobstore.Store, config string) {
@@ -139,18 +125,18 @@ func configure(t testing.TB, st *blobstore.Store, config string) {
 	decoder := json.NewDecoder(strings.NewReader(config))
 	decoder.UseNumber()
 	var value any
-	succeed(t, decoder.Decode(&value))
+	expect.NoError(t, decoder.Decode(&value))
 	encoded, err := flat.EncodeFlex(value)
-	succeed(t, err)
+	expect.NoError(t, err)
 	editRepoFile(t, st, func(repo *format.Repo) { repo.Config = encoded })
 }
 
 func snapshotOf(t testing.TB, st *blobstore.Store, id icechunk.SnapshotID) *format.Snapshot {
 	t.Helper()
 	file, err := st.Get(t.Context(), format.SnapshotKey(format.ID(id)), 1<<30)
-	succeed(t, err)
+	expect.NoError(t, err)
 	snapshot, err := format.DecodeSnapshot(file, format.ID(id))
-	succeed(t, err)
+	expect.NoError(t, err)
 	return snapshot
 }
 
