@@ -4,6 +4,7 @@ netcdf_sets.py make FOLDER SEED   writes NetCDF files and kerchunk's sets of the
 netcdf_sets.py check FOLDER       compares each SET.v2 and SET.v3 with netCDF4, and with xarray over fsspec
 """
 
+import gc
 import os
 import sys
 import warnings
@@ -72,6 +73,7 @@ def write_netcdf(name: str, rng: np.random.Generator, first_step: int) -> None:
 
 
 def make(seed: int) -> None:
+    gc.disable()  # A collection on zarr's thread would wait for the lock that h5py holds while kerchunk scans.
     rng = np.random.default_rng(seed)
     for name, first_step in ("classic.nc", 0), ("hdf0.nc", 0), ("hdf1.nc", STEPS):
         write_netcdf(name, rng, first_step)
