@@ -21,7 +21,7 @@ const (
 
 // storeOptions returns what the flags of every command ask of a store that it reads.
 func storeOptions(cmd *cobra.Command) []blobstore.Option {
-	options := referenceOptions(cmd)
+	options := append(referenceOptions(cmd), printStoreWarnings(cmd))
 	if on, _ := cmd.Flags().GetBool(forbiddenAsMissingFlag); on {
 		options = append(options, blobstore.WithForbiddenAsMissing())
 	}

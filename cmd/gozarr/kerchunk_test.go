@@ -1,0 +1,34 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestAnAbsentParquetFileIsNeverSilent(t *testing.T) {
+	const set = "../../blobstore/kerchunk/testdata/sets/pyarrow.parq/unwritten"
+	for _, args := range [][]string{{"cat", set}, {"stats", set}, {"verify", set}, {"copy", set, filepath.Join(t.TempDir(), "plain")}} {
+		if r := run(t, args...); r.code != 0 || !strings.Contains(r.stderr, `warning: unwritten: there is no "pyarrow.parq/unwritten/refs.0.parq"`) {
+			t.Errorf("gozarr %q: exit %d with %q", args, r.code, r.stderr)
+		}
+	}
+}
+
+func TestKerchunksOwnCodecsAreRefusedByName(t *testing.T) {
+	for _, id := range []string{"grib", "fill_hdf_strings", "record_member", "deflate", "FITSAscii"} {
+		set := filepath.Join(t.TempDir(), "refs.json")
+		zarray := func(filters string) string {
+			return `{"zarr_format":2,"shape":[1],"chunks":[1],"dtype":">i2","fill_value":null,"order":"C","compressor":null,"filters":` + filters + `}`
+		}
+		text := `{"a/.zarray":` + zarray(`[{"id":"`+id+`"}]`) + `,"a/0":"xx","b/.zarray":` + zarray("null") + `,"b/0":"base64:AQI="}`
+		if err := os.WriteFile(set, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		mustFail(t, 1, id, "cat", set+"/a")
+		if got := mustRun(t, "cat", set+"/b"); !strings.Contains(got, "258") {
+			t.Errorf("beside %s: got %q", id, got)
+		}
+	}
+}
