@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/blobstore/kerchunk"
 )
 
@@ -191,6 +192,24 @@ func TestOpenReportsAbsenceAndCancelling(t *testing.T) {
 	cancel()
 	_, err := kerchunk.Open(ctx, base, "v1.json")
 	wantError(t, err, context.Canceled, "")
+}
+
+func BenchmarkOpenJSON(b *testing.B) {
+	var text bytes.Buffer
+	text.WriteString(`{"version":1,"refs":{".zgroup":"{}"`)
+	for i := range 1_000_000 {
+		fmt.Fprintf(&text, `,"t2m\/%d.%d.0":["s3:\/\/bucket\/archive\/2024\/forecast_%06d.nc",%d,48213]`, i/100, i%100, i/100, i%100*48213)
+	}
+	text.WriteString("}}")
+	base := blobstore.NewMemory()
+	check(b, base.Put(b.Context(), "set.json", text.Bytes()))
+	b.SetBytes(int64(text.Len()))
+	b.ReportAllocs()
+	for b.Loop() {
+		st, err := kerchunk.Open(b.Context(), base, "set.json")
+		check(b, err)
+		check(b, st.Close())
+	}
 }
 
 func FuzzJSON(f *testing.F) {

@@ -18,8 +18,8 @@ type grid struct {
 	separator    string
 	// err says why the chunks cannot be numbered. The set's other arrays can still be read.
 	err error
-	// absence reports the first of the array's files that is not there.
-	absence sync.Once
+	// Each kind of warning is given once for an array.
+	absence, pathless sync.Once
 }
 
 func newGrid(path string, zarray []byte, recordSize int64) *grid {

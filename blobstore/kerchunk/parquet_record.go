@@ -38,6 +38,7 @@ func (p *parquetSet) load(ctx context.Context, g *grid, n int64) (*record, error
 		if err != nil {
 			return nil, 0, fmt.Errorf("%q: %w", key, err)
 		}
+		p.reportPathless(g, key, r)
 		// A record of any size is kept, or else each of its chunks would decode it again.
 		return r, min(overhead+cost, cacheBytes/2), nil
 	})
@@ -50,6 +51,26 @@ func (p *parquetSet) reportAbsent(g *grid, key string, rows int64) {
 		p.base.Warn(gozarr.Warning{Kind: gozarr.WarnAbsent, Path: g.path, Message: fmt.Sprintf(
 			"there is no %q, so %s as the fill value; kerchunk leaves out the files of unwritten chunks, "+
 				"but if the array should have values there, the set is incomplete", key, chunksRead(rows))})
+	})
+}
+
+// reportPathless warns once for each array. A row with a size but no path is a missing chunk, yet
+// kerchunk writes none such: the file was edited, or is damaged.
+func (p *parquetSet) reportPathless(g *grid, key string, r *record) {
+	var count int64
+	for row := range r.rows {
+		_, hasPath := r.paths.At(row)
+		_, hasRaw := r.raws.At(row)
+		if length, _ := r.lengths.At(row); length != 0 && !hasPath && !hasRaw {
+			count++
+		}
+	}
+	if count == 0 {
+		return
+	}
+	g.pathless.Do(func() {
+		p.base.Warn(gozarr.Warning{Kind: gozarr.WarnAbsent, Path: g.path, Message: fmt.Sprintf(
+			"%q has rows with a size but no path, so %s as the fill value; the file was edited or is damaged", key, chunksRead(count))})
 	})
 }
 

@@ -1,11 +1,13 @@
 package kerchunk_test
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -43,14 +45,14 @@ func layOut(t testing.TB, base *blobstore.Store, dir, zarray string, recordSize 
 
 func TestOnlyTheFileOfAChunkIsReadAndOnlyOnce(t *testing.T) {
 	base := loadSet(t, "fastparquet.parq")
-	second, err := base.Get(t.Context(), "set.parq/inline/refs.0.parq", anySize)
+	inline, err := base.Get(t.Context(), "set.parq/inline/refs.0.parq", anySize)
 	check(t, err)
 	want := contents(t, openSet(t, base, "set.parq"))["inline/1"]
 	// Row 1 of file 27000 is chunk 999001.
-	check(t, base.Put(t.Context(), "set.parq/a/refs.27000.parq", second))
+	check(t, base.Put(t.Context(), "set.parq/a/refs.27000.parq", inline))
 	layOut(t, base, "a/", `{"shape":[2000,1000],"chunks":[2,1]}`, 37)
 
-	before := base.Stats().Reads
+	before := base.Stats().Requests
 	st := openSet(t, base, "set.parq")
 	var readers sync.WaitGroup
 	for range 8 {
@@ -61,9 +63,8 @@ func TestOnlyTheFileOfAChunkIsReadAndOnlyOnce(t *testing.T) {
 		})
 	}
 	readers.Wait()
-	// Each Get of the set may count too.
-	if reads := base.Stats().Reads - before; reads > 2+8 {
-		t.Errorf("%d reads", reads)
+	if requests := base.Stats().Requests - before; requests != 2 {
+		t.Errorf("%d requests, want one for .zmetadata and one for the file", requests)
 	}
 }
 
@@ -156,6 +157,72 @@ func TestADamagedFileNeverReadsAsOtherChunks(t *testing.T) {
 		damaged[at] ^= 1 << (at % 8)
 		try(fmt.Sprint("a bit of byte ", at), damaged)
 		try(fmt.Sprint("cut at ", at), sound[:at])
+	}
+}
+
+// fsspec's files have no checksums. Their first pages say which paths are null. Nothing in
+// pyarrow's file shows the loss of a row that has no size, so only ranges are judged.
+func TestAChangedBitNeverLosesARangeSilently(t *testing.T) {
+	const file = "set.parq/" + mixed + "refs.0.parq"
+	var refs map[string]json.RawMessage
+	text, err := os.ReadFile("testdata/sets/v1.json")
+	check(t, err)
+	check(t, json.Unmarshal(text, &struct{ Refs *map[string]json.RawMessage }{&refs}))
+	isRange := func(key string) bool { return refs[key][0] == '[' && slices.Contains(refs[key], ',') }
+
+	for _, name := range []string{"fastparquet.parq", "pyarrow.parq"} {
+		var told bool
+		base := loadSet(t, name, blobstore.WithWarnings(func(gozarr.Warning) { told = true }))
+		sound, err := base.Get(t.Context(), file, anySize)
+		check(t, err)
+		ranges := func() (n int) {
+			told = false
+			for e, err := range openSet(t, base, "set.parq").List(t.Context(), "g/mixed") {
+				if told = told || err != nil; err == nil && refs[e.Key] != nil && isRange(e.Key) {
+					n++
+				}
+			}
+			return n
+		}
+		want := ranges()
+		if want < 20 || told {
+			t.Fatalf("%s has %d ranges; warned: %v", name, want, told)
+		}
+		for bit := range 8 * 140 {
+			damaged := slices.Clone(sound)
+			damaged[bit/8] ^= 1 << (bit % 8)
+			check(t, base.Put(t.Context(), file, damaged))
+			if got := ranges(); got < want && !told {
+				t.Errorf("%s, bit %d: %d ranges of %d", name, bit, got, want)
+			}
+		}
+	}
+}
+
+func TestADamagedFileCausesNoLargeAllocation(t *testing.T) {
+	const file = "set.parq/" + mixed + "refs.0.parq"
+	for _, name := range []string{"fastparquet.parq", "deltas.parq"} {
+		base := loadSet(t, name)
+		layOut(t, base, mixed, `{"shape":[37],"chunks":[1]}`, 37)
+		sound, err := base.Get(t.Context(), file, anySize)
+		check(t, err)
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		for at := range sound {
+			// Wherever a number starts, it becomes one near 2^27.
+			damaged := slices.Clone(sound)
+			copy(damaged[at:], "\xfe\xff\xff\x7f")
+			check(t, base.Put(t.Context(), file, damaged))
+			for _, err := range openSet(t, base, "set.parq").List(t.Context(), "") {
+				if err != nil {
+					wantKnownKind(t, err)
+				}
+			}
+		}
+		runtime.ReadMemStats(&after)
+		if total := after.TotalAlloc - before.TotalAlloc; total > 120<<20 {
+			t.Errorf("%s: %d MiB for all %d damaged files", name, total>>20, len(sound))
+		}
 	}
 }
 

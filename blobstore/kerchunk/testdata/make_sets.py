@@ -108,6 +108,12 @@ def with_fastparquet(**options: Any) -> Callable[[Any, str], None]:
     return write
 
 
+def write_deltas(table: Any, file: str) -> None:
+    table = table.set_column(3, "raw", table["raw"].cast(pa.binary()))
+    encodings = {"offset": "DELTA_BINARY_PACKED", "size": "DELTA_BINARY_PACKED", "raw": "DELTA_LENGTH_BYTE_ARRAY"}
+    pq.write_table(table, file, compression="none", use_dictionary=False, column_encoding=encodings)
+
+
 def write_narrow(table: Any, file: str) -> None:
     """32-bit integers, and only the columns in use."""
     for at, column in (1, "offset"), (2, "size"):
@@ -116,26 +122,26 @@ def write_narrow(table: Any, file: str) -> None:
         table = table.drop_columns("raw")
     elif table["path"].null_count == len(table):
         table = table.select(["raw"])
-    pq.write_table(table, file)
+    encodings = {"size": "DELTA_BINARY_PACKED"} if "size" in table.column_names else {}
+    pq.write_table(table, file, use_dictionary=False, column_encoding=encodings)
 
 
 def write_parquet_sets(rng: random.Random, refs: dict[str, Any], few: bool) -> list[str]:
     size = 37 if few else rng.randint(30, 70)
     write_parquet_set("fastparquet.parq", refs, size, "fastparquet", 2)
     write_parquet_set("pyarrow.parq", refs, size, "pyarrow", 10**6)
-    deltas = dict.fromkeys(["offset", "size"], "DELTA_BINARY_PACKED")
     writers = {
         "pages_v2": with_pyarrow(data_page_version="2.0", row_group_size=16, write_page_checksum=True),
-        "deltas": with_pyarrow(compression="none", use_dictionary=False, column_encoding=deltas),
+        "deltas": write_deltas,
     }
     if not few:
-        write_parquet_set("padded.parq", refs, 10_000, "fastparquet", 10)
+        write_parquet_set("fastparquet_padded.parq", refs, 10_000, "fastparquet", 10)
         write_parquet_set("categorical.parq", refs, size, "pyarrow", 1)
         writers |= {
             "narrow": write_narrow,
             "small_pages": with_pyarrow(data_page_size=40, write_batch_size=5, dictionary_pagesize_limit=40),
             "format_1": with_pyarrow(version="1.0"),
-            "groups": with_fastparquet(row_group_offsets=11),
+            "fastparquet_groups": with_fastparquet(row_group_offsets=11),
         }
         for codec in "gzip", "brotli", "lz4", "snappy":
             writers[f"pyarrow_{codec}"] = with_pyarrow(compression=codec)
@@ -146,10 +152,9 @@ def write_parquet_sets(rng: random.Random, refs: dict[str, Any], few: bool) -> l
 
 
 def read_with_fsspec(name: str, keys: list[str]) -> dict[str, int]:
-    source = LazyReferenceMapper(name, engine="pyarrow") if name.endswith(".parq") else None
     fs = ReferenceFileSystem(name, remote_protocol="file", skip_instance_cache=True)
-    if source is not None and name.startswith(("pyarrow", "pages", "deltas", "small", "narrow", "format", "categ")):
-        fs.references = source
+    if name.endswith(".parq") and not name.startswith("fastparquet"):
+        fs.references = LazyReferenceMapper(name, engine="pyarrow")
     return {key: zlib.crc32(fs.cat_file(key)) for key in keys}
 
 

@@ -36,7 +36,7 @@ func apply(operator string, operands []Value) (Value, error) {
 
 // calculate follows Python, whose division rounds down and whose integers never wrap.
 func calculate(operator string, a, b int64) (n int64, err error) {
-	exact := true
+	var exact bool
 	switch operator {
 	case "+":
 		n = a + b

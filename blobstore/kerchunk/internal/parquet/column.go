@@ -44,7 +44,7 @@ type columnReader[T int64 | []byte] struct {
 
 	// These describe the row group that is being read.
 	meta                          *format.ColumnMetaData
-	rowsLeft                      int64
+	rowsLeft, nulls               int64
 	dictionaryAt, dictionaryCount int
 }
 
@@ -56,7 +56,8 @@ func readColumn[T int64 | []byte](f *File, name string, rows int, decode valueDe
 	}
 	r := columnReader[T]{file: f, decode: decode, optional: f.footer.Schema[at+1].RepetitionType.V == format.Optional}
 	for _, group := range f.footer.RowGroups {
-		r.meta, r.rowsLeft, r.dictionaryCount = &group.Columns[at].MetaData, group.NumRows, 0
+		r.meta, r.rowsLeft = &group.Columns[at].MetaData, group.NumRows
+		r.nulls, r.dictionaryCount = 0, 0
 		if err := r.readPages(rows); err != nil {
 			return Column[T]{}, fmt.Errorf("column %s: %w", name, err)
 		}
@@ -91,6 +92,10 @@ func (r *columnReader[T]) readPages(enough int) error {
 			return err
 		}
 		at += int64(n + len(stored))
+	}
+	// Pages seldom have checksums, so this may be the only sign of a changed bit. 0 is also "not recorded".
+	if want := r.meta.Statistics.NullCount; r.rowsLeft == 0 && want != 0 && r.nulls != want {
+		return damaged("the pages have %d nulls, and the footer says %d", r.nulls, want)
 	}
 	return nil
 }
@@ -170,13 +175,14 @@ func (r *columnReader[T]) appendRows(levels, page []byte, n int, encoding format
 	r.rows = slices.Grow(r.rows, n)[:start+n]
 	rows := r.rows[start:]
 	present, err := r.markPresent(rows, levels)
+	r.nulls += int64(n - present)
 	if err != nil || present == 0 {
 		return err
 	}
 
 	first := len(r.values)
 	var positions []uint32 // nil if the values follow one another
-	if encoding == format.RLEDictionary || encoding == format.PlainDictionary {
+	if encoding == format.RLEDictionary || encoding == format.PlainDictionary { //nolint:staticcheck // Format 1.0 has that name for it.
 		first = r.dictionaryAt
 		positions, err = decodePositions(page, present, r.dictionaryCount)
 	} else {

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"bytes"
 	"encoding/binary"
 	"slices"
 
@@ -23,6 +24,8 @@ func decodeBytes(dst [][]byte, src []byte, n int, kind format.Type, encoding for
 	switch {
 	case kind != format.ByteArray:
 		return nil, damaged("the values are %v, and not text or binary", kind)
+	case encoding == format.DeltaLengthByteArray:
+		return decodeDeltaLengths(dst, src, n)
 	case encoding != format.Plain:
 		return nil, unsupported("text or binary in the encoding %v", encoding)
 	case n > len(src)/4:
@@ -36,7 +39,16 @@ func decodeBytes(dst [][]byte, src []byte, n int, kind format.Type, encoding for
 		}
 		dst, src = append(dst, value), rest
 	}
-	return dst, nil
+	return dst, checkPadding(src)
+}
+
+// checkPadding looks at what follows a page's values. fastparquet adds zeros there. Anything else
+// is a value whose row was made null by damage.
+func checkPadding(rest []byte) error {
+	if len(bytes.TrimLeft(rest, "\x00")) > 0 {
+		return damaged("a page has more values than rows that are not null")
+	}
+	return nil
 }
 
 func decodeIntegers(dst []int64, src []byte, n int, kind format.Type, encoding format.Encoding) ([]int64, error) {
@@ -48,7 +60,9 @@ func decodeIntegers(dst []int64, src []byte, n int, kind format.Type, encoding f
 	case kind != format.Int32 && kind != format.Int64:
 		return nil, damaged("the values are %v, and not integers", kind)
 	case encoding == format.DeltaBinaryPacked && kind == format.Int64:
-		return decodeDeltas(dst, src, n)
+		return decodeDeltas(new(delta.BinaryPackedEncoding).DecodeInt64, dst, src, n)
+	case encoding == format.DeltaBinaryPacked:
+		return decodeDeltas(new(delta.BinaryPackedEncoding).DecodeInt32, dst, src, n)
 	case encoding != format.Plain:
 		return nil, unsupported("%v in the encoding %v", kind, encoding)
 	case n > len(src)/width:
@@ -65,25 +79,48 @@ func decodeIntegers(dst []int64, src []byte, n int, kind format.Type, encoding f
 	return dst, nil
 }
 
-func decodeDeltas(dst []int64, src []byte, n int) ([]int64, error) {
-	// The third number of the header is the count for which the library allocates.
+// checkDeltaCount looks at the third number of a delta header, for which the library allocates.
+func checkDeltaCount(src []byte, n int) error {
 	var count uint64
-	header := src
 	for range 3 {
 		var length int
-		if count, length = binary.Uvarint(header); length <= 0 {
-			return nil, errShortPage
+		if count, length = binary.Uvarint(src); length <= 0 {
+			return errShortPage
 		}
-		header = header[length:]
+		src = src[length:]
 	}
 	if count != uint64(n) {
-		return nil, errShortPage
+		return damaged("a page has %d values for %d rows", count, n)
 	}
-	values, err := new(delta.BinaryPackedEncoding).DecodeInt64(nil, src)
+	return nil
+}
+
+func decodeDeltas[T int32 | int64](decode func([]T, []byte) ([]T, error), dst []int64, src []byte, n int) ([]int64, error) {
+	if err := checkDeltaCount(src, n); err != nil {
+		return nil, err
+	}
+	values, err := decode(nil, src)
 	if err != nil || len(values) != n {
 		return nil, damaged("a page of deltas: %v", err)
 	}
-	return append(dst, values...), nil
+	for _, value := range values {
+		dst = append(dst, int64(value))
+	}
+	return dst, nil
+}
+
+func decodeDeltaLengths(dst [][]byte, src []byte, n int) ([][]byte, error) {
+	if err := checkDeltaCount(src, n); err != nil {
+		return nil, err
+	}
+	joined, offsets, err := new(delta.LengthByteArrayEncoding).DecodeByteArray(nil, src, nil)
+	if err != nil || len(offsets) != n+1 || !slices.IsSorted(offsets) || int(offsets[n]) > len(joined) {
+		return nil, damaged("a page of lengths and text: %v", err)
+	}
+	for i := range n {
+		dst = append(dst, joined[offsets[i]:offsets[i+1]:offsets[i+1]])
+	}
+	return dst, nil
 }
 
 // decodePositions reads n positions in a dictionary of the given size.

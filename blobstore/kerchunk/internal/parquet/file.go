@@ -42,7 +42,7 @@ func unsupported(format string, args ...any) error {
 }
 
 // Open reads the footer. The columns that are read later may decode to limit bytes together, and
-// may point into data.
+// do not point into data.
 func Open(data []byte, limit int) (*File, error) {
 	const trailer = 4 + len(magic)
 	if bytes.HasSuffix(data, []byte("PARE")) {
