@@ -30,6 +30,8 @@ type dimension struct {
 	start, step, count int64
 }
 
+var errTooManySteps = tooLarge("the templates take more than %d steps", maxRenderSteps)
+
 func expand(ctx context.Context, t *table, templates, gen jsondoc.Value) error {
 	x := expansion{ctx: ctx, table: t, env: jinja.Environment{Named: map[string]string{}}}
 	named, ok := templates.Object()
@@ -62,7 +64,7 @@ func (x *expansion) render(t jinja.Template, variables jinja.Variables) (jinja.V
 		err = x.ctx.Err()
 	}
 	if x.env.Steps > maxRenderSteps {
-		err = tooLarge("the templates take more than %d steps", maxRenderSteps)
+		err = errTooManySteps
 	}
 	return v, err
 }
@@ -99,9 +101,10 @@ func (x *expansion) renderURLs() error {
 
 // generate counts through the dimensions, the last one fastest.
 func (x *expansion) generate(g generator) error {
-	// The size of the first references tells early of a table that would pass its limit.
+	// The first references tell early of a generator that would pass a limit. Later keys and URLs
+	// may repeat more than these do, so the estimate of memory has a margin.
 	const sample = 10_000
-	before := x.table.bytes
+	bytesBefore, stepsBefore := x.table.bytes, x.env.Steps
 	variables := jinja.Variables{Names: g.names, Values: make([]jinja.Value, len(g.names))}
 	for n := range g.count {
 		rest := n
@@ -113,8 +116,12 @@ func (x *expansion) generate(g generator) error {
 		if err := x.generateOne(&g, variables); err != nil {
 			return err
 		}
-		if n == sample && (x.table.bytes-before)/sample*g.count > 2*maxTableBytes {
+		switch {
+		case n+1 != sample:
+		case (x.table.bytes-bytesBefore)/sample*g.count > 2*maxTableBytes:
 			return errTableTooLarge
+		case (x.env.Steps-stepsBefore)/sample*g.count > maxRenderSteps-stepsBefore:
+			return errTooManySteps
 		}
 	}
 	return nil

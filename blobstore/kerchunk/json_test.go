@@ -154,6 +154,7 @@ var badSets = []struct {
 	{generating(`"url":"abc"`, `"i":{"stop":1000000000000}`), gozarr.ErrTooLarge, "10000000"},
 	{generating(`"url":"abc"`, `"i":{"stop":4294967296},"j":{"stop":4294967296}`), gozarr.ErrTooLarge, "10000000"},
 	{generating(`"url":"abc"`, `"i":{"start":-9223372036854775808,"stop":9223372036854775807}`), gozarr.ErrTooLarge, "10000000"},
+	{generating(`"url":"{{i`+strings.Repeat("*0", 50)+`}}"`, `"i":{"stop":9000000}`), gozarr.ErrTooLarge, "steps"},
 	{generating(`"url":"{{i}}`+strings.Repeat("u", 1000)+`"`, `"i":{"stop":9000000}`), gozarr.ErrTooLarge, "memory"},
 }
 
@@ -216,7 +217,7 @@ func FuzzJSON(f *testing.F) {
 	for text := range goodSets {
 		f.Add(text)
 	}
-	for _, bad := range badSets[:len(badSets)-1] {
+	for _, bad := range badSets {
 		f.Add(bad.text)
 	}
 	f.Add(zstdOf(f, `{"a":"b"}`))
