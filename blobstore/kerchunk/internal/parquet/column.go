@@ -181,7 +181,7 @@ func (r *columnReader[T]) appendRows(levels, page []byte, n int, encoding format
 	}
 
 	first := len(r.values)
-	var positions []uint32 // nil if the values follow one another
+	var positions []uint32                                                      // nil if the values follow one another
 	if encoding == format.RLEDictionary || encoding == format.PlainDictionary { //nolint:staticcheck // Format 1.0 has that name for it.
 		first = r.dictionaryAt
 		positions, err = decodePositions(page, present, r.dictionaryCount)
