@@ -9,8 +9,8 @@ import (
 	"io/fs"
 	"net/http"
 	"strings"
-	"time"
 	"sync/atomic"
+	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"

@@ -19,7 +19,7 @@ var (
 	azureAuthority = regexp.MustCompile(`^([a-z0-9$-]+)@([a-z0-9]+)\.(?:dfs|blob)\.core\.windows\.net$`)
 	bucketName     = regexp.MustCompile(`^[\w.$-]+(:\d+)?$`)
 	chainedURL     = regexp.MustCompile(`::[A-Za-z][A-Za-z0-9+.-]+://`)
-	lonePercent    = regexp.MustCompile(`%([^0-9A-Fa-f%]|[0-9A-Fa-f][^0-9A-Fa-f%]|[0-9A-Fa-f]?$)`)
+	percentSign    = regexp.MustCompile(`%([0-9A-Fa-f]{2})?`)
 )
 
 // ParseReference reads the location of a reference. If literal is set, the path of a file or of an
@@ -68,7 +68,13 @@ func ParseReference(text string, literal bool) (Target, error) {
 
 // parseWeb forgives what web clients do: a space, and a "%" that starts no escape.
 func parseWeb(text string) (Target, error) {
-	u, err := url.Parse(lonePercent.ReplaceAllString(strings.ReplaceAll(text, " ", "%20"), "%25$1"))
+	text = percentSign.ReplaceAllStringFunc(text, func(escape string) string {
+		if escape == "%" {
+			return "%25"
+		}
+		return escape
+	})
+	u, err := url.Parse(strings.ReplaceAll(text, " ", "%20"))
 	if err != nil {
 		return Target{}, invalid("it is not a valid URL")
 	}
