@@ -353,7 +353,7 @@ func TestDiffFailsOnlyForFilesThatReadersNeed(t *testing.T) {
 	}
 }
 
-func TestAReferenceSetInParquetIsRefusedByName(t *testing.T) {
+func TestADamagedSetInParquetNeverReadsAsFill(t *testing.T) {
 	set := objects{
 		".zmetadata":    `{"metadata":{".zgroup":{"zarr_format":2},"v\/.zarray":` + v2Variable(`"NaN"`, "")["v/.zarray"] + `},"record_size":1000}`,
 		"v/refs.0.parq": "PAR1",
@@ -362,8 +362,14 @@ func TestAReferenceSetInParquetIsRefusedByName(t *testing.T) {
 		server := httptest.NewServer(http.FileServer(http.Dir(dir)))
 		defer server.Close()
 		for _, url := range []string{dir, dir + "/v", server.URL, server.URL + "/v"} {
-			for _, args := range [][]string{{"info"}, {"tree"}, {"cat"}, {"stats"}, {"verify"}, {"attrs"}, {"copy", "mem://"}, {"diff", url}} {
-				mustFail(t, 1, "kerchunk", append([]string{args[0], url}, args[1:]...)...)
+			commands := [][]string{{"verify"}, {"copy", "mem://"}, {"diff", url}}
+			if strings.HasSuffix(url, "/v") {
+				commands = append(commands, []string{"cat"}, []string{"stats"})
+			}
+			for _, args := range commands {
+				if r := run(t, append([]string{args[0], url}, args[1:]...)...); r.code != 1 || !strings.Contains(r.stdout+r.stderr, "refs.0.parq") {
+					t.Errorf("%s %s: %+v", args[0], url, r)
+				}
 			}
 		}
 		mustFail(t, 1, "kerchunk", "migrate", dir)

@@ -62,7 +62,7 @@ func TestSuggest(t *testing.T) {
 func FuzzReference(f *testing.F) {
 	for _, seed := range []string{
 		"s3://b/d/a b%#?.nc", "https://h:8/a%2Fb/c?x=1#y", "abfs://c@a.dfs.core.windows.net/d/e", "file:///a/../b/c", "/a=/b/c", "../a",
-		"gcs://b/%2e%2e/a", "http://[::1]/a/b", "zip://a::s3://b/c", "s3://b/\xff'/x", "file:/a?b=c/d", "s3://b//a", "http://h/%%zz/a",
+		"gcs://b/%2e%2e/a", "http://[::1]/a/b", "zip://a::s3://b/c", "s3://b/\xff'/x", "file:/a?b=c/d", "s3://b//a", "http://h/%%zz/a", "http://h'/a",
 	} {
 		f.Add(seed, true)
 		f.Add(seed, false)

@@ -17,6 +17,7 @@ var schemeAliases = map[string]string{
 var (
 	// azureAuthority is how abfs:// names a container together with its account.
 	azureAuthority = regexp.MustCompile(`^([a-z0-9$-]+)@([a-z0-9]+)\.(?:dfs|blob)\.core\.windows\.net$`)
+	hostName       = regexp.MustCompile(`^([\pL\pN._-]*|\[[0-9A-Fa-f:.]+\])(:\d+)?$`)
 	bucketName     = regexp.MustCompile(`^[\w.$-]+(:\d+)?$`)
 	chainedURL     = regexp.MustCompile(`::[A-Za-z][A-Za-z0-9+.-]+://`)
 	percentSign    = regexp.MustCompile(`%([0-9A-Fa-f]{2})?`)
@@ -75,7 +76,7 @@ func parseWeb(text string) (Target, error) {
 		return escape
 	})
 	u, err := url.Parse(strings.ReplaceAll(text, " ", "%20"))
-	if err != nil {
+	if err != nil || !hostName.MatchString(u.Host) {
 		return Target{}, invalid("it is not a valid URL")
 	}
 	if u.User != nil {
