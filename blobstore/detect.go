@@ -83,7 +83,7 @@ func (f *finder) note(s *Store, key string, data []byte) {
 	switch name := key[strings.LastIndexByte(key, '/')+1:]; name {
 	case "zarr.json", ".zarray", ".zgroup":
 		// A group above the address may well hold a repository.
-		if strings.HasPrefix(s.prefix, f.root.prefix) && address.Identify(data[:min(len(data), address.HeadSize)]) == address.JSON {
+		if !f.plain.Load() && strings.HasPrefix(s.prefix, f.root.prefix) && address.Identify(data[:min(len(data), address.HeadSize)]) == address.JSON {
 			f.plain.Store(true)
 		}
 	case ".zmetadata":

@@ -122,7 +122,8 @@ func (t Target) Within(prefix Target) (relative string, ok bool) {
 // Show returns the location of a reference without any secret that it may hold.
 func Show(text string, literal bool) string {
 	// In a literal key "?" and "#" are part of the name, unless they look like a query after all.
-	if t, err := ParseReference(text, literal); err == nil && !t.Web() && !(strings.Contains(text, "?") && strings.Contains(text, "=")) {
+	likeQuery := strings.Contains(text, "?") && strings.Contains(text, "=")
+	if t, err := ParseReference(text, literal); err == nil && !t.Web() && !likeQuery {
 		return text
 	}
 	return WithoutSecrets(text)
