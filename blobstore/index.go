@@ -34,6 +34,7 @@ type Index interface {
 	// List calls visit for each object beneath dir, with its whole key, and returns visit's first
 	// error as it is. dir is "" or has no trailing slash. If shallow is set, one Dir entry stands
 	// for all the keys beneath each folder in dir. Size is -1 for a reference to a whole target.
+	// visit may call Find.
 	List(ctx context.Context, dir string, shallow bool, visit func(Entry) error) error
 	// Close is called when the Store is closed.
 	Close() error

@@ -51,6 +51,32 @@ func (p *Plan) folders() []string {
 	return slices.Sorted(maps.Keys(folders))
 }
 
+// checkTargets refuses to overwrite a place that the source's references lead into. That takes all
+// of an index, so it is left out where there is nothing to delete, and for a download.
+func checkTargets(ctx context.Context, src, dst *blobstore.Store) error {
+	plain := src.Base().URL() == src.URL()
+	download := address.LocalPath(src.URL()) == "" && dst.LocalFolder()
+	if plain || download || isEmpty(ctx, dst) {
+		return nil
+	}
+	for target, err := range src.Targets(ctx) {
+		if err != nil {
+			return err
+		}
+		if holds(dst.URL(), target, true) {
+			return fmt.Errorf("%w: the source refers to %s, which is inside the destination %s", gozarr.ErrInvalid, target, dst.URL())
+		}
+	}
+	return nil
+}
+
+func isEmpty(ctx context.Context, st *blobstore.Store) bool {
+	for range st.ListDir(ctx, "") {
+		return false
+	}
+	return true
+}
+
 // checkLinks refuses to overwrite a folder or an archive that any file of the source is a
 // symbolic link into.
 func checkLinks(ctx context.Context, src, dst *blobstore.Store) error {

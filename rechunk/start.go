@@ -144,6 +144,9 @@ func (p *Plan) checkPlaces(ctx context.Context, src, dst *blobstore.Store, overw
 		if err := checkLinks(ctx, src, dst); err != nil {
 			return err
 		}
+		if err := checkTargets(ctx, src, dst); err != nil {
+			return err
+		}
 	}
 	paths := []string{node.CopyFolder}
 	for _, n := range p.nodes {

@@ -140,3 +140,17 @@ func TestTheRefusalPrintsTheFlagThatAllowsTheReference(t *testing.T) {
 		t.Errorf("a prefix with a password: %+v", r)
 	}
 }
+
+func TestOverwritingSparesTheTargetsOfTheSource(t *testing.T) {
+	dir := t.TempDir()
+	old := putArray(t, dir, "old.zarr", array.Spec{}, uint8(1))
+	putFile(t, old, "c/0", "\x09\x01\x02")
+	for target, flags := range map[string][]string{
+		"old.zarr/c/0": nil, "s3://bucket/c/0": {"--allow-refs", "s3://bucket=" + old}, old + "/c/0": nil,
+	} {
+		putFile(t, dir, "refs.json", setOf(t, target))
+		mustFail(t, 1, "inside the destination", append([]string{"copy", dir + "/refs.json", old, "--overwrite"}, flags...)...)
+		wantOutput(t, "1\n2\n", append([]string{"cat", dir + "/refs.json/v"}, flags...)...)
+		mustRun(t, append([]string{"copy", dir + "/refs.json", dir + "/old.zarr2", "--overwrite"}, flags...)...)
+	}
+}
