@@ -1,6 +1,7 @@
 package array
 
 import (
+	"sync"
 	"unique"
 	"weak"
 
@@ -19,6 +20,8 @@ import (
 // Make one with [NewCache]. The zero Cache keeps nothing.
 type Cache struct {
 	chunks *lru.Cache[objectID, chunkID, cachedChunk]
+	// claiming is held while all the chunks of a run are claimed.
+	claiming *sync.Mutex
 }
 
 // CacheStats counts a [Cache]'s lookups and contents.
@@ -56,7 +59,7 @@ type cacheEntry = lru.Entry[objectID, chunkID, cachedChunk]
 
 // NewCache returns a cache of at most maxBytes, for [WithCache].
 func NewCache(maxBytes int) *Cache {
-	return &Cache{lru.New[objectID, chunkID, cachedChunk](max(maxBytes, 0), nil)}
+	return &Cache{lru.New[objectID, chunkID, cachedChunk](max(maxBytes, 0), nil), new(sync.Mutex)}
 }
 
 // Stats returns the counts so far.

@@ -100,9 +100,9 @@ func byChunk[T any](ctx context.Context, a *Array, v *view, p picks, convert fun
 const groupOverheads = 8
 
 // groupOfChunks returns the shape of the chunks that are read together, so that neighbours in
-// a shard share a request. Taking later axes first keeps them in C order.
+// a shard or a file share a request. Taking later axes first keeps them in C order.
 func (a *Array) groupOfChunks(v *view) []int {
-	if !v.sharded {
+	if v.chunks == nil || !v.sharded && !a.store.Gathers() {
 		return v.chunks
 	}
 	group := slices.Clone(v.chunks)

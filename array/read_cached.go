@@ -21,8 +21,10 @@ func (a *Array) readCached(ctx context.Context, object storedObject, t *chunkio.
 		var corners []int // of the claimed chunks
 		for i := done; i < min(done+batch, parts.Len()); i++ {
 			parts.Load(i, &inner.Part)
-			id := chunkID{object.v.signature, keyOf(object.chain.Shape, inner.Coords)}
-			entry, mine := a.opts.cache.chunks.Claim(objectID{a.id, object.key}, id)
+			entry, mine := object.claimed, true
+			if entry == nil {
+				entry, mine = a.opts.cache.chunks.Claim(objectID{a.id, object.key}, object.chunkID(inner.Coords))
+			}
 			entries = append(entries, entry)
 			if mine {
 				claimed = append(claimed, entry)
@@ -58,6 +60,11 @@ func (a *Array) readCached(ctx context.Context, object storedObject, t *chunkio.
 		}
 	}
 	return nil
+}
+
+// chunkID names one of the object's innermost chunks.
+func (o storedObject) chunkID(coords []int) chunkID {
+	return chunkID{o.v.signature, keyOf(o.chain.Shape, coords)}
 }
 
 // load fills and finishes claimed entries of one object. Selecting each chunk's first element

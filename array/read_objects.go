@@ -20,13 +20,26 @@ func (a *Array) read(ctx context.Context, v *view, dst dtype.Buffer, p picks) er
 	if a.opts.missingAsError {
 		transfer.Missing = func() error { return gozarr.ErrNotFound }
 	}
-	return a.eachObject(ctx, v, a.newReadTask(transfer), sel, func(ctx context.Context, o storedObject, t *chunkio.Task, _ int) error {
-		if a.opts.cache != nil {
-			return a.readCached(ctx, o, t)
+	if a.store.Gathers() {
+		if parts := v.grid.Split(sel); parts.Len() > 1 {
+			return gatheredRead{a, v, parts}.read(ctx, a.newReadTask(transfer))
 		}
-		t.AllInside = o.chain.Shard() != nil && t.Covers(v.countInside(t.Coords))
-		return v.objects.Read(ctx, o.key, o.chain, t)
-	})
+	}
+	return a.eachObject(ctx, v, a.newReadTask(transfer), sel, a.readObject)
+}
+
+// readObject is the objectWork of a read.
+func (a *Array) readObject(ctx context.Context, o storedObject, t *chunkio.Task, _ int) error {
+	if a.opts.cache != nil {
+		return a.readCached(ctx, o, t)
+	}
+	t.AllInside = o.selectsAllInside(t)
+	return o.v.objects.Read(ctx, o.key, o.chain, t)
+}
+
+// selectsAllInside reports whether the object is a shard, of which a task selects all that lies inside the array.
+func (o storedObject) selectsAllInside(t *chunkio.Task) bool {
+	return o.chain.Shard() != nil && t.Covers(o.v.countInside(t.Coords))
 }
 
 // countInside returns how many of a stored object's elements lie inside the array.
@@ -48,6 +61,25 @@ type storedObject struct {
 	v     *view
 	key   string
 	chain *chunkio.Chain
+	// claimed, if set, is the cache's entry for an object of one chunk, which its reader has claimed and must finish.
+	claimed *cacheEntry
+}
+
+// objectOf returns the object that a task's part lies in.
+func (a *Array) objectOf(v *view, t *chunkio.Task) (storedObject, error) {
+	pipeline, err := v.pipeline(t.Shape, a.opts.maxChunkBytes)
+	if err != nil {
+		return storedObject{}, err
+	}
+	return storedObject{v: v, key: v.objects.Key(t.Coords), chain: v.stripChain(chunkio.ChainOf(pipeline), t.Coords, a.opts.maxChunkBytes)}, nil
+}
+
+// wrap names the object in an error.
+func (o storedObject) wrap(err error) error {
+	if err != nil {
+		return fmt.Errorf("chunk %s: %w", o.key, err)
+	}
+	return nil
 }
 
 // An objectWork handles the i-th object of a selection, whose part of it is in the task.
@@ -58,14 +90,10 @@ func (a *Array) eachObject(ctx context.Context, v *view, t *chunkio.Task, sel ch
 	parts := v.grid.Split(sel)
 	return t.EachRequest(ctx, parts.Len(), func(ctx context.Context, t *chunkio.Task, i int) error {
 		parts.Load(i, &t.Part)
-		pipeline, err := v.pipeline(t.Shape, a.opts.maxChunkBytes)
+		o, err := a.objectOf(v, t)
 		if err != nil {
 			return err
 		}
-		o := storedObject{v, v.objects.Key(t.Coords), v.stripChain(chunkio.ChainOf(pipeline), t.Coords, a.opts.maxChunkBytes)}
-		if err := work(ctx, o, t, i); err != nil {
-			return fmt.Errorf("chunk %s: %w", o.key, err)
-		}
-		return nil
+		return o.wrap(work(ctx, o, t, i))
 	})
 }

@@ -18,7 +18,8 @@ type indexed struct {
 	routes *routes
 }
 
-func (x *indexed) find(ctx context.Context, key string) (Reference, error) {
+// lookUp asks the index, and checks its answer.
+func (x *indexed) lookUp(ctx context.Context, key string) (Reference, error) {
 	ref, err := x.index.Find(ctx, key)
 	switch {
 	case err == gozarr.ErrNotFound:

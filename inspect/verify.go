@@ -14,6 +14,7 @@ import (
 
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/group"
+	"github.com/gozarr/gozarr/internal/chunkio/stored"
 	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/node/intent"
 	"github.com/gozarr/gozarr/internal/node/tree"
@@ -136,7 +137,7 @@ type task func(context.Context)
 
 // inParallel runs the tasks that a producer starts. Starting one waits for a free worker. A panic,
 // as in a callback, stops the work, and is raised again here once the workers have ended.
-func (v *verifier) inParallel(ctx context.Context, produce func(ctx context.Context, start func(task)) error) error {
+func (v *verifier) inParallel(ctx context.Context, produce func(context.Context, *checkQueue) error) error {
 	workCtx, stop := context.WithCancel(ctx)
 	workers, workCtx := errgroup.WithContext(workCtx)
 	workers.SetLimit(max(requestsAtOnce(v.store, ""), runtime.GOMAXPROCS(0)))
@@ -144,16 +145,23 @@ func (v *verifier) inParallel(ctx context.Context, produce func(ctx context.Cont
 		stop()
 		_ = workers.Wait()
 	}()
-	err := produce(workCtx, func(check task) {
+	queue := &checkQueue{start: func(ctx context.Context, check task) {
 		workers.Go(func() error {
-			return sched.Catch(func() error { check(workCtx); return nil })
+			return sched.Catch(func() error { check(ctx); return nil })
 		})
-	})
+	}}
+	if v.store.Gathers() {
+		queue.prefetcher = stored.NewPrefetcher(v.store, prefetchBytes)
+	}
+	err := produce(workCtx, queue)
+	if err == nil {
+		err = queue.flush(workCtx)
+	}
 	return cmp.Or(sched.Rethrow(workers.Wait()), err, ctx.Err())
 }
 
 // checkListed checks every object in the store but the metadata documents.
-func (v *verifier) checkListed(ctx context.Context, start func(task)) error {
+func (v *verifier) checkListed(ctx context.Context, queue *checkQueue) error {
 	for entry, err := range v.store.List(ctx, "") {
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err
@@ -170,10 +178,13 @@ func (v *verifier) checkListed(ctx context.Context, start func(task)) error {
 			v.advance()
 			continue
 		}
-		start(func(ctx context.Context) {
+		err := queue.add(ctx, entry.Key, func(ctx context.Context) {
 			v.checkObject(ctx, c, coords, entry.Key)
 			v.advance()
 		})
+		if err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -211,7 +222,7 @@ func (v *verifier) identify(ctx context.Context, key string) (*arrayCheck, []int
 }
 
 // checkGrids tries every key of every array, for a store that cannot list.
-func (v *verifier) checkGrids(ctx context.Context, start func(task)) error {
+func (v *verifier) checkGrids(ctx context.Context, queue *checkQueue) error {
 	for _, c := range v.arrays {
 		if c == nil || !c.decodable {
 			continue
@@ -220,12 +231,16 @@ func (v *verifier) checkGrids(ctx context.Context, start func(task)) error {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			start(func(ctx context.Context) {
-				if v.checkObject(ctx, c, coords, c.keys.Key(coords)) {
+			key := c.keys.Key(coords)
+			err := queue.add(ctx, key, func(ctx context.Context) {
+				if v.checkObject(ctx, c, coords, key) {
 					c.notePresent(coords)
 				}
 				v.advance()
 			})
+			if err != nil {
+				return err
+			}
 		}
 	}
 	return nil

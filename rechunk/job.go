@@ -14,6 +14,7 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/chunkio/stored"
 	"github.com/gozarr/gozarr/internal/staging"
 )
 
@@ -32,6 +33,8 @@ type Job struct {
 	budget  *array.Budget
 	buffers *buffers
 	slots   *semaphore.Weighted // blocks under way
+	// prefetcher holds the source objects that neighbouring blocks fetch together.
+	prefetcher *stored.Prefetcher
 
 	verifying sync.Mutex
 	verified  bool
@@ -68,13 +71,19 @@ func (p *Plan) Join(src, dst *blobstore.Store, id string, opts ...Option) (*Job,
 			slots = max(slots, st.MaxRequests())
 		}
 	}
+	inFlight, prefetched := p.memory.InFlight, p.memory.InFlight/4
+	if src.Gathers() {
+		inFlight -= prefetched
+	}
 	o := applyOptions(opts)
 	return &Job{
 		plan: p, src: src, dst: dst, run: run, progress: o.progress, warn: o.warn,
-		budget:  array.NewBudget(array.Limits{Bytes: p.memory.InFlight}),
+		budget:  array.NewBudget(array.Limits{Bytes: inFlight}),
 		buffers: newBuffers(p.memory.Blocks),
 		slots:   semaphore.NewWeighted(int64(slots)),
 		stages:  make([]stageRecord, len(p.stages)),
+
+		prefetcher: stored.NewPrefetcher(src, prefetched),
 	}, nil
 }
 

@@ -97,59 +97,92 @@ func (s *shareRun) startTasks(ctx context.Context, p *pass, tasks stretch) error
 	if err != nil {
 		return err
 	}
+	queue := s.newBlockQueue(p)
 	for blocks.len() > 0 {
 		remaining := busy.touching(blocks)
 		if len(remaining) == 0 {
+			if err := queue.flush(ctx); err != nil {
+				return err
+			}
 			return s.finish(ctx, p, tasks)
 		}
 		task := p.taskOf(remaining[0].within(blocks).from)
 		own := p.blocksOf(stretch{task, task + 1})
-		if err := s.startTask(ctx, p, stretch{tasks.from, task + 1}, own, busy.touching(own)); err != nil {
+		if err := s.startTask(ctx, queue, stretch{tasks.from, task + 1}, own, busy.touching(own)); err != nil {
 			return err
 		}
 		tasks.from, blocks.from = task+1, own.to
 	}
-	return nil
+	return queue.flush(ctx)
 }
 
-// startTask starts a task's busy blocks. The last of them to end marks the given tasks.
-func (s *shareRun) startTask(ctx context.Context, p *pass, answersFor, blocks stretch, busy stretches) error {
-	if err := s.job.run.Check(ctx); err != nil {
-		return err
-	}
-	batch, commit := s.job.dst.Batch()
-	mover, err := s.job.newMover(p, batch)
-	if err != nil {
-		return err
-	}
-	var pending atomic.Int64
+// A taskRun is a task whose blocks are being started.
+type taskRun struct {
+	pass       *pass
+	answersFor stretch // the tasks that the last of its blocks to end marks
+	pending    atomic.Int64
+
+	mover  *mover // nil until the first block starts
+	commit func(context.Context) error
+}
+
+// startTask starts a task's busy blocks.
+func (s *shareRun) startTask(ctx context.Context, queue *blockQueue, answersFor, blocks stretch, busy stretches) error {
+	task := &taskRun{pass: queue.pass, answersFor: answersFor}
 	for _, some := range busy {
-		pending.Add(int64(some.within(blocks).len()))
+		task.pending.Add(int64(some.within(blocks).len()))
 	}
 	for _, some := range busy {
 		some = some.within(blocks)
 		for block := some.from; block < some.to; block++ {
-			if err := s.job.slots.Acquire(ctx, 1); err != nil {
+			if err := queue.add(ctx, task, block); err != nil {
 				return err
 			}
-			memory, err := mover.borrow(ctx)
-			if err != nil {
-				s.job.slots.Release(1)
-				return err
-			}
-			s.group.Go(func() error {
-				defer s.job.slots.Release(1)
-				if err := mover.move(ctx, block, memory); err != nil || pending.Add(-1) > 0 {
-					return p.node.wrap(err)
-				}
-				if err := commit(ctx); err != nil {
-					return p.node.wrap(err)
-				}
-				return p.node.wrap(s.finish(ctx, p, answersFor))
-			})
 		}
 	}
 	return nil
+}
+
+// startBlock starts a block when there is room for it. It calls done once the block has been moved, or has failed.
+func (s *shareRun) startBlock(ctx context.Context, task *taskRun, block int, done func()) error {
+	memory, err := s.admit(ctx, task)
+	if err != nil {
+		done()
+		return err
+	}
+	s.group.Go(func() error {
+		defer s.job.slots.Release(1)
+		p, err := task.pass, task.mover.move(ctx, block, memory)
+		if done(); err != nil || task.pending.Add(-1) > 0 {
+			return p.node.wrap(err)
+		}
+		if err := task.commit(ctx); err != nil {
+			return p.node.wrap(err)
+		}
+		return p.node.wrap(s.finish(ctx, p, task.answersFor))
+	})
+	return nil
+}
+
+// admit takes a slot and the memory for one of a task's blocks.
+func (s *shareRun) admit(ctx context.Context, task *taskRun) (memory loan, err error) {
+	if task.mover == nil {
+		if err := s.job.run.Check(ctx); err != nil {
+			return loan{}, err
+		}
+		batch, commit := s.job.dst.Batch()
+		if task.mover, err = s.job.newMover(task.pass, batch); err != nil {
+			return loan{}, err
+		}
+		task.commit = commit
+	}
+	if err := s.job.slots.Acquire(ctx, 1); err != nil {
+		return loan{}, err
+	}
+	if memory, err = task.mover.borrow(ctx); err != nil {
+		s.job.slots.Release(1)
+	}
+	return memory, err
 }
 
 func (s *shareRun) finish(ctx context.Context, p *pass, tasks stretch) error {

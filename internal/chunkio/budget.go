@@ -41,10 +41,13 @@ type Scheduler struct {
 	*Budget
 	waits       bool // goroutines mostly wait on the store, so there are more of them than cores
 	parallelism int  // how many chunks may be decoded or encoded at once
+	prepaid     bool // an outer hold covers all that is done, so further ones take nothing
 }
 
 // Schedule returns the scheduler of an operation whose requests wait, or do not.
-func (b *Budget) Schedule(waits bool) Scheduler { return Scheduler{b, waits, b.workers.Size()} }
+func (b *Budget) Schedule(waits bool) Scheduler {
+	return Scheduler{Budget: b, waits: waits, parallelism: b.workers.Size()}
+}
 
 // serial is the parent of tasks that run on the caller's goroutine, with no limit on memory.
 var serial = &Task{Scheduler: NewBudget(1, 1, math.MaxInt).Schedule(false)}
@@ -55,6 +58,9 @@ var serial = &Task{Scheduler: NewBudget(1, 1, math.MaxInt).Schedule(false)}
 func (s *Scheduler) hold(ctx context.Context, stored, chunkSize, chunks int, work func() error) error {
 	defer func(parallelism int) { s.parallelism = parallelism }(s.parallelism)
 	s.parallelism = max(min(s.parallelism, chunks, s.bytes/2/max(chunkSize, 1)), 1)
+	if s.prepaid {
+		return work()
+	}
 	held := int64(min(shapes.Add(stored, s.parallelism*chunkSize), s.bytes-s.bytes/8))
 	if s.isLarge(int(held)) {
 		if err := s.takeLarge(ctx, int(held)); err != nil {
@@ -74,7 +80,7 @@ func (s *Scheduler) hold(ctx context.Context, stored, chunkSize, chunks int, wor
 // compute. Only as many such chunks are decoded at once as there are cores, so large ones of one
 // size share that many reserves for decoding, and the rest of the budget goes to requests.
 func (s *Scheduler) holdForOneChunk(ctx context.Context, stored, chunkSize int, work func() error) error {
-	if !s.waits || !s.isLarge(chunkSize) || shapes.Add(stored, chunkSize) > s.bytes-s.bytes/8 {
+	if s.prepaid || !s.waits || !s.isLarge(chunkSize) || shapes.Add(stored, chunkSize) > s.bytes-s.bytes/8 {
 		return s.hold(ctx, stored, chunkSize, 1, work)
 	}
 	cores := s.workers.Size()

@@ -119,7 +119,7 @@ func (c *Chain) Read(ctx context.Context, src Source, t *Task) error {
 		return t.Visit(ctx, c, src, t)
 	case !src.Stored():
 		return t.readAbsent(c.Chunk)
-	case !src.inMemory() && c.prefersRanges(src.cost(), t):
+	case !src.inMemory() && c.PrefersRanges(src.cost(), t):
 		return c.Stage.Read(ctx, src, t) // The stage makes its own requests.
 	case c.Shard() != nil:
 		return c.readWholeShard(ctx, src, t)
@@ -147,7 +147,8 @@ func (c *Chain) readWholeShard(ctx context.Context, src Source, t *Task) error {
 	return err
 }
 
-func (c *Chain) prefersRanges(cost Cost, t *Task) bool {
+// PrefersRanges reports whether the chain would read a task from parts of an object, and not fetch it whole.
+func (c *Chain) PrefersRanges(cost Cost, t *Task) bool {
 	stage, ok := c.Stage.(rangeReader)
 	return ok && stage.prefersRanges(cost, t)
 }

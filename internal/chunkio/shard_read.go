@@ -117,7 +117,7 @@ func (r *shardRead) merge(chunks []InnerChunk, cost Cost, t *Task) (ranges []byt
 		next := byteRange{from: c.Offset, to: c.Offset + c.Length, chunks: chunks[i : i+1]}
 		if c.Length > limits.Gap {
 			r.parts.Load(int(c.part), &inner.Part)
-			next.alone = c.Length > limits.Max || r.Inner.prefersRanges(cost, inner)
+			next.alone = c.Length > limits.Max || r.Inner.PrefersRanges(cost, inner)
 		}
 		if n := len(ranges); n > 0 {
 			last := &ranges[n-1]
