@@ -62,10 +62,10 @@ type step struct {
 }
 
 // Each calls start for each step, whose keys are given, in an order that follows the files. A step
-// reads with the context that it is given, and may outlast start. It must call done once when it has
-// read, even if it fails. Each stops at the first error of start.
+// names all the keys that it reads, or none. It reads with the context that it is given, and may outlast
+// start. It must call done once when it has read, even if it fails. Each stops at the first error of start.
 func (p *Prefetcher) Each(ctx context.Context, keys [][]string, start func(ctx context.Context, step int, done func()) error) error {
-	ctx, runs := p.store.Gather(ctx, slices.Concat(keys...), p.limit/4)
+	gathered, runs := p.store.Gather(ctx, slices.Concat(keys...), p.limit/4)
 	steps := p.arrange(keys, runs)
 	if len(runs) > 0 {
 		if err := p.turn.Acquire(ctx, 1); err != nil {
@@ -91,7 +91,11 @@ func (p *Prefetcher) Each(ctx context.Context, keys [][]string, start func(ctx c
 			_ = sched.Rethrow(r.panicked)
 		}
 		started++
-		if err := start(ctx, s.number, func() { p.leave(s) }); err != nil {
+		reading := gathered
+		if len(keys[s.number]) == 0 {
+			reading = ctx // It could otherwise read from a run that is not kept for it.
+		}
+		if err := start(reading, s.number, func() { p.leave(s) }); err != nil {
 			return err
 		}
 	}
