@@ -1,6 +1,20 @@
 package pco
 
-import "github.com/gozarr/gozarr/internal/pool"
+import (
+	"fmt"
+
+	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/internal/pool"
+)
+
+// A few bytes can ask for a large table or window, so these limits keep time and memory in
+// proportion to the numbers. The library gives each of a chunk's three variables under two states
+// a number, and looks back over at most 2^15 numbers.
+const (
+	statesPerNumber = 8
+	spareStates     = 64 * maxStates
+	maxLookback     = 1 << 20
+)
 
 // batchSize is the number of latents that one variable stores before it is the next one's turn.
 const batchSize = 256
@@ -20,6 +34,10 @@ func (d *decoder) decodeChunk(dst []byte, n int, number layout) error {
 	}
 	if err := d.delta.read(&d.reader, d.header, primaryWidth); err != nil {
 		return err
+	}
+
+	if min(int(d.delta.window), n) > maxLookback {
+		return fmt.Errorf("%w lookback window of %d numbers: the limit is %d", gozarr.ErrUnsupported, d.delta.window, maxLookback)
 	}
 
 	// Numbers that the delta encoding starts from are stored apart, so they are not in the batches.
@@ -42,6 +60,9 @@ func (d *decoder) decodeChunk(dst []byte, n int, number layout) error {
 	for _, v := range variables {
 		if err := v.readBins(&d.reader); err != nil {
 			return err
+		}
+		if d.statesLeft -= 1 << v.statesLog; d.statesLeft < 0 {
+			return fmt.Errorf("%w: the stream's tANS tables have over %d states for each number", gozarr.ErrUnsupported, statesPerNumber)
 		}
 	}
 	if err := d.align(); err != nil {

@@ -161,6 +161,36 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestLimits(t *testing.T) {
+	// Each chunk is the one number 7, with two bins that share the largest table.
+	bin := fields{maxStatesLog, maxStates/2 - 1, 32, 7, 6, 0}
+	chunk := slices.Concat(fields{8, uint64(Uint32), 24, 0}, classicPlain, fields{4, maxStatesLog, 15, 2}, bin, bin, pad, fields{4 * maxStatesLog, 0, 1, 0}, pad)
+	tables := func(n int) []byte { return forge(version(4, 1), slices.Repeat(chunk, n), fields{8, 0}) }
+	// The number 7, and then each the same as the last.
+	window := func(n uint64) []byte {
+		return uint32s(n, fields{4, classic, 4, lookback, 5, 23, 4, 0, 1, 0}, oneBin(1, 0), oneBin(middle, 0), pad, fields{32, 7})
+	}
+	for _, c := range []struct {
+		data    []byte
+		count   int
+		refusal string
+	}{
+		{tables(60), 60, ""},
+		{tables(70), 70, "8 states for each number"},
+		{window(maxLookback), maxLookback, ""},
+		{window(maxLookback + 1), maxLookback + 1, "lookback window of 16777216"},
+	} {
+		got := make([]uint32, c.count)
+		err := Decode(unsafecast.Bytes(got), c.data, Uint32)
+		if c.refusal == "" && (err != nil || slices.Min(got) != 7 || slices.Max(got) != 7) {
+			t.Errorf("%d numbers: got %d to %d and %v, want all 7", c.count, slices.Min(got), slices.Max(got), err)
+		}
+		if c.refusal != "" && (!errors.Is(err, gozarr.ErrUnsupported) || !strings.Contains(err.Error(), c.refusal)) {
+			t.Errorf("%d numbers: got %v, want %s", c.count, err, c.refusal)
+		}
+	}
+}
+
 func TestEveryCutIsNoticed(t *testing.T) {
 	for _, s := range loadStreams(t, "testdata/made.bin") {
 		dst := s.room()
@@ -184,6 +214,7 @@ func FuzzDecode(f *testing.F) {
 	for _, data := range refused {
 		f.Add(data, uint16(5))
 	}
+	other := new(decoder) // It is too large to make anew for each input.
 	f.Fuzz(func(t *testing.T, data []byte, count uint16) {
 		s := stream{typ: TypeOf(data), count: int(count)}
 		if !s.typ.known() {
@@ -197,9 +228,13 @@ func FuzzDecode(f *testing.F) {
 			return
 		}
 		// Nothing may come from the destination, or from what a recycled decoder has seen.
-		want, fresh := make([]byte, len(got)), &decoder{reader: reader{src: data}}
-		if err := fresh.decodeFile(want, s.typ); err != nil || !bytes.Equal(got, want) {
-			t.Fatalf("a new decoder gives other numbers, and the error %v", err)
+		want := make([]byte, len(got))
+		other.reader = reader{src: data}
+		for _, v := range []*variable{&other.lookbacks, &other.primary, &other.secondary} {
+			v.latents, v.binOf, v.states = batch{}, [batchSize]uint16{}, [4]uint16{}
+		}
+		if err := other.decodeFile(want, s.typ); err != nil || !bytes.Equal(got, want) {
+			t.Fatalf("a cleared decoder gives other numbers, and the error %v", err)
 		}
 	})
 }

@@ -90,6 +90,8 @@ type decoder struct {
 	delta delta
 	// A chunk always has the primary variable. Its mode and delta encoding may add the others.
 	lookbacks, primary, secondary variable
+	// statesLeft is how many more tANS states the file may ask for.
+	statesLeft int
 }
 
 var decoders = sync.Pool{New: func() any { return new(decoder) }}
@@ -102,8 +104,8 @@ func TypeOf(src []byte) Type {
 
 // Decode fills dst with the numbers of the file src, in the host's byte order. The file must
 // hold numbers of type t, and exactly as many as fill dst. Errors wrap [gozarr.ErrCorrupt], or
-// [gozarr.ErrUnsupported] for a version that cannot be read. The format has no checksum, so
-// damage to the numbers themselves may go unnoticed.
+// [gozarr.ErrUnsupported] for a version that cannot be read or a file past the limits.
+// The format has no checksum, so damage to the numbers themselves may go unnoticed.
 func Decode(dst, src []byte, t Type) error {
 	d := decoders.Get().(*decoder)
 	d.reader = reader{src: src, tail: d.tail[:0]}
@@ -125,6 +127,7 @@ func (d *decoder) decodeFile(dst []byte, t Type) (err error) {
 	}
 	size := int(layouts[t].bits / 8)
 	want, done := len(dst)/size, 0
+	d.statesLeft = statesPerNumber*want + spareStates
 	for {
 		chunkType := Type(d.read(8))
 		if chunkType == 0 {
