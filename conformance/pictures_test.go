@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"runtime"
+	"runtime/metrics"
 	"slices"
 	"strings"
 	"testing"
@@ -52,10 +52,12 @@ func committedPictures(t testing.TB) (cases []pictureCase) {
 	return cases
 }
 
-func (c pictureCase) store(t *testing.T) *blobstore.Store {
+func (c pictureCase) store(t testing.TB) *blobstore.Store {
 	st := blobstore.NewMemory()
 	for key, data := range c.Objects {
-		must(t, st.Put(t.Context(), key, data))
+		if err := st.Put(t.Context(), key, data); err != nil {
+			t.Fatal(err)
+		}
 	}
 	return st
 }
@@ -163,31 +165,39 @@ func (c pictureCase) checkChanges(t *testing.T) {
 	same(st)
 }
 
-// FuzzPictures puts any bytes in the place of an array's last chunk.
+// FuzzPictures puts any bytes in the place of an array's first chunk.
 func FuzzPictures(f *testing.F) {
-	var cases []pictureCase
-	var lastChunks []string
+	var names []string
+	var pipelines []*codec.Pipeline
+	var chunks []dtype.Buffer
 	for _, c := range committedPictures(f) {
+		a, err := array.Open(f.Context(), c.store(f), "")
+		if err != nil {
+			continue
+		}
+		m := a.Metadata()
+		p, err := codec.NewPipeline(m.Codecs(), codec.Spec{Shape: m.Grid().Chunks, Type: a.Type(), Format: m.Format()})
 		keys := slices.DeleteFunc(slices.Sorted(maps.Keys(c.Objects)), func(key string) bool { return strings.Contains(key, "z") })
-		if len(keys) > 0 {
-			last := keys[len(keys)-1]
-			f.Add(uint16(len(cases)), c.Objects[last])
-			cases, lastChunks = append(cases, c), append(lastChunks, last)
+		if err == nil && len(keys) > 0 {
+			f.Add(uint16(len(names)), c.Objects[keys[0]])
+			names, pipelines, chunks = append(names, c.Name), append(pipelines, p), append(chunks, dtype.NewBuffer(a.Type(), m.Grid().Chunks))
 		}
 	}
-	f.Fuzz(func(t *testing.T, which uint16, chunk []byte) {
-		i := int(which) % len(cases)
-		st := cases[i].store(t)
-		must(t, st.Put(t.Context(), lastChunks[i], chunk))
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		_, _, err := readWhole(t.Context(), st, "")
-		runtime.ReadMemStats(&after)
-		if err != nil && !errors.Is(err, gozarr.ErrCorrupt) && !errors.Is(err, gozarr.ErrUnsupported) {
-			t.Errorf("%s: %v", cases[i].Name, err)
+	if len(names) < 100 {
+		f.Fatalf("there are only %d seeds", len(names))
+	}
+	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	allocated := func() uint64 {
+		metrics.Read(sample)
+		return sample[0].Value.Uint64()
+	}
+	f.Fuzz(func(t *testing.T, which uint16, stored []byte) {
+		i, before := int(which)%len(names), allocated()
+		if err := pipelines[i].Decode(chunks[i], stored); err != nil && !errors.Is(err, gozarr.ErrCorrupt) && !errors.Is(err, gozarr.ErrUnsupported) {
+			t.Errorf("%s: %v", names[i], err)
 		}
-		if used := after.TotalAlloc - before.TotalAlloc; used > 64<<20 {
-			t.Errorf("%s: reading allocates %d bytes", cases[i].Name, used)
+		if used := allocated() - before; used > 64<<20 {
+			t.Errorf("%s: decoding allocates %d bytes", names[i], used)
 		}
 	})
 }

@@ -268,6 +268,9 @@ def virtual_tiff_chains() -> Iterator[Case]:
 def refusals() -> Iterator[Case]:
     grey, rgb, encode = pixels((8, 12)), pixels((8, 12, 3)), imagecodecs.jpeg8_encode
     like_cjpeg, plain = np.zeros((19, 35, 3), "u1"), encode(grey, optimize=True)
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "scans").write_text("0; 1; 2;")
+        in_three_scans = cjpeg(f"-optimize -restart 1B -scans {folder}/scans")
     for error, codec, data, like in [
         ("height, width and channels", "png", imagecodecs.png_encode(grey), grey.T),
         ("height, width and channels", "jpeg", encode(rgb, optimize=True), grey),
@@ -280,7 +283,8 @@ def refusals() -> Iterator[Case]:
         ("arithmetic", "jpeg", cjpeg("-arithmetic"), like_cjpeg),
         ("subsampling", "jpeg", cjpeg("-optimize -sample 3x1"), like_cjpeg),
         ("restart markers", "jpeg", cjpeg("-progressive -restart 1B"), like_cjpeg),
-        ("500 scans", "jpeg", plain[:-2] + plain[plain.index(b"\xff\xda") : -2] * 500 + plain[-2:], grey),
+        ("restart markers", "jpeg", in_three_scans, like_cjpeg),
+        ("100 scans", "jpeg", plain[:-2] + plain[plain.index(b"\xff\xda") : -2] * 100 + plain[-2:], grey),
         ("2 components", "jpeg", encode(rgb[..., :2].copy(), optimize=True), rgb[..., :2]),
         ("quantization table", "jpeg", plain.replace(b"\xff\xdb", b"\xff\xfe", 1), grey),
         ("animated WebP", "webp", imagecodecs.webp_encode(pixels((2, 4, 5, 3))), pixels((2, 4, 5, 3))),

@@ -30,8 +30,8 @@ const (
 )
 
 // maxScans bounds the time that a progressive file takes, since a scan of a few bytes can visit
-// every block. Writers use about ten.
-const maxScans = 500
+// every block. Writers use about ten, and libtiff has the same limit.
+const maxScans = 100
 
 // Decode decodes a baseline or progressive JPEG file of 8 bits.
 func (j JPEG) Decode(dst Chunk, src []byte) error {
@@ -86,7 +86,7 @@ func (j JPEG) readHeader(src []byte) (h jpegHeader, scans []byte, err error) {
 		return h, nil, errors.New("the JPEG file holds no picture")
 	case n == 2 || n > 4:
 		return h, nil, unsupportedError(fmt.Sprintf("JPEG of %d components", n))
-	case bytes.Count(scans, []byte{0xff, markerScan}) > maxScans:
+	case countScans(scans) > maxScans:
 		return h, nil, unsupportedError(fmt.Sprintf("JPEG of over %d scans", maxScans))
 	case slices.ContainsFunc(h.components, func(c component) bool { return !h.quantizers[c.quantizer] }):
 		// Package jpeg would take the table for zeros, and give a flat grey.
@@ -94,6 +94,8 @@ func (j JPEG) readHeader(src []byte) (h jpegHeader, scans []byte, err error) {
 	}
 	return h, scans, nil
 }
+
+func countScans(scans []byte) int { return bytes.Count(scans, []byte{0xff, markerScan}) }
 
 // decodePlanes returns the components as they are stored.
 func (h *jpegHeader) decodePlanes(scans []byte) ([]plane, error) {
@@ -107,8 +109,9 @@ func (h *jpegHeader) decodePlanes(scans []byte) ([]plane, error) {
 	switch {
 	case errors.As(err, &feature):
 		return nil, unsupportedError("a JPEG file with this " + string(feature))
-	case err != nil && h.progressive && h.restarts && first.across*first.down > 1:
-		return nil, unsupportedError("progressive JPEG with both subsampling and restart markers")
+	case err != nil && countScans(scans) > 1 && h.restarts && first.across*first.down > 1:
+		// In a scan of the finest component alone, package jpeg looks for the markers in the wrong places.
+		return nil, unsupportedError("JPEG of several scans with both subsampling and restart markers")
 	case err != nil:
 		return nil, err
 	}

@@ -10,7 +10,6 @@ import (
 // The markers of ITU T.81, table B.1.
 const (
 	markerBaseline     = 0xc0
-	markerProgressive  = 0xc2
 	markerHuffman      = 0xc4
 	markerLastFrame    = 0xcf
 	markerEnd          = 0xd9
@@ -28,12 +27,12 @@ var errJPEGTruncated = errors.New("the JPEG header ends too soon")
 
 // A jpegHeader is what the segments before the first scan say.
 type jpegHeader struct {
-	height, width         int
-	components            []component
-	progressive, restarts bool
-	jfif                  bool
-	adobe                 []byte // the segment, if there is one
-	quantizers            [16]bool
+	height, width int
+	components    []component
+	restarts      bool
+	jfif          bool
+	adobe         []byte // the segment, if there is one
+	quantizers    [16]bool
 	// kept has the segments that decoding needs, without those that speak of colours.
 	kept []byte
 }
@@ -117,7 +116,6 @@ func (h *jpegHeader) readFrame(marker byte, body []byte) error {
 		return unsupportedError(fmt.Sprintf("%d-bit JPEG", body[0]))
 	}
 	h.height, h.width = int(binary.BigEndian.Uint16(body[1:])), int(binary.BigEndian.Uint16(body[3:]))
-	h.progressive = marker == markerProgressive
 	for c := body[6:]; len(c) > 0; c = c[3:] {
 		h.components = append(h.components, component{id: c[0], across: int(c[1] >> 4), down: int(c[1] & 15), quantizer: c[2] & 15})
 	}
