@@ -53,6 +53,7 @@ type Spec struct {
 	nesting    int  // how many shards enclose the chunk
 	transposed bool // an earlier codec has reordered the axes
 	bitRounded bool // an earlier codec is bitround
+	workspace  int  // the memory that the earlier codecs take to decode a chunk, besides their input and output
 }
 
 // An ArrayCodec maps elements to elements. Both buffers are allocated by the

@@ -68,7 +68,8 @@ var contractCases = map[string][]contractCase{
 	},
 	"pcodec": pcodecCases,
 	"https://codec.zarrs.dev/array_to_bytes/pcodec": pcodecCases,
-	"numcodecs.pcodec": pcodecCases,
+	"numcodecs.pcodec":   pcodecCases,
+	"imagecodecs_pcodec": pcodecCases,
 
 	"zarrs.squeeze":  {{length: 2}, {typ: "string"}},
 	"zarrs.zfp":      {zfpBare},

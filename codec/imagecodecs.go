@@ -9,9 +9,7 @@ import (
 
 	"golang.org/x/image/tiff/lzw"
 
-	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/internal/compress/lz4"
-	"github.com/gozarr/gozarr/internal/shapes"
 )
 
 // This file has the compressors of Python's imagecodecs that numcodecs lacks. Package metadata
@@ -28,17 +26,6 @@ var tiffCodecs = []string{"imagecodecs_lzw", "imagecodecs_delta", "imagecodecs_f
 func registerImagecodec(name string, build builder, kind Kind) {
 	name = "imagecodecs_" + name
 	register(name, build, Traits{Kind: kind, V2ID: name, DecodeOnly: true})
-}
-
-// checkKeepsShape refuses an input in which a codec that works along axes cannot find them.
-func checkKeepsShape(in Spec) error {
-	switch {
-	case in.Serialized && !in.Exact:
-		return fmt.Errorf("%w: it follows a codec that does not give elements", gozarr.ErrUnsupported)
-	case in.Format == 2 && in.transposed && !slices.Contains(in.Shape, shapes.Count(in.Shape)):
-		return fmt.Errorf("%w: in order F, zarr-python reads the elements in other places than it wrote them", gozarr.ErrUnsupported)
-	}
-	return nil
 }
 
 // lzwCodec reads the LZW of TIFF files.

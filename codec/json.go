@@ -17,17 +17,12 @@ func init() {
 	register(codectraits.JSONName, newJSON, Traits{Kind: ArrayToBytes, DecodeOnly: true})
 }
 
-var errOnlyDecodes = fmt.Errorf("%w: it can only decode", gozarr.ErrUnsupported)
-
 // jsonCodec reads numcodecs' JSON: a list of the chunk's rows, then its NumPy type, then its
 // shape, as in [[1,2],[3,4],"<i4",[2,2]]. An array of Python objects has the type string here.
 type jsonCodec struct {
-	base
+	in       Spec
 	verbatim bool
 }
-
-// jsonFilter is the codec in a v2 array of a fixed-size type, where it gives the elements' bytes.
-type jsonFilter struct{ jsonCodec }
 
 func newJSON(s *settings, in Spec) (Codec, error) {
 	kinds := []dtype.Kind{dtype.KindString, dtype.KindFixedString, dtype.KindBool, dtype.KindInt, dtype.KindUint, dtype.KindFloat}
@@ -35,43 +30,22 @@ func newJSON(s *settings, in Spec) (Codec, error) {
 	switch {
 	case !slices.Contains(kinds, in.Type.Kind()):
 		return nil, fmt.Errorf("%w data type %s", gozarr.ErrUnsupported, in.Type)
-	case in.Serialized && (!in.Exact || in.Type.Variable()):
-		return nil, fmt.Errorf("%w: it follows a codec that does not give elements", gozarr.ErrUnsupported)
+	case in.Serialized && in.Type.Variable():
+		return nil, errNoElements
 	case in.Format == 2 && in.transposed:
-		return nil, fmt.Errorf("%w: in order F, zarr-python reads the elements in other places than it wrote them", gozarr.ErrUnsupported)
+		return nil, errOrderF
 	case !slices.Contains([]string{"", "utf-8", "utf8", "ascii", "utf-16"}, strings.ToLower(encoding)) && !s.boolean("ensure_ascii", true):
 		return nil, fmt.Errorf("%w encoding %q", gozarr.ErrUnsupported, encoding)
 	}
-	out := in
-	out.Serialized, out.Exact = true, false
+	c := jsonCodec{in, s.boolean(codectraits.JSONVerbatim, false)}
+	maxBytes := in.MaxBytes
 	if !in.Type.Variable() { // An indented text spends far more on white space than on digits.
-		out.MaxBytes = shapes.Add(shapes.Mul(in.decodedBytes(), 256), 1<<20)
+		maxBytes = shapes.Add(shapes.Mul(in.decodedBytes(), 256), 1<<20)
 	}
-	c := jsonCodec{base{in: in, out: out}, s.boolean(codectraits.JSONVerbatim, false)}
-	if in.Serialized {
-		return &jsonFilter{c}, nil
-	}
-	return &c, nil
+	return decoder{decode: c.decode, maxBytes: maxBytes}.bind(in)
 }
 
-func (c *jsonCodec) Serialize([]byte, dtype.Buffer) ([]byte, error) { return nil, errOnlyDecodes }
-func (c *jsonFilter) Encode(_, _ []byte) ([]byte, error)            { return nil, errOnlyDecodes }
-
-func (c *jsonFilter) Decode(dst, src []byte) ([]byte, error) {
-	if c.in.MaxBytes != c.in.decodedBytes() {
-		return nil, corruptf("the chunk's elements take %d bytes, want %d", c.in.decodedBytes(), c.in.MaxBytes)
-	}
-	dst = slices.Grow(dst, c.in.MaxBytes)[:c.in.MaxBytes]
-	if err := c.Deserialize(dtype.Buffer{Type: c.in.Type, Bytes: dst}, src); err != nil {
-		return nil, err
-	}
-	if normalize := c.in.Type.Normalizer(c.in.Order); normalize != nil {
-		normalize(dst)
-	}
-	return dst, nil
-}
-
-func (c *jsonCodec) Deserialize(dst dtype.Buffer, src []byte) error {
+func (c *jsonCodec) decode(dst dtype.Buffer, src []byte) error {
 	if len(src) > jsondoc.MaxBytes {
 		return fmt.Errorf("%w: a chunk of %d bytes of JSON, and the limit is %d", gozarr.ErrTooLarge, len(src), jsondoc.MaxBytes)
 	}
@@ -93,6 +67,10 @@ func (c *jsonCodec) Deserialize(dst dtype.Buffer, src []byte) error {
 			return corruptf("element %d is %s, which is no %s", i, v, dst.Type)
 		}
 		copy(dst.Bytes[i*size:], value.Bytes())
+	}
+	// A serializer comes next, and expects its own byte order.
+	if normalize := c.in.Type.Normalizer(c.in.Order); c.in.Serialized && normalize != nil {
+		normalize(dst.Bytes)
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package codec
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,11 +18,23 @@ func init() {
 	registerImagecodec("webp", newWebP, ArrayToBytes)
 }
 
-func newPNG(_ *settings, in Spec) (Codec, error) { return bindPicture(in, 2, picture.DecodePNG) }
+// A pictureFormat is a kind of picture file.
+type pictureFormat struct {
+	decode      func(dst picture.Chunk, src []byte) error
+	sampleBytes int // the most that a sample has
+	// copies is about how many times a chunk's size Go's library allocates. It gives most pixels four
+	// channels, and keeps four bytes more for each sample of a progressive JPEG file.
+	copies int
+}
+
+func newPNG(_ *settings, in Spec) (Codec, error) {
+	return bindPicture(in, pictureFormat{decode: picture.DecodePNG, sampleBytes: 2, copies: 2})
+}
 
 func newWebP(s *settings, in Spec) (Codec, error) {
 	dropAlpha := !s.boolean("hasalpha", true)
-	return bindPicture(in, 1, func(dst picture.Chunk, src []byte) error { return picture.DecodeWebP(dst, src, dropAlpha) })
+	decode := func(dst picture.Chunk, src []byte) error { return picture.DecodeWebP(dst, src, dropAlpha) }
+	return bindPicture(in, pictureFormat{decode: decode, sampleBytes: 1, copies: 2})
 }
 
 func newJPEG(s *settings, in Spec) (Codec, error) {
@@ -43,7 +54,7 @@ func newJPEG(s *settings, in Spec) (Codec, error) {
 	if j.Header, err = takeBase64(s, "header"); err != nil {
 		return nil, err
 	}
-	return bindPicture(in, 1, j.Decode)
+	return bindPicture(in, pictureFormat{decode: j.Decode, sampleBytes: 1, copies: 5})
 }
 
 func takeBase64(s *settings, name string) (data []byte, _ error) {
@@ -72,50 +83,23 @@ func takeColorSpace(s *settings, name string, fallback picture.ColorSpace) pictu
 	return jpegColorSpaces[strings.ToUpper(strings.Trim(string(raw), `"`))]
 }
 
-// pictureCodec reads a chunk that is one picture file.
-type pictureCodec struct {
-	base
-	decode func(dst picture.Chunk, src []byte) error
-}
-
-// pictureFilter is the codec where it follows the serializer: in v2, and as virtual-tiff puts it in v3.
-// Samples are little-endian whatever the array's byte order, since that is how Python hands them over.
-type pictureFilter struct{ pictureCodec }
-
-func bindPicture(in Spec, mostSampleBytes int, decode func(dst picture.Chunk, src []byte) error) (Codec, error) {
+// bindPicture returns a codec for chunks that are one picture file each. Where it follows the serializer,
+// as in v2, samples are little-endian whatever the array's byte order, since Python hands them over so.
+func bindPicture(in Spec, format pictureFormat) (Codec, error) {
 	// A TIFF file may say that a picture's samples are signed.
 	integer := slices.Contains([]dtype.Type{dtype.Uint8, dtype.Uint16, dtype.Int8, dtype.Int16}, in.Type)
-	if !integer || in.Type.Size() > mostSampleBytes {
-		return nil, fmt.Errorf("%w data type %s: such a picture holds integers of at most %d bits", gozarr.ErrUnsupported, in.Type, 8*mostSampleBytes)
+	if !integer || in.Type.Size() > format.sampleBytes {
+		return nil, fmt.Errorf("%w data type %s: such a picture holds integers of at most %d bits", gozarr.ErrUnsupported, in.Type, 8*format.sampleBytes)
 	}
-	if err := checkKeepsShape(in); err != nil {
+	if err := checkOrderC(in); err != nil {
 		return nil, err
 	}
-	// JPEG can double the size of noise, pads thin pictures to whole blocks, and may carry a colour profile.
-	out := in
-	out.Serialized, out.Exact, out.MaxBytes = true, false, shapes.Add(shapes.Mul(in.decodedBytes(), 16), 4<<20)
-	c := pictureCodec{base{in: in, out: out}, decode}
-	if in.Serialized {
-		return &pictureFilter{c}, nil
-	}
-	return &c, nil
-}
-
-func (c *pictureCodec) Serialize([]byte, dtype.Buffer) ([]byte, error) { return nil, errOnlyDecodes }
-func (c *pictureFilter) Encode(_, _ []byte) ([]byte, error)            { return nil, errOnlyDecodes }
-
-func (c *pictureCodec) Deserialize(dst dtype.Buffer, src []byte) error {
-	err := c.decode(picture.Chunk{Shape: c.in.Shape, SampleBytes: c.in.Type.Size(), Bytes: dst.Bytes}, src)
-	if errors.Is(err, errors.ErrUnsupported) {
-		return fmt.Errorf("%w: %v", gozarr.ErrUnsupported, err)
-	}
-	return asCorrupt(err)
-}
-
-func (c *pictureFilter) Decode(dst, src []byte) ([]byte, error) {
-	if c.in.MaxBytes != c.in.decodedBytes() {
-		return nil, corruptf("the picture takes %d bytes, want %d", c.in.decodedBytes(), c.in.MaxBytes)
-	}
-	dst = slices.Grow(dst, c.in.MaxBytes)[:c.in.MaxBytes]
-	return dst, c.Deserialize(dtype.Buffer{Bytes: dst}, src)
+	return decoder{
+		decode: func(dst dtype.Buffer, src []byte) error {
+			return format.decode(picture.Chunk{Shape: in.Shape, SampleBytes: in.Type.Size(), Bytes: dst.Bytes}, src)
+		},
+		// JPEG can double the size of noise, pads thin pictures to whole blocks, and may carry a colour profile.
+		maxBytes:  shapes.Add(shapes.Mul(in.decodedBytes(), 16), 4<<20),
+		workspace: shapes.Mul(in.decodedBytes(), format.copies),
+	}.bind(in)
 }

@@ -12,7 +12,7 @@ import (
 // compose turns the bound codecs into stages, from the elements outwards.
 func (p *Pipeline) compose() {
 	chain := &chunkio.Chain{Chunk: chunkOf(p.in, shapes.Identity(len(p.in.Shape))), MaxEncoded: p.Encoded().MaxBytes}
-	chain.MaxInMemory = chain.MaxEncoded
+	chain.MaxInMemory, chain.Workspace = chain.MaxEncoded, p.Encoded().workspace
 	if chain.MaxInMemory > p.in.MaxBytes { // The limit on a chunk does not bound a shard, but memory does.
 		chain.MaxInMemory = min(chain.MaxInMemory, max(p.in.MaxBytes, sysmem.Limit()))
 	}

@@ -20,7 +20,7 @@ func init() {
 	registerImagecodec("floatpred", newFloatPredictor, ArrayToBytes)
 }
 
-// A predictor undoes one of TIFF's two ways to store differences between neighbours.
+// A predictor undoes one of TIFF's two ways to store differences between neighbours. It is an [ArrayCodec].
 type predictor struct {
 	base
 	element storedType
@@ -30,13 +30,6 @@ type predictor struct {
 	// undo decodes whole rows into little-endian elements.
 	undo func(dst, src []byte)
 }
-
-// These are a predictor at each place that it may have in a chain.
-type (
-	predictorOfElements   struct{ *predictor }
-	predictorAsSerializer struct{ *predictor }
-	predictorOfBytes      struct{ *predictor }
-)
 
 // newHorizontalPredictor is TIFF's predictor 2. It subtracts as unsigned integers do, also the bits of floats.
 func newHorizontalPredictor(s *settings, in Spec) (Codec, error) {
@@ -54,9 +47,9 @@ func newHorizontalPredictor(s *settings, in Spec) (Codec, error) {
 		}
 	}
 	if in.Serialized {
-		return predictorOfBytes{p}, nil
+		return p.asSerializer()
 	}
-	return predictorOfElements{p}, nil
+	return p, nil
 }
 
 // newFloatPredictor is predictor 3, of TIFF Technical Note 3. A row has the most significant byte of
@@ -77,11 +70,7 @@ func newFloatPredictor(s *settings, in Spec) (Codec, error) {
 			shuffle.Join(dst[start:][:len(row)], planes, 0)
 		}
 	}
-	if in.Serialized {
-		return predictorOfBytes{p}, nil
-	}
-	p.out.Serialized, p.out.Exact, p.out.MaxBytes = true, true, in.decodedBytes()
-	return predictorAsSerializer{p}, nil
+	return p.asSerializer()
 }
 
 // addUp adds to each integer in b the sum that lies step before it.
@@ -103,7 +92,7 @@ func addUp[T uint8 | uint16 | uint32 | uint64](b []byte, step int) {
 // parsePredictor reads the settings. With neither a shape nor a type it takes the chunk's, which
 // are what imagecodecs encodes with.
 func parsePredictor(s *settings, in Spec) (*predictor, error) {
-	if err := checkKeepsShape(in); err != nil {
+	if err := checkOrderC(in); err != nil {
 		return nil, err
 	}
 	typed := !settingAbsent(s.unread["dtype"])
@@ -150,30 +139,18 @@ func (p *predictor) swapIfBigEndian(elements []byte) {
 	}
 }
 
-func (p *predictor) decode(dst, src []byte) error {
-	if len(src) != len(dst) || len(src) != p.in.decodedBytes() {
-		return corruptf("the chunk has %d bytes, want %d", len(src), len(dst))
+func (p *predictor) asSerializer() (Codec, error) {
+	return decoder{decode: p.decode, maxBytes: p.in.decodedBytes(), exact: true}.bind(p.in)
+}
+
+func (p *predictor) EncodeArray(_, _ dtype.Buffer) error     { return errOnlyDecodes }
+func (p *predictor) DecodeArray(dst, src dtype.Buffer) error { return p.decode(dst, src.Bytes) }
+
+func (p *predictor) decode(dst dtype.Buffer, src []byte) error {
+	if len(src) != len(dst.Bytes) {
+		return corruptf("the chunk has %d bytes, want %d", len(src), len(dst.Bytes))
 	}
-	p.undo(dst, src)
-	p.swapIfBigEndian(dst)
+	p.undo(dst.Bytes, src)
+	p.swapIfBigEndian(dst.Bytes)
 	return nil
-}
-
-func (predictorOfElements) EncodeArray(_, _ dtype.Buffer) error { return errOnlyDecodes }
-func (predictorOfBytes) Encode(_, _ []byte) ([]byte, error)     { return nil, errOnlyDecodes }
-func (predictorAsSerializer) Serialize([]byte, dtype.Buffer) ([]byte, error) {
-	return nil, errOnlyDecodes
-}
-
-func (p predictorOfElements) DecodeArray(dst, src dtype.Buffer) error {
-	return p.decode(dst.Bytes, src.Bytes)
-}
-
-func (p predictorAsSerializer) Deserialize(dst dtype.Buffer, src []byte) error {
-	return p.decode(dst.Bytes, src)
-}
-
-func (p predictorOfBytes) Decode(dst, src []byte) ([]byte, error) {
-	dst = slices.Grow(dst, p.in.MaxBytes)[:p.in.MaxBytes]
-	return dst, p.decode(dst, src)
 }

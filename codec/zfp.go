@@ -1,7 +1,6 @@
 package codec
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -16,14 +15,13 @@ import (
 
 // zfpCodec is what the zfp codecs share. They differ in how much of zfp's header they store.
 type zfpCodec struct {
-	base
+	in     Spec
 	stored zfp.Type // what the elements were promoted to
 	// open finds the field and the mode of a stored chunk.
 	open func(src []byte) (zfp.Stream, error)
+	// minBytes is the length of a chunk if the configuration pads its blocks.
+	minBytes int
 }
-
-// zfpFilter is the codec in a v2 array, where it gives the elements' bytes.
-type zfpFilter struct{ *zfpCodec }
 
 // newZFPCodec returns a codec that reads a full header.
 func newZFPCodec(in Spec) (*zfpCodec, error) {
@@ -31,12 +29,14 @@ func newZFPCodec(in Spec) (*zfpCodec, error) {
 	switch {
 	case !ok:
 		return nil, fmt.Errorf("%w data type %s", gozarr.ErrUnsupported, in.Type)
-	case in.Serialized && !in.Exact:
-		return nil, fmt.Errorf("%w: it follows a codec that does not give elements", gozarr.ErrUnsupported)
 	case in.Serialized && in.Order == dtype.BigEndian && in.Type.HasByteOrder():
 		return nil, fmt.Errorf("%w: zfp has no big-endian %s", gozarr.ErrUnsupported, in.Type)
 	}
-	c := &zfpCodec{base: base{in: in, out: in}, stored: stored, open: zfp.Parse}
+	return &zfpCodec{in: in, stored: stored, open: zfp.Parse}, nil
+}
+
+func (c *zfpCodec) bind() (Codec, error) {
+	in := c.in
 	// A block is stored whole even if most of it lies outside the chunk. A v2 filter hides the
 	// chunk's shape, so there each four values may be a block of 256.
 	padded := shapes.Mul(zfp.Field{Shape: in.Shape}.Blocks(), 1<<(2*min(len(in.Shape), zfp.MaxDims)))
@@ -44,38 +44,11 @@ func newZFPCodec(in Spec) (*zfpCodec, error) {
 		padded = shapes.Mul(padded, 64)
 	}
 	// No mode needs more than 9 bytes a value, but a fixed rate may be set to waste some.
-	c.out.Serialized, c.out.Exact, c.out.MaxBytes = true, false, shapes.Add(shapes.Mul(padded, 16), 1<<20)
-	return c, nil
-}
-
-// bound returns the codec in the form that its place in the chain needs.
-func (c *zfpCodec) bound() Codec {
-	if c.in.Serialized {
-		return zfpFilter{c}
+	d := decoder{decode: c.decode, maxBytes: shapes.Add(shapes.Mul(padded, 16), shapes.Add(c.minBytes, 1<<20))}
+	if in.Type.Size() < c.stored.Size() {
+		d.workspace = shapes.Mul(shapes.Count(in.Shape), c.stored.Size())
 	}
-	return c
-}
-
-func (c *zfpCodec) Serialize([]byte, dtype.Buffer) ([]byte, error) { return nil, errOnlyDecodes }
-func (c zfpFilter) Encode(_, _ []byte) ([]byte, error)             { return nil, errOnlyDecodes }
-
-func (c zfpFilter) Decode(dst, src []byte) ([]byte, error) {
-	if c.in.MaxBytes != c.in.decodedBytes() {
-		return nil, corruptf("the chunk's elements take %d bytes, want %d", c.in.decodedBytes(), c.in.MaxBytes)
-	}
-	dst = slices.Grow(dst, c.in.MaxBytes)[:c.in.MaxBytes]
-	return dst, c.Deserialize(dtype.Buffer{Type: c.in.Type, Bytes: dst}, src)
-}
-
-func (c *zfpCodec) Deserialize(dst dtype.Buffer, src []byte) error {
-	switch err := c.decode(dst, src); {
-	case err == nil, errors.Is(err, gozarr.ErrUnsupported):
-		return err
-	case errors.Is(err, errors.ErrUnsupported):
-		return fmt.Errorf("%w: %v", gozarr.ErrUnsupported, err)
-	default:
-		return corruptf("%v", err)
-	}
+	return d.bind(in)
 }
 
 func (c *zfpCodec) decode(dst dtype.Buffer, src []byte) error {

@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -29,7 +30,7 @@ func newZFPY(_ *settings, in Spec) (Codec, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.bound(), nil
+	return c.bind()
 }
 
 // newImagecodecsZFP reads imagecodecs' chunks. With "header" false they still have a header, but
@@ -39,7 +40,7 @@ func newImagecodecsZFP(s *settings, in Spec) (Codec, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkKeepsShape(in); err != nil {
+	if err := checkOrderC(in); err != nil {
 		return nil, err
 	}
 	parse := zfp.Parse
@@ -55,11 +56,14 @@ func newImagecodecsZFP(s *settings, in Spec) (Codec, error) {
 		if err == nil { // After a filter, only the field shows whether the chunk still had its axes.
 			field := in
 			field.Shape = stream.Shape
-			err = checkKeepsShape(field)
+			err = checkOrderC(field)
 		}
 		return stream, err
 	}
-	return c.bound(), s.problem
+	if s.problem != nil {
+		return nil, s.problem
+	}
+	return c.bind()
 }
 
 // configuredField returns the field of the chunk, unless imagecodecs' settings give another.
@@ -107,7 +111,7 @@ func newRegisteredZFP(s *settings, in Spec) (Codec, error) {
 		return nil, err
 	}
 	if s.boolean("write_header", false) {
-		return c.bound(), s.problem
+		return c.bind()
 	}
 	field := zfp.Field{Type: c.stored}
 	if field.Shape, err = zfpShape(in.Shape); err != nil {
@@ -120,21 +124,37 @@ func newRegisteredZFP(s *settings, in Spec) (Codec, error) {
 	if err := mode.Check(); err != nil {
 		return nil, invalidf("%v", err)
 	}
-	bytesUnder := func(m zfp.Mode) int { return shapes.CeilDiv(shapes.Mul(field.Blocks(), m.MinBits), 8) }
-	c.out.MaxBytes = shapes.Add(c.out.MaxBytes, max(bytesUnder(mode), bytesUnder(asZarrs)))
-	c.open = func(src []byte) (zfp.Stream, error) {
-		stream := zfp.Stream{Field: field, Mode: mode, Data: src}
-		if padding := len(src) - bytesUnder(asZarrs); 0 <= padding && padding < 8 {
-			stream.Mode = asZarrs
-		}
-		return stream, nil
+	specified, byZarrs := zfp.Stream{Field: field, Mode: mode}, zfp.Stream{Field: field, Mode: asZarrs}
+	c.minBytes = max(specified.MinBytes(), byZarrs.MinBytes())
+	c.open = func(src []byte) (zfp.Stream, error) { return chooseReading(specified, byZarrs, src) }
+	return c.bind()
+}
+
+// chooseReading tells the two meanings of a fixed rate apart by a chunk's length, which writers pad
+// to whole words. A few blocks at a very low rate can be sound under both, and must then agree.
+func chooseReading(specified, byZarrs zfp.Stream, src []byte) (zfp.Stream, error) {
+	specified.Data, byZarrs.Data = src, src
+	fits := func(s zfp.Stream) bool { return s.MinBytes() <= len(src) && len(src)-s.MinBytes() < 8 }
+	switch {
+	case specified.Mode == byZarrs.Mode || !fits(byZarrs):
+		return specified, nil
+	case !fits(specified):
+		return byZarrs, nil
 	}
-	return c.bound(), nil
+	size := shapes.Count(specified.Shape) * specified.Type.Size()
+	values, others := make([]byte, size), make([]byte, size)
+	switch {
+	case specified.Decode(values) != nil:
+		return byZarrs, nil
+	case byZarrs.Decode(others) == nil && !bytes.Equal(values, others):
+		return specified, fmt.Errorf("%w: the chunk has other values if zarrs wrote it than if its blocks have the stated rate, and is too short to tell which; "+
+			"the mode expert can say that minbits and maxbits are %d (zarrs) or %d", gozarr.ErrUnsupported, byZarrs.Mode.MinBits, specified.Mode.MinBits)
+	}
+	return specified, nil
 }
 
 // zfpModeOf returns the mode that a configuration stands for, and the one that zarrs takes it for.
-// They differ at a fixed rate, where zarrs sizes every block as if it had three dimensions. Both
-// fix the length of a chunk, which therefore tells them apart.
+// They differ at a fixed rate, where zarrs sizes every block as if it had three dimensions.
 func zfpModeOf(s *settings, field zfp.Field) (mode, asZarrs zfp.Mode) {
 	count := func(name string, least int) int {
 		s.require(name)

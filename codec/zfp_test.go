@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/codec"
 	"github.com/gozarr/gozarr/dtype"
+	"github.com/gozarr/gozarr/internal/unsafecast"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -71,5 +73,26 @@ func TestZFPRefusesWhatItWouldMisread(t *testing.T) {
 		if !errors.Is(err, c.want) || !strings.Contains(err.Error(), c.explanation) {
 			t.Errorf("%s: got %v, want %v with %q", c.chain, err, c.want, c.explanation)
 		}
+	}
+}
+
+// The chunks are what the C library makes of 4 x 4 floats in 16 bits, which is a rate of 1, or in the
+// 64 bits that zarrs takes for that rate. Padded to a word, both have one length.
+func TestZFPFixedRateHasTwoReadings(t *testing.T) {
+	const padding = "\x00\x00\x00\x00\x00\x00"
+	chain := []metadata.Codec{{Name: "zfp", Config: []byte(`{"mode":"fixed_rate","rate":1}`)}}
+	p := orPanic(codec.NewPipeline(chain, codec.Spec{Shape: []int{4, 4}, Type: dtype.Float32}))
+	for stored, want := range map[string][]float32{
+		"\x07\x6d":                         {-4, -4, -4, -4, 4, 4, 4, 4, 12, 12, 12, 12, 20, 20, 20, 20},
+		"\x07\x6d\x91\x48\x00\x00\x00\x00": {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15},
+		"\x03\x2d" + padding:               slices.Repeat([]float32{2}, 16),
+	} {
+		got, err := decodeElements(p, []byte(stored))
+		if values := unsafecast.Slice[float32](got.Bytes); err != nil || !slices.Equal(values, want) {
+			t.Errorf("%q: got %v and %v, want %v", stored, values, err, want)
+		}
+	}
+	if _, err := decodeElements(p, []byte("\x01\x09"+padding)); !errors.Is(err, gozarr.ErrUnsupported) || !strings.Contains(err.Error(), "64 (zarrs) or 16") {
+		t.Errorf("a chunk with two meanings gives the error %v", err)
 	}
 }

@@ -43,7 +43,7 @@ func withoutTIFFDialects(chain []extension) (respelled []extension) {
 func (e extension) isPredictor() bool { return e.name == tiffDelta || e.name == tiffFloatpred }
 
 // translateImagecodecs gives imagecodecs' codecs in a layout the settings that the package wants
-// in the format that s is not in. A predictor is told the chunk's shape and type only in v2.
+// in the format that s is not in.
 func (s ArraySpec) translateImagecodecs(l v2Layout) error {
 	for i, e := range l.codecs {
 		if !strings.HasPrefix(e.name, imagecodecsPrefix) {
@@ -53,31 +53,40 @@ func (s ArraySpec) translateImagecodecs(l v2Layout) error {
 			return unsupportedf("codec %q does not work in order F of Zarr v2", e.name)
 		}
 		e.config = e.config.Without("squeeze") // Only encoding in v2 needs it.
-		if e.isPredictor() {
-			if i > 0 && !l.codecs[i-1].isPredictor() || !s.fitsPredictor(e) {
+		var err error
+		switch {
+		case e.isPredictor():
+			if i > 0 && !l.codecs[i-1].isPredictor() || !s.fitsChunk(e) {
 				return unsupportedf("codec %q works on another shape or data type than the chunk's", e.name)
 			}
-			if e.config = e.config.Without("shape", "dtype"); s.Format == 3 {
-				numpy, err := compacted(s.Type.NumPy(l.byteOrder))
-				if err != nil {
-					return err
-				}
-				e = e.with("shape", lengthsValue(s.Grid.Chunks)).with("dtype", numpy)
+			e, err = s.describingChunk(e, l.byteOrder)
+		case e.name == imagecodecsPrefix+"pcodec":
+			if i > 0 && s.Format == 3 { // In v2 it must be told the shape and type that the filter gives.
+				return unsupportedf("codec %q follows a filter", e.name)
 			}
+			e, err = s.describingChunk(e, dtype.LittleEndian)
+		case e.name == imagecodecsPrefix+"zfp":
+			e, err = s.translateZFP(e, i > 0)
 		}
-		if e.name == imagecodecsPrefix+"zfp" {
-			var err error
-			if e, err = s.translateZFP(e, i > 0); err != nil {
-				return err
-			}
+		if err != nil {
+			return err
 		}
 		l.codecs[i] = e
 	}
 	return nil
 }
 
-// fitsPredictor reports whether the shape and the type that a predictor states, if any, are the chunk's.
-func (s ArraySpec) fitsPredictor(e extension) bool {
+// describingChunk adds the chunk's shape and type to a codec on its way to v2, and removes them on its way to v3.
+func (s ArraySpec) describingChunk(e extension, order dtype.ByteOrder) (extension, error) {
+	if e.config = e.config.Without("shape", "dtype"); s.Format == 2 {
+		return e, nil
+	}
+	numpy, err := compacted(s.Type.NumPy(order))
+	return e.with("shape", lengthsValue(s.Grid.Chunks)).with("dtype", numpy), err
+}
+
+// fitsChunk reports whether the shape and the type that a codec states, if any, are the chunk's.
+func (s ArraySpec) fitsChunk(e extension) bool {
 	v, stated := e.config.Get("dtype"), e.config.Get("shape")
 	if shape, _ := parseLengths("shape", stated); !slices.Equal(shape, s.Grid.Chunks) {
 		return stated.IsNull() && v.IsNull()
@@ -90,12 +99,11 @@ func (s ArraySpec) fitsPredictor(e extension) bool {
 // is not in. Only in v2 does it have shape, dtype and strides, which matter if the header lacks them.
 func (s ArraySpec) translateZFP(e extension, afterFilter bool) (extension, error) {
 	headerless := string(e.config.Get("header")) == "false"
-	if headerless && (afterFilter || !s.fitsPredictor(e) || !e.config.Get("strides").IsNull()) {
+	if headerless && (afterFilter || !s.fitsChunk(e) || !e.config.Get("strides").IsNull()) {
 		return e, unsupportedf("codec %q has no header, and works on another layout or data type than the chunk's", e.name)
 	}
-	if e.config = e.config.Without("shape", "dtype", "strides"); !headerless || s.Format == 2 {
+	if e.config = e.config.Without("shape", "dtype", "strides"); !headerless {
 		return e, nil
 	}
-	numpy, err := compacted(s.Type.NumPy(dtype.LittleEndian))
-	return e.with("shape", lengthsValue(s.Grid.Chunks)).with("dtype", numpy), err
+	return s.describingChunk(e, dtype.LittleEndian)
 }

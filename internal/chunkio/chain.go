@@ -26,6 +26,7 @@ import (
 	"github.com/gozarr/gozarr/chunkgrid"
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/pool"
+	"github.com/gozarr/gozarr/internal/shapes"
 )
 
 // A Stage is a codec together with the codecs between it and the elements. It is safe for
@@ -76,6 +77,8 @@ type Chain struct {
 	MaxEncoded int
 	// MaxInMemory is the longest stored chunk that may be held in memory.
 	MaxInMemory int
+	// Workspace is the memory that decoding takes besides the stored bytes and the elements, if the codecs state it.
+	Workspace int
 	// Lossy is set unless every codec, in shards too, promises to give back the bits that it was given.
 	Lossy bool
 	// FromTIFF is set if a codec is one that references into TIFF files have. See [Chain.OrShorter].
@@ -130,7 +133,7 @@ func (c *Chain) Read(ctx context.Context, src Source, t *Task) error {
 	if src.inMemory() {
 		return decode(src)
 	}
-	return t.holdForOneChunk(ctx, cmp.Or(src.length, c.Size), c.Size, func() error { return c.fetch(ctx, src, decode) })
+	return t.holdForOneChunk(ctx, cmp.Or(src.length, c.Size), c.decodingBytes(), func() error { return c.fetch(ctx, src, decode) })
 }
 
 // readWholeShard takes a shard without asking for its index. If the store refuses it as too long, it is read
@@ -185,8 +188,11 @@ func (c *Chain) fetch(ctx context.Context, src Source, use func(Source) error) e
 // chain's innermost chunks. Calls must not nest, or they could deadlock.
 func (c *Chain) Hold(ctx context.Context, t *Task, stored int, work func() error) error {
 	innermost := c.Innermost()
-	return t.hold(ctx, stored, innermost.Size, c.Count/max(innermost.Count, 1), work)
+	return t.hold(ctx, stored, innermost.decodingBytes(), c.Count/max(innermost.Count, 1), work)
 }
+
+// decodingBytes returns what the budget is charged for decoding one chunk.
+func (c *Chain) decodingBytes() int { return shapes.Add(c.Size, c.Workspace) }
 
 // ExplainTooLong turns a store's refusal of a long object into a report of damage, if the
 // codecs could not have made an object of that length.

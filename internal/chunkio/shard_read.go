@@ -137,7 +137,7 @@ func (r *shardRead) readRange(ctx context.Context, shard Source, t *Task, span b
 	if span.alone {
 		return r.readInnerChunk(ctx, src, t, span.chunks[0])
 	}
-	return t.hold(ctx, src.length, r.Inner.Innermost().Size, len(span.chunks), func() error {
+	return t.hold(ctx, src.length, r.Inner.Innermost().decodingBytes(), len(span.chunks), func() error {
 		data, err := src.get(ctx, src.length)
 		if err != nil {
 			return err

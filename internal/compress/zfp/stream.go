@@ -137,6 +137,9 @@ func (s *Stream) take(n int) int {
 	return int(value)
 }
 
+// MinBytes returns the length of the blocks if each is as short as the mode allows. At a fixed rate they all are.
+func (s Stream) MinBytes() int { return shapes.CeilDiv(shapes.Mul(s.Blocks(), s.Mode.MinBits), 8) }
+
 // CheckLength returns an error if the stream is too short for its number of blocks, whatever
 // they hold. It lets a caller refuse a stream before it allocates room for the values.
 func (s Stream) CheckLength() error {
