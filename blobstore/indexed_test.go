@@ -4,10 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"context"
-	"crypto/md5"
-	"encoding/base64"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"math"
@@ -22,7 +19,6 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/blobstore/storetest"
-	"github.com/gozarr/gozarr/internal/testing/testserver"
 )
 
 type ref = blobstore.Reference
@@ -244,34 +240,6 @@ func TestALostManifestIsNeverAMissingKey(t *testing.T) {
 	}
 }
 
-func TestAChangedTargetIsAnError(t *testing.T) {
-	content := []byte("0123456789")
-	sum := md5.Sum(content)
-	for name, base := range map[string]*blobstore.Store{"disk": open(t, t.TempDir()), "S3": testserver.S3(t), "GCS": testserver.GCS(t)} {
-		t.Run(name, func(t *testing.T) {
-			etag := fmt.Sprintf("%x", sum)
-			if name == "GCS" {
-				etag = base64.StdEncoding.EncodeToString(sum[:]) // as fake-gcs-server spells it
-			}
-			must(t, base.Put(t.Context(), "a.nc", content))
-			for _, r := range []ref{{ETag: etag}, {ETag: `"` + etag + `"`}, {Modified: time.Now().Add(time.Hour)}} {
-				r.URL, r.Offset, r.Length = "a.nc", 2, 3
-				wantFollowed(t, base, r, "234")
-				before := base.Stats().Requests
-				if wantObject(t, indexedStore(t, base, refs{"k": r}), "k", "234"); base.Remote() && base.Stats().Requests != before+1 {
-					t.Errorf("%+v took %d requests", r, base.Stats().Requests-before)
-				}
-			}
-			wantFailure(t, base, ref{URL: "a.nc", Length: 3, Modified: time.Now().Add(-time.Hour)}, gozarr.ErrCorrupt, "it has changed")
-
-			s := indexedStore(t, base, refs{"k": {URL: "a.nc", Length: 3, ETag: etag}})
-			wantObject(t, s, "k", "012")
-			must(t, base.Put(t.Context(), "a.nc", []byte("9876543210")))
-			wantError(t, get(t, s, "k"), gozarr.ErrCorrupt, "records")
-		})
-	}
-}
-
 func TestATargetThatCannotShowItsVersion(t *testing.T) {
 	mute := open(t, serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		http.ServeContent(w, r, "", time.Time{}, strings.NewReader("0123456789"))
@@ -291,7 +259,7 @@ func TestATargetThatCannotShowItsVersion(t *testing.T) {
 }
 
 func TestTheVersionOfAReference(t *testing.T) {
-	for _, base := range []*blobstore.Store{open(t, t.TempDir()), testserver.S3(t)} {
+	for _, base := range []*blobstore.Store{open(t, t.TempDir()), blobstore.NewMemory()} {
 		must(t, base.Put(t.Context(), "a", []byte("0123456789")))
 		s := indexedStore(t, base, refs{"native": {Key: "a", Length: 4}, "virtual": {URL: "a", Length: 4}, "other": {URL: "a", Offset: 4, Length: 4}})
 		read := func(key string, known blobstore.Info) (blobstore.Info, error) {

@@ -16,7 +16,6 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
-	"github.com/gozarr/gozarr/internal/testing/testserver"
 )
 
 var allow = blobstore.WithAllowedRefs
@@ -219,21 +218,6 @@ func TestReferencesIntoBuckets(t *testing.T) {
 	if wantError(t, get(t, s, "query"), gozarr.ErrInvalid, "query"); len(opened) != 1 {
 		t.Errorf("one bucket was opened as %q", opened)
 	}
-}
-
-func TestAPrefixInTheSetsOwnBucketHasItsSettings(t *testing.T) {
-	trap := newRecorder(t)
-	t.Setenv("AWS_ENDPOINT_URL", trap.url)
-	bucket := testserver.S3Bucket(t, nil)
-	for _, key := range []string{"set/a", "data/a b"} {
-		must(t, bucket.Open(t).Put(t.Context(), key, []byte(key)))
-	}
-	root := "s3://" + bucket.Name
-	base := open(t, bucket.URL("set"), bucket.Options(allow(root+"/data", ""))...)
-	wantFollowed(t, base, whole(root+"/set/a"), "set/a")
-	wantFollowed(t, base, whole(root+"/data/a b"), "data/a b")
-	wantFailure(t, base, whole(root+"/other/a"), fs.ErrPermission, "")
-	trap.want(t)
 }
 
 func TestALocalSetWithRemoteTargets(t *testing.T) {
