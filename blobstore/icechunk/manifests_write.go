@@ -123,7 +123,7 @@ func (w *manifestWriter) rewrites() map[int]*rewrite {
 	absorbed := w.absorbable(surviving, fresh.changes)
 	for _, position := range surviving {
 		m := before[position]
-		clipped := box(m.Extents).clip(w.change.survivors.counts)
+		clipped := boxOf(&m, len(w.old.counts)).clip(w.change.survivors.counts)
 		switch job := jobs[position]; {
 		case slices.Contains(absorbed, position):
 			fresh.positions = append(fresh.positions, position)
@@ -165,8 +165,9 @@ func (w *manifestWriter) absorbable(candidates []int, fresh [][]uint32) (absorbe
 	for _, position := range slices.Backward(candidates) {
 		m := &w.result.before[position]
 		info, _ := w.parent.snapshot.Manifest(m.ID)
-		alone := func() bool { return len(w.old.extents.meeting(m.Extents)) == 1 }
-		if int(info.Refs) < room && info.Size < maxInlineBytes/2 && w.split.together(m.Extents, fresh[0]) && alone() {
+		extents := boxOf(m, len(w.old.counts))
+		alone := func() bool { return len(w.old.extents.meeting(extents)) == 1 }
+		if int(info.Refs) < room && info.Size < maxInlineBytes/2 && w.split.together(extents, fresh[0]) && alone() {
 			absorbed, room = append(absorbed, position), room-int(info.Refs)
 		}
 		if len(absorbed) == maxAbsorbed {

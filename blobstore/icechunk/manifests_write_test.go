@@ -141,3 +141,44 @@ func TestVirtualReferencesSurviveARewrite(t *testing.T) {
 		t.Errorf("the binding lists %d keys", len(keys))
 	}
 }
+
+// The binding keeps the references and the extents of an array that is redefined with another rank.
+func TestAnArrayThatTheBindingGaveAnotherRankTakesCommits(t *testing.T) {
+	binding := icetest.Start(t)
+	for _, c := range []struct {
+		before, after []int
+		old, between  string
+		ours          []string
+	}{
+		{[]int{4}, []int{4, 4}, "c/1", "c/1/1", []string{"c/1/2", "c/3/3"}},
+		{[]int{4}, []int{4, 4}, "c/1", "", []string{"c/3/3"}},
+		{[]int{4, 4}, []int{4}, "c/1/1", "c/2", []string{"c/1", "c/3"}},
+		{[]int{4, 4}, []int{4}, "c/1/1", "", []string{"c/3"}},
+		{nil, []int{4}, "c", "", []string{"c/3"}},
+		{[]int{4}, nil, "c/0", "", []string{"c"}},
+	} {
+		dir := t.TempDir()
+		peer := binding.Create(icetest.Place{Dir: dir}, icetest.Config{})
+		want := map[string]string{"zarr.json": arrayJSON("", c.after...)}
+		theirs := peer.Session("main")
+		theirs.Set("zarr.json", []byte(arrayJSON("", c.before...)))
+		theirs.Set(c.old, []byte("old"))
+		theirs.Commit("define")
+		theirs = peer.Session("main")
+		theirs.Set("zarr.json", []byte(want["zarr.json"]))
+		if c.between != "" {
+			want[c.between] = "theirs"
+			theirs.Set(c.between, []byte("theirs"))
+		}
+		theirs.Commit("redefine")
+
+		repo, err := icechunk.Open(t.Context(), expect.Open(t, dir, blobstore.WithoutSync()))
+		expect.NoError(t, err)
+		for _, key := range c.ours {
+			want[key] = "ours"
+			finish(t, begin(t, repo, key+"=ours"))
+		}
+		sameTexts(t, textsAt(t, repo, icechunk.Branch("main")), want)
+		sameTexts(t, textsOfPeer(peer), want)
+	}
+}

@@ -13,6 +13,14 @@ import (
 	"github.com/gozarr/gozarr/internal/testing/icetest"
 )
 
+func textsOfPeer(peer *icetest.Repository) map[string]string {
+	texts := map[string]string{}
+	for key, data := range peer.Dump(icetest.Main) {
+		texts[key] = string(data)
+	}
+	return texts
+}
+
 func TestTheBindingUnderstandsOurLogsAndMetadata(t *testing.T) {
 	binding, dir := icetest.Start(t), t.TempDir()
 	st := expect.Open(t, dir, blobstore.WithoutSync())
@@ -44,11 +52,7 @@ func TestTheBindingUnderstandsOurLogsAndMetadata(t *testing.T) {
 	expect.NoError(t, disjoint.Rebase())
 	disjoint.Commit("theirs")
 
-	theirs := map[string]string{}
-	for key, data := range peer.Dump(icetest.Main) {
-		theirs[key] = string(data)
-	}
-	sameTexts(t, theirs, map[string]string{
+	sameTexts(t, textsOfPeer(peer), map[string]string{
 		"zarr.json": groupJSON(`"k":1`), "h/zarr.json": groupJSON(""), "h/n/zarr.json": arrayJSON("", 1), "b/zarr.json": arrayJSON("", 3),
 		"a/zarr.json": arrayJSON("", 2, 2), "a/c/0/0": "theirs", "a/c/1/0": "y", "a/c/1/1": strings.Repeat("native", 100),
 	})
