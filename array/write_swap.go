@@ -48,7 +48,8 @@ func (w *writing) swap(ctx context.Context, o storedObject, t *chunkio.Task, enc
 		if err == nil && w.a.opts.guard != nil {
 			err = w.a.opts.guard(ctx)
 		}
-		change.Data, change.Skip = encoded.Bytes, encoded.Bytes == nil
+		// Deleting an absent object costs no request, and tells a transaction that the chunk was written.
+		change.Data, change.Delete = encoded.Bytes, change.Delete || encoded.Bytes == nil
 		return change, err
 	}
 	content := o.v.objects.ForContent(ctx)

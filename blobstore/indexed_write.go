@@ -28,11 +28,10 @@ func (x *indexed) update(ctx context.Context, key string, limit int64, f updateF
 	if err != nil && err != gozarr.ErrNotFound {
 		return err
 	}
-	exists := err == nil
-	switch change, err := f(old, exists); {
-	case err != nil, change.Skip, change.Delete && !exists:
+	switch change, err := f(old, err == nil); {
+	case err != nil, change.Skip:
 		return err
-	case change.Delete:
+	case change.Delete: // Also of an absent object, since a transaction records the attempt.
 		return x.writer.Delete(ctx, key)
 	default:
 		return x.writer.Set(ctx, key, change.Data)
