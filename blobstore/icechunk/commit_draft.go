@@ -87,6 +87,9 @@ func (c *committer) changedNodes() map[string]*format.Node {
 			node = *c.parent.snapshot.Node(n.path)
 		}
 		node.Document = n.document
+		if n.merged != nil {
+			node.Document = n.merged
+		}
 		if n.array != nil {
 			node.Array = mergeArray(n.array, node.Array)
 		}

@@ -18,6 +18,8 @@ type nodeChange struct {
 	// A node that was deleted and made again is both deleted and created.
 	created, deleted, updated bool
 	indices                   [][]uint32 // of the chunks that were written or deleted, sorted
+	// merged, if set, is stored in place of the session's document. It has other commits' changes too.
+	merged []byte
 }
 
 // plan returns the changes in the order of their paths, or the first that Icechunk does not take.

@@ -83,20 +83,22 @@ func TestRebaseOverAChangedHistory(t *testing.T) {
 				r.Snapshot(ids[2]).PrunedLogs = ids[1:2]
 			}
 			r.Snapshots = slices.DeleteFunc(r.Snapshots, func(s format.SnapshotInfo) bool { return s.ID == ids[1] })
-			r.Record(format.Update{Kind: format.ExpirationRan}, "repo.backup", 1000)
 		}
 	}
 	for name, c := range map[string]struct {
 		edit        func(*format.Repo, []format.ID)
 		ours, clash string
 	}{
-		"reset":                {func(r *format.Repo, _ []format.ID) { r.Branches[0].Snapshot = format.FirstSnapshot }, "b/c/0=o", "was reset"},
-		"deleted":              {func(r *format.Repo, _ []format.ID) { r.Branches[0].Name = "other" }, "b/c/0=o", "has been deleted"},
-		"expired":              {expire(true), "g/a/c/1=o", ""},
-		"expired, clashing":    {expire(true), "g/a/c/0=o", `both wrote the chunk "g/a/c/0"`},
-		"no record":            {expire(false), "b/c/0=o", ""},
-		"no record, may clash": {expire(false), "g/a/c/0=o", "expired commits"},
-		"log gone":             {func(r *format.Repo, ids []format.ID) { r.Snapshot(ids[2]).PrunedLogs = []format.ID{{1}} }, "b/c/0=o", "is gone"},
+		"reset":               {func(r *format.Repo, _ []format.ID) { r.Branches[0].Snapshot = format.FirstSnapshot }, "b/c/0=o", "was reset"},
+		"deleted":             {func(r *format.Repo, _ []format.ID) { r.Branches[0].Name = "other" }, "b/c/0=o", "has been deleted"},
+		"expired":             {expire(true), "g/a/c/1=o", ""},
+		"expired, clashing":   {expire(true), "g/a/c/0=o", `both wrote the chunk "g/a/c/0"`},
+		"no record":           {expire(false), "b/c/0=o", ""},
+		"no record, beside":   {expire(false), "g/a/c/1=o", ""},
+		"no record, clashing": {expire(false), "g/a/c/0=o", `both wrote the chunk "g/a/c/0"`},
+		"no record, erasing":  {expire(false), "g/a/c/0", `both wrote the chunk "g/a/c/0"`},
+		"no record, deleting": {expire(false), "g/a/", `"/g/a" was changed`},
+		"log gone":            {func(r *format.Repo, ids []format.ID) { r.Snapshot(ids[2]).PrunedLogs = []format.ID{{1}} }, "b/c/0=o", "is gone"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			st := blobstore.NewMemory()

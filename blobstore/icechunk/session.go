@@ -24,7 +24,6 @@ type Session struct {
 	r        *Repository
 	branch   string
 	settings format.Settings
-	opened   uint64 // the time of the log's newest entry when the session began
 	store    *blobstore.Store
 	changes  atomic.Pointer[changes]
 
@@ -52,7 +51,7 @@ func (r *Repository) Session(ctx context.Context, branch string) (*Session, erro
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{r: r, branch: branch, opened: newestEntry(repo), files: newFilesIn(r.store), update: update{r: r}, drafts: map[format.ID]*draft{}}
+	s := &Session{r: r, branch: branch, files: newFilesIn(r.store), update: update{r: r}, drafts: map[format.ID]*draft{}}
 	if s.settings, err = r.writeSettings(repo); err != nil {
 		return nil, err
 	}
