@@ -19,8 +19,8 @@ type changes struct {
 	mu      sync.RWMutex
 	edits   map[string]*edit // by the node's path
 	scratch map[string]object
-	// replaced has the files of objects that were overwritten or deleted. They stay until the
-	// session ends, since a read may be using one.
+	// replaced has the files of objects that were overwritten, deleted or abandoned. They stay until
+	// the session ends, since a read may be using one.
 	replaced []format.ID
 }
 
@@ -156,6 +156,13 @@ func (c *changes) replace(old, o object) {
 	if old.file != (format.ID{}) {
 		c.replaced = append(c.replaced, old.file)
 	}
+}
+
+// abandon has the file of an object that no key leads to deleted when the session ends.
+func (c *changes) abandon(o object) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.replace(o, object{})
 }
 
 func (c *changes) setObject(key sessionKey, o object) {

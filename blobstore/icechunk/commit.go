@@ -59,14 +59,16 @@ func (s *Session) Commit(ctx context.Context, message string, opts ...CommitOpti
 
 func (s *Session) commit(ctx context.Context, message string, opts []CommitOption) error {
 	switch {
-	case s.closed == errInDoubt && s.update.applied != nil:
+	case s.closed == errInDoubt && s.update.applied != nil: // Only the disk's confirmation was missing.
 		s.closed = errCommitted
 		return nil
 	case s.closed != nil && s.closed != errInDoubt:
 		return s.closed
 	}
 	c, err := s.newCommitter(message, opts)
-	if err != nil {
+	if err != nil && s.closed == errInDoubt {
+		return errUnknown(err)
+	} else if err != nil {
 		return err
 	}
 	// The files are first written outside the update, which on local disk holds up other writers.

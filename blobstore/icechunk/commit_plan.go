@@ -55,7 +55,9 @@ func (c *changes) plan() ([]*nodeChange, error) {
 
 func (n *nodeChange) listChunks() error {
 	n.indices = make([][]uint32, 0, len(n.chunks))
-	for _, packed := range slices.Sorted(maps.Keys(n.chunks)) {
+	sorted := slices.AppendSeq(make([]packedIndex, 0, len(n.chunks)), maps.Keys(n.chunks))
+	slices.Sort(sorted)
+	for _, packed := range sorted {
 		index := packed.unpack()
 		switch {
 		case n.chunks[packed].length == 0:

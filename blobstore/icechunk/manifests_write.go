@@ -103,7 +103,7 @@ func (w *manifestWriter) rewrites() map[int]*rewrite {
 		}
 		return jobs[position]
 	}
-	fresh := new(rewrite)
+	fresh := &rewrite{changes: make([][]uint32, 0, len(w.change.indices))}
 	for _, index := range w.change.indices {
 		homes := w.meeting(index)
 		if len(homes) == 0 {

@@ -131,8 +131,10 @@ func race(t *testing.T, start []job, theirs, ours job) (clash error) {
 			expect.NoError(t, errors.Join(clash, j.run(t.Context(), plain)))
 		}
 	}
-	tip, err := repo.Store(t.Context(), icechunk.Branch("main"))
-	expect.NoError(t, err)
+	tip := blobstore.NewMemory() // In a plain store readers go by consolidated metadata.
+	for key, text := range textsAt(t, repo, icechunk.Branch("main")) {
+		expect.NoError(t, tip.Put(t.Context(), key, []byte(text)))
+	}
 	if got, want := fmt.Sprint(valuesIn(t, tip)), fmt.Sprint(valuesIn(t, plain)); got != want {
 		t.Errorf("%q over %q gives\n%s, want\n%s", ours.name, theirs.name, got, want)
 	}

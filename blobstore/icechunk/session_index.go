@@ -54,6 +54,7 @@ func (x sessionIndex) Set(ctx context.Context, text string, data []byte) error {
 		} else {
 			o.file = format.NewID()
 			if err := x.s.files.put(ctx, format.ChunkKey(o.file), data); err != nil {
+				c.abandon(o) // The file may have been stored all the same.
 				return err
 			}
 		}

@@ -177,12 +177,35 @@ func TestAnUnknownOutcomeIsSettledByTheNextCommit(t *testing.T) {
 		mended.Store(true)
 		expect.Error(t, s.Store().Delete(t.Context(), "c/0"), gozarr.ErrReadOnly, "whether it was committed")
 		expect.Error(t, s.Discard(), gozarr.ErrOutcomeUnknown, "may have been committed")
+		_, err = s.Commit(t.Context(), "\xff")
+		expect.Error(t, err, gozarr.ErrOutcomeUnknown, "UTF-8")
 
 		id := finish(t, s)
 		if tip, err := repo.Resolve(t.Context(), icechunk.Branch("main")); tip != id || len(wholeLog(t, st)) != 2 || len(keysUnder(t, st, "snapshots")) != 2 {
 			t.Errorf("the branch is at %v (%v), want %v after one commit: %q", tip, err, id, wholeLog(t, st))
 		}
 		sameTexts(t, textsAt(t, repo, icechunk.Snapshot(id)), map[string]string{"zarr.json": arrayJSON("", 1), "c/0": nativeChunk})
+	}
+}
+
+func TestAChunkThatGotNoReplyIsNeitherCommittedNorLeftBehind(t *testing.T) {
+	var down atomic.Bool
+	st := faultstore.New(true).Open(func(op faultstore.Op) error {
+		if down.Load() && op.Kind == "write" && op.After {
+			return errNoReply
+		}
+		return nil
+	}, fewRetries)
+	repo := createIn(t, st)
+	s := begin(t, repo, "zarr.json="+arrayJSON("", 1), "c/0=kept")
+	down.Store(true)
+	if err := s.Store().Put(t.Context(), "c/0", []byte(nativeChunk)); err == nil || len(keysUnder(t, st, "chunks")) != 1 {
+		t.Fatalf("the write gave %v, and the files %v", err, keysUnder(t, st, "chunks"))
+	}
+	down.Store(false)
+	sameTexts(t, textsAt(t, repo, icechunk.Snapshot(finish(t, s))), map[string]string{"zarr.json": arrayJSON("", 1), "c/0": "kept"})
+	if left := keysUnder(t, st, "chunks"); len(left) > 0 {
+		t.Errorf("the chunk files %v are left", left)
 	}
 }
 
