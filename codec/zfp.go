@@ -37,14 +37,16 @@ func newZFPCodec(in Spec) (*zfpCodec, error) {
 
 func (c *zfpCodec) bind() (Codec, error) {
 	in := c.in
-	// A block is stored whole even if most of it lies outside the chunk. A v2 filter hides the
-	// chunk's shape, so there each four values may be a block of 256.
-	padded := shapes.Mul(zfp.Field{Shape: in.Shape}.Blocks(), 1<<(2*min(len(in.Shape), zfp.MaxDims)))
+	// A block is stored whole even if most of it lies outside the chunk. No mode needs more than
+	// 9 bytes a value, but a fixed rate may be set to waste some.
+	blockBytes := 16 << (2 * min(len(in.Shape), zfp.MaxDims))
+	maxBytes := shapes.Mul(zfp.Field{Shape: in.Shape}.Blocks(), blockBytes)
 	if in.Serialized && len(in.Shape) == 1 {
-		padded = shapes.Mul(padded, 64)
+		// A v2 filter hides the chunk's shape, so each four values may be a block of 256. That is
+		// allowed for only up to a point, since a compressor around this codec may fill the bound.
+		maxBytes = max(maxBytes, min(shapes.Mul(maxBytes, 64), 64<<20))
 	}
-	// No mode needs more than 9 bytes a value, but a fixed rate may be set to waste some.
-	d := decoder{decode: c.decode, maxBytes: shapes.Add(shapes.Mul(padded, 16), shapes.Add(c.minBytes, 1<<20))}
+	d := decoder{decode: c.decode, maxBytes: shapes.Add(max(maxBytes, c.minBytes), 1<<20)}
 	if in.Type.Size() < c.stored.Size() {
 		d.workspace = shapes.Mul(shapes.Count(in.Shape), c.stored.Size())
 	}

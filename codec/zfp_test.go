@@ -96,3 +96,11 @@ func TestZFPFixedRateHasTwoReadings(t *testing.T) {
 		t.Errorf("a chunk with two meanings gives the error %v", err)
 	}
 }
+
+func TestZFPBoundsWhatACompressorMayGiveIt(t *testing.T) {
+	chain := []metadata.Codec{{Name: "bytes"}, {Name: "numcodecs.zfpy"}}
+	p := orPanic(codec.NewPipeline(chain, codec.Spec{Shape: []int{1 << 20}, Type: dtype.Float32, Format: 2}))
+	if got := p.Encoded().MaxBytes; got > 65<<20 {
+		t.Errorf("a chunk of 4 MiB may be stored in %d bytes", got)
+	}
+}
