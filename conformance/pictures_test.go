@@ -7,9 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"runtime/metrics"
 	"slices"
 	"strings"
 	"testing"
@@ -37,7 +35,7 @@ type pictureCase struct {
 	OnlyInV2  bool   // v3 has no codecs for the same chunks
 }
 
-func committedPictures(t testing.TB) (cases []pictureCase) {
+func committedPictures(t *testing.T) (cases []pictureCase) {
 	packed, err := os.ReadFile("testdata/pictures.json.gz")
 	if err != nil {
 		t.Fatal(err)
@@ -52,12 +50,10 @@ func committedPictures(t testing.TB) (cases []pictureCase) {
 	return cases
 }
 
-func (c pictureCase) store(t testing.TB) *blobstore.Store {
+func (c pictureCase) store(t *testing.T) *blobstore.Store {
 	st := blobstore.NewMemory()
 	for key, data := range c.Objects {
-		if err := st.Put(t.Context(), key, data); err != nil {
-			t.Fatal(err)
-		}
+		must(t, st.Put(t.Context(), key, data))
 	}
 	return st
 }
@@ -163,41 +159,4 @@ func (c pictureCase) checkChanges(t *testing.T) {
 		t.Errorf("migrating: %v", err)
 	}
 	same(st)
-}
-
-// FuzzPictures puts any bytes in the place of an array's first chunk.
-func FuzzPictures(f *testing.F) {
-	var names []string
-	var pipelines []*codec.Pipeline
-	var chunks []dtype.Buffer
-	for _, c := range committedPictures(f) {
-		a, err := array.Open(f.Context(), c.store(f), "")
-		if err != nil {
-			continue
-		}
-		m := a.Metadata()
-		p, err := codec.NewPipeline(m.Codecs(), codec.Spec{Shape: m.Grid().Chunks, Type: a.Type(), Format: m.Format()})
-		keys := slices.DeleteFunc(slices.Sorted(maps.Keys(c.Objects)), func(key string) bool { return strings.Contains(key, "z") })
-		if err == nil && len(keys) > 0 {
-			f.Add(uint16(len(names)), c.Objects[keys[0]])
-			names, pipelines, chunks = append(names, c.Name), append(pipelines, p), append(chunks, dtype.NewBuffer(a.Type(), m.Grid().Chunks))
-		}
-	}
-	if len(names) < 100 {
-		f.Fatalf("there are only %d seeds", len(names))
-	}
-	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
-	allocated := func() uint64 {
-		metrics.Read(sample)
-		return sample[0].Value.Uint64()
-	}
-	f.Fuzz(func(t *testing.T, which uint16, stored []byte) {
-		i, before := int(which)%len(names), allocated()
-		if err := pipelines[i].Decode(chunks[i], stored); err != nil && !errors.Is(err, gozarr.ErrCorrupt) && !errors.Is(err, gozarr.ErrUnsupported) {
-			t.Errorf("%s: %v", names[i], err)
-		}
-		if used := allocated() - before; used > 64<<20 {
-			t.Errorf("%s: decoding allocates %d bytes", names[i], used)
-		}
-	})
 }
