@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
+	"log"
 	"math/rand/v2"
 	"net/http/httptest"
 	"os"
@@ -29,7 +31,9 @@ func (b *bench) emptyFolder() (string, func(), error) {
 
 func emptyBucket() (string, func(), error) {
 	backend := s3mem.New()
-	server := httptest.NewServer(gofakes3.New(backend).Server())
+	server := httptest.NewUnstartedServer(gofakes3.New(backend).Server())
+	server.Config.ErrorLog = log.New(io.Discard, "", 0) // It complains of each hedged read that is cancelled.
+	server.Start()
 	return s3URL(server.URL, "data"), server.Close, backend.CreateBucket(bucket)
 }
 
