@@ -51,10 +51,14 @@ func oneChunk(ctx context.Context, b *bench) error {
 	from, to := column*chunkBytes, (column+1)*chunkBytes
 
 	fmt.Println("| One chunk of a million, from | Address | Requests | Peak MiB | s |\n|---|---|--:|--:|--:|")
-	for _, c := range []struct{ name, address string }{
-		{"A repository with one manifest", "whole|icechunk:/v"},
-		{"A repository with 100 manifests", "split|icechunk:/v"},
-		{"A Parquet set", "refs.parq/v"},
+	for _, c := range []struct {
+		name, address string
+		searched      bool // the address does not say what it holds, so the requests have no target
+	}{
+		{"A repository with one manifest", "whole|icechunk:/v", false},
+		{"A repository with 100 manifests", "split|icechunk:/v", false},
+		{"The same, found by a search", "split/v", true},
+		{"A Parquet set", "refs.parq/v", false},
 	} {
 		cmd := exec.CommandContext(ctx, program, "cat", b.server.url(c.address), "--select", fmt.Sprintf("%d,%d:%d", row, from, to),
 			"--format", "raw", "--allow-refs", archive+"="+b.server.url(""))
@@ -74,7 +78,7 @@ func oneChunk(ctx context.Context, b *bench) error {
 		}
 		requests := b.server.requests.Load()
 		fmt.Printf("| %s | `%s` | %d | %d | %.2f |\n", c.name, escapePipes.Replace(c.address), requests, peak, seconds)
-		b.expect(requests <= mostRequests && peak <= mostMiB, "%s: over %d requests or %d MiB", c.address, mostRequests, mostMiB)
+		b.expect((c.searched || requests <= mostRequests) && peak <= mostMiB, "%s: over %d requests or %d MiB", c.address, mostRequests, mostMiB)
 	}
 	return nil
 }
