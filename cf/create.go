@@ -61,7 +61,7 @@ type VariableSpec struct {
 }
 
 // Create stores a new dataset as xarray would, with consolidated metadata, and returns it. Beneath a
-// group that has consolidated metadata, it is added to that instead.
+// group that has consolidated metadata, it is added to that instead. In an Icechunk repository it gets none.
 //
 // The whole spec is checked, and all its values encoded, before anything is written. If the path
 // holds a node the error is [gozarr.ErrExists], unless [group.WithOverwrite] is given. A Create that
@@ -87,7 +87,7 @@ func Create(ctx context.Context, st *blobstore.Store, path string, spec Spec, op
 		arrays[v.name] = a.Metadata()
 	}
 	listed, err := grow.Announce(ctx, st, g.Path(), arrays)
-	if err == nil && !listed {
+	if err == nil && !listed && !node.InRepository(st) {
 		err = g.Consolidate(ctx)
 	}
 	if err != nil {

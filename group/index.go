@@ -3,6 +3,7 @@ package group
 import (
 	"sync/atomic"
 
+	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/node/tree"
 	"github.com/gozarr/gozarr/metadata"
 )
@@ -16,7 +17,7 @@ type index struct {
 }
 
 func (g *Group) indexOf(meta *metadata.Group) *index {
-	if meta.Consolidated() == nil || g.config.withoutConsolidated {
+	if meta.Consolidated() == nil || g.config.withoutConsolidated || node.IgnoresCopies(g.store, meta) {
 		return nil
 	}
 	return &index{Copies: tree.CopiesIn(g.path, meta)}

@@ -90,6 +90,9 @@ type Comparison struct {
 // All NaNs are equal, and so are the two zeros. The files that readers need, which are
 // OME/METADATA.ome.xml and those of a dataset with links, are compared byte for byte.
 // A node that cannot be read is a difference; an error means that it could not finish.
+//
+// Between two versions of one Icechunk repository, a chunk is not read if both have the same
+// reference for it and decode it alike.
 func Diff(ctx context.Context, a, b *blobstore.Store, opts ...Option) (_ Comparison, err error) {
 	d := &differ{options: applyOptions(opts), result: Comparison{Equal: true}}
 	if d.a, err = load(ctx, a, d.options); err != nil {

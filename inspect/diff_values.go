@@ -20,7 +20,11 @@ func compareValues(ctx context.Context, a, b source, meter *meter) (Difference, 
 	// A box takes all the memory only if that saves decoding chunks again.
 	size := boxes.Size{Least: boxes.Compromise(a.ChunkShape(), b.ChunkShape(), a.room(diffBoxBytes)), Room: a.room(diffBoxBytes / 4)}
 	same := equality(a.array.Type())
-	for t, err := range scan(ctx, size, a, b) {
+	tiles := scan(ctx, size, a, b)
+	if changed, known := changedBoxes(ctx, a, b); known {
+		tiles = scanChanges(ctx, size, changed, a, b)
+	}
+	for t, err := range tiles {
 		if err != nil {
 			return d, err
 		}

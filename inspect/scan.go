@@ -114,7 +114,7 @@ func scan(ctx context.Context, size boxes.Size, sources ...source) iter.Seq2[til
 			stored, sparseness = append(stored, more...), max(sparseness, s.sparseness())
 		}
 		tiles := sources[0].tiles(size, stored, sparseness)
-		readTiles(ctx, tiles, sources)(yield)
+		readTiles(ctx, tiles, sources, 1)(yield)
 	}
 }
 
@@ -139,10 +139,13 @@ func (s source) tiles(size boxes.Size, stored []boxes.Box, sparseness int) iter.
 	}
 }
 
-// readTiles gives each tile its values, one tile ahead of the caller. A tile is valid until the next.
-func readTiles(ctx context.Context, tiles iter.Seq[tile], sources []source) iter.Seq2[tile, error] {
-	memory := [2][]dtype.Buffer{make([]dtype.Buffer, len(sources)), make([]dtype.Buffer, len(sources))}
-	return sched.Ahead(ctx, tiles, len(memory)-1, func(ctx context.Context, t tile, slot int) (tile, error) {
+// readTiles gives each tile its values, some tiles ahead of the caller. A tile is valid until the next.
+func readTiles(ctx context.Context, tiles iter.Seq[tile], sources []source, ahead int) iter.Seq2[tile, error] {
+	memory := make([][]dtype.Buffer, ahead+1)
+	for slot := range memory {
+		memory[slot] = make([]dtype.Buffer, len(sources))
+	}
+	return sched.Ahead(ctx, tiles, ahead, func(ctx context.Context, t tile, slot int) (tile, error) {
 		for i, s := range sources {
 			values, err := s.read(ctx, t, &memory[slot][i])
 			if err != nil {

@@ -101,7 +101,7 @@ func (v *verifier) readShard(ctx context.Context, a *array.Array, coords []int) 
 		return err
 	}
 	all := s.tiles(s.wholeChunks(scanBoxBytes/2), []boxes.Box{s.Whole()}, leastSparseness)
-	for _, err := range readTiles(ctx, all, []source{s}) {
+	for _, err := range readTiles(ctx, all, []source{s}, 1) {
 		if err != nil {
 			return err
 		}

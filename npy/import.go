@@ -32,6 +32,9 @@ import (
 func Import(ctx context.Context, f *File, st *blobstore.Store, spec array.Spec, opts ...Option) (*array.Array, error) {
 	o := applyOptions(opts)
 	spec.Shape, spec.Type = f.Shape(), f.typ
+	if spec.Format == 2 && node.InRepository(st) {
+		return nil, node.ErrV2InRepository
+	}
 	spec, err := inFormatAbove(ctx, st, spec)
 	if err == nil && spec.Compression == array.AutoCompression {
 		spec.Compression, err = f.ChooseCompression(ctx, spec)

@@ -25,7 +25,7 @@ func (p *Plan) claim(ctx context.Context, src *blobstore.Store) (staging.Claim, 
 		return staging.Claim{}, err
 	}
 	sample, err := p.sampleSource(ctx, src)
-	return staging.Claim{Source: src.URL(), Plan: plan, Sample: sample}, err
+	return staging.Claim{Source: src.PinnedURL(), Plan: plan, Sample: sample}, err
 }
 
 func (p *Plan) digest() (string, error) {

@@ -9,6 +9,7 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/node"
 	"github.com/gozarr/gozarr/internal/shapes"
 	"github.com/gozarr/gozarr/metadata"
 )
@@ -83,6 +84,12 @@ func (n *plannedNode) wrap(err error) error {
 // [array.AutoCompression] it also reads a sample of every array, and with [Spec.Select] the
 // coordinates that are named there.
 func NewPlan(ctx context.Context, src *blobstore.Store, spec Spec) (*Plan, error) {
+	if spec.Icechunk {
+		if spec.Format == 2 {
+			return nil, node.ErrV2InRepository
+		}
+		spec.Format = cmp.Or(spec.Format, 3)
+	}
 	nodes, err := readSource(ctx, src, spec.isSubset())
 	if err != nil {
 		return nil, err
@@ -130,6 +137,11 @@ func (p *Plan) layOut(ctx context.Context, src *blobstore.Store, specs []Spec) (
 	}
 	if err := p.applyConventions(ctx, src); err != nil {
 		return err
+	}
+	if p.spec.Icechunk {
+		if err := p.fitIcechunk(); err != nil {
+			return err
+		}
 	}
 	if p.memory, err = divideMemory(ctx, src, p.nodes, p.spec.MaxMemory); err != nil {
 		return err

@@ -23,6 +23,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/node"
 )
 
 // Spec says how a copy differs from its source. The zero Spec changes nothing.
@@ -54,6 +55,11 @@ type Spec struct {
 	//
 	// With Variables or Select the source must be a group, and other subgroups are left out.
 	Select []string
+
+	// Icechunk makes a copy that an Icechunk repository can hold: in Zarr v3, with chunk keys such as
+	// "c/0/1". With a warning for each, files and consolidated metadata are left out, and NaN and the
+	// infinities in attributes become text. [Copy] sets it if its destination is a session's store.
+	Icechunk bool
 }
 
 // Progress tells how far a share of a stage has come, in bytes of values before
@@ -100,6 +106,7 @@ func WithWarnings(report func(gozarr.Warning)) Option {
 
 // Copy plans a copy and carries it out, or resumes it.
 func Copy(ctx context.Context, src, dst *blobstore.Store, spec Spec, opts ...Option) error {
+	spec.Icechunk = spec.Icechunk || node.InRepository(dst)
 	plan, err := NewPlan(ctx, src, spec)
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package rechunk
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -137,10 +138,19 @@ func (p *Plan) checkPlaces(ctx context.Context, src, dst *blobstore.Store, overw
 	if len(p.nodes) == 0 {
 		return errEmptyPlan
 	}
-	if err := p.checkApart(src, dst, overwrite); err != nil {
-		return err
+	inRepository := node.InRepository(dst)
+	if inRepository {
+		if err := cmp.Or(node.CheckWritable(dst), p.checkFitsIcechunk()); err != nil {
+			return err
+		}
 	}
-	if overwrite {
+	// No commit changes a snapshot, so one can be copied over itself.
+	if fromSnapshot := node.InRepository(src) && !src.Writable(); !inRepository || !fromSnapshot {
+		if err := p.checkApart(src, dst, overwrite); err != nil {
+			return err
+		}
+	}
+	if overwrite && !inRepository {
 		if err := checkLinks(ctx, src, dst); err != nil {
 			return err
 		}

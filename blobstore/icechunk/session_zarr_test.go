@@ -84,7 +84,14 @@ func TestTheEngineWritesToASessionAsToAnyStore(t *testing.T) {
 				Dimensions: []cf.Dimension{{Name: "time"}, {Name: "lat", Len: 2}},
 				Variables:  []cf.VariableSpec{{Name: "time", Dimensions: []string{"time"}}, {Name: "t2m", Dimensions: []string{"time", "lat"}}},
 			})
-			return err
+			if err != nil {
+				return err
+			}
+			g, err := group.Open(ctx, st, "cf")
+			if err != nil {
+				return err
+			}
+			return g.Consolidate(ctx) // Create does this itself only outside a repository.
 		},
 		appendDay(1),
 		withRoot(func(g *group.Group) error { return g.Consolidate(ctx) }),

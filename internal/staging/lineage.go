@@ -60,11 +60,15 @@ func withLineage(ctx context.Context, st *blobstore.Store, use func(lineage) err
 	}
 	var failure error
 	inArchive := len(all) > 0 && isArchive(all[len(all)-1].store)
+	inRepository := node.InRepository(st)
 	if end := slices.Index(usable, false); end >= 0 {
 		if failures[end] != nil && countInside(all, inArchive) > end && !errors.Is(failures[end], fs.ErrPermission) {
 			failure = fmt.Errorf("%s cannot be read: %w", all[end].store.URL(), failures[end])
 		}
 		all, inArchive = all[:end], false
+	}
+	if inRepository { // It is one hierarchy, whatever its groups are called.
+		return use(lineage{all, len(all), failure})
 	}
 	return use(lineage{all, countInside(all, inArchive), failure})
 }

@@ -39,8 +39,16 @@ func HoldsOnDisk(outer, inner string) bool {
 	}
 }
 
-// checkFoldersAbove refuses a destination on disk if the nearest node above it is an array.
+// checkFoldersAbove refuses a destination on disk or in a repository if the nearest node above it is an array.
 func checkFoldersAbove(ctx context.Context, dst *blobstore.Store) error {
+	if node.InRepository(dst) {
+		for above, _ := dst.Parent(); above != nil; above, _ = above.Parent() {
+			if found, err := checkAncestor(ctx, above, dst); found || err != nil {
+				return err
+			}
+		}
+		return nil
+	}
 	below := address.LocalPath(dst.URL())
 	for dir := filepath.Dir(below); below != "" && dir != below; below, dir = dir, filepath.Dir(dir) {
 		above, err := blobstore.Open(ctx, dir, blobstore.WithReadOnly())

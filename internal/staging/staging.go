@@ -66,6 +66,9 @@ func Inspect(ctx context.Context, st *blobstore.Store) (State, error) {
 	if err := node.CheckSpelling(ctx, st, ""); err != nil {
 		return State{}, err
 	}
+	if placeholder, err := holdsPlaceholder(ctx, st); placeholder || err != nil {
+		return State{}, err
+	}
 	// Listing comes first: a run that starts meanwhile makes its claim before its chunks.
 	var state State
 	for entry, err := range st.List(ctx, "") {
@@ -120,6 +123,9 @@ func Begin(ctx context.Context, st *blobstore.Store, claim Claim) (Claim, error)
 	run := Run{st, claim.Run}
 	data, err := json.Marshal(claim)
 	if err != nil {
+		return Claim{}, err
+	}
+	if err := removePlaceholder(ctx, st); err != nil {
 		return Claim{}, err
 	}
 	if err := st.Put(ctx, run.Key("live"), []byte(claim.Run)); err != nil {

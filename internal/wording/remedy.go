@@ -32,6 +32,7 @@ const (
 	CopyMemory      Remedy = "rechunk.Spec.MaxMemory"
 	CopyCompression Remedy = "rechunk.Spec.Compression"
 	CopyVariables   Remedy = "rechunk.Spec.Variables"
+	CopyForIcechunk Remedy = "rechunk.Spec.Icechunk"
 	OverwriteCopy   Remedy = "rechunk.WithOverwrite"
 	OverwriteImport Remedy = "npy.WithOverwrite"
 )

@@ -107,6 +107,9 @@ func WithLength(m *metadata.Array, axis, n int) (*metadata.Array, error) {
 // Prepare consolidates the old state wherever a reader would otherwise go to the arrays' own
 // documents. It returns the address of a group that keeps new consolidated metadata, or "".
 func (t *Target) Prepare(ctx context.Context, in intent.Intent) (consolidated string, _ error) {
+	if node.InRepository(t.folder) { // Its readers see nothing before the commit.
+		return "", nil
+	}
 	guard := t.Guard(in)
 	if in.Temporary {
 		added, err := t.holders[0].consolidate(ctx, guard)

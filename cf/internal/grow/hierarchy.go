@@ -150,7 +150,7 @@ func (e Inconsistent) Unwrap() error { return e.Err }
 // needsTemporary reports whether the group needs consolidated metadata that must not stay. xarray
 // keeps only that of the root up to date, so any other would come to hide what it appends.
 func (t *Target) needsTemporary() bool {
-	return len(t.holders) > 1 && t.holders[0].group.Consolidated() == nil
+	return len(t.holders) > 1 && t.holders[0].group.Consolidated() == nil && !node.InRepository(t.folder)
 }
 
 // consolidate gives a holder consolidated metadata, unless it has some by now, and reports whether it did.

@@ -71,7 +71,7 @@ func Load(ctx context.Context, st *blobstore.Store, opts Options) (*Tree, error)
 
 // descendants returns the nodes beneath the root, with the lost arrays among them.
 func descendants(ctx context.Context, st *blobstore.Store, root *metadata.Group, trustCopies bool) ([]Member, error) {
-	if root.Consolidated() == nil {
+	if root.Consolidated() == nil || node.IgnoresCopies(st, root) {
 		return Browse(ctx, st, "", true)
 	}
 	copied := CopiesIn("", root).Members("", true)
