@@ -28,6 +28,7 @@ Readers see the old dataset or the new, even if the command is killed. Run it ag
 to finish it; after it has finished, that changes nothing. While one append is
 unfinished a different one is refused, until --abandon gives the first one up.`,
 		Example: `  gozarr append today.zarr s3://bucket/era5.zarr --dim time
+  gozarr append today.zarr 'weather|icechunk://branch.main' --dim time --message 'Add today'
   gozarr append --abandon s3://bucket/era5.zarr`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			switch {
@@ -42,7 +43,7 @@ unfinished a different one is refused, until --abandon gives the first one up.`,
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if c.abandon {
-				return onStoreToRewrite(c.giveUp)(cmd, args)
+				return c.giveUp(cmd, args[0])
 			}
 			return c.run(cmd, args[0], args[1])
 		},
@@ -51,6 +52,7 @@ unfinished a different one is refused, until --abandon gives the first one up.`,
 	cmd.Flags().BoolVar(&c.abandon, "abandon", false, "give up the unfinished append at DST, and append nothing")
 	cmd.Flags().Var(&c.maxMemory, "max-memory", "memory for values (default 256MiB)")
 	c.json = jsonFlag(cmd)
+	commitsToBranches(cmd)
 	completeWith(cmd, "dim", "time")
 	completeWith(cmd, "max-memory")
 	return cmd
@@ -71,6 +73,11 @@ type appending struct {
 
 func (c *appending) run(cmd *cobra.Command, srcURL, dstURL string) error {
 	ctx := cmd.Context()
+	change, err := beginChange(cmd, dstURL)
+	if err != nil {
+		return err
+	}
+	defer change.close()
 	from, err := openSource(ctx, srcURL, storeOptions(cmd))
 	if err != nil {
 		return err
@@ -83,7 +90,7 @@ func (c *appending) run(cmd *cobra.Command, srcURL, dstURL string) error {
 	maxMemory := cmp.Or(int(c.maxMemory), 256<<20)
 	defer limitHeap(maxMemory)()
 	var result cf.Appended
-	err = withStore(ctx, dstURL, nil, func(ctx context.Context, dst *blobstore.Store) (err error) {
+	err = change.write(ctx, dstURL, nil, func(ctx context.Context, dst *blobstore.Store) (err error) {
 		result, err = cf.Append(ctx, dst, "", c.dimension, src, cf.WithMaxMemory(maxMemory), cf.WithProgress(c.showProgress),
 			cf.WithWarnings(func(w gozarr.Warning) { c.warnings = append(c.warnings, w) }))
 		return err
@@ -91,13 +98,13 @@ func (c *appending) run(cmd *cobra.Command, srcURL, dstURL string) error {
 	if len(from.options) > 0 { // Then a 403 can only be the destination's.
 		err = withoutFlagAdvice(err)
 	}
-	if c.phase == "appending" && !errors.Is(err, gozarr.ErrConflict) && !errors.Is(err, gozarr.ErrType) {
+	if c.phase == "appending" && change == nil && !errors.Is(err, gozarr.ErrConflict) && !errors.Is(err, gozarr.ErrType) {
 		err = advise(err, "the append is unfinished: run the command again to finish it")
 	}
 	if err != nil {
 		return err
 	}
-	return c.report(result)
+	return c.report(result, change)
 }
 
 func (c *appending) showProgress(p cf.AppendProgress) {
@@ -111,17 +118,19 @@ func (c *appending) showProgress(p cf.AppendProgress) {
 	c.meter.Set(int64(p.Done))
 }
 
-func (c *appending) report(result cf.Appended) error {
+func (c *appending) report(result cf.Appended, change *change) error {
 	c.bar.Close()
 	for _, w := range c.warnings {
 		c.warn(w)
 	}
+	defer c.reportCommit(change, *c.json)
 	if *c.json {
 		return c.printJSON(struct {
 			Dimension string `json:"dimension"`
 			cf.Appended
 			Warnings []gozarr.Warning `json:"warnings"`
-		}{c.dimension, result, append([]gozarr.Warning{}, c.warnings...)})
+			committed
+		}{c.dimension, result, append([]gozarr.Warning{}, c.warnings...), change.committed()})
 	}
 	if result.Consolidated != "" {
 		c.notef("%s now has consolidated metadata, which other writers must keep up to date", result.Consolidated)
@@ -133,8 +142,13 @@ func (c *appending) report(result cf.Appended) error {
 	return nil
 }
 
-func (c *appending) giveUp(ctx context.Context, dst *blobstore.Store) error {
-	abandoned, err := cf.AbandonAppend(ctx, dst, "")
+func (c *appending) giveUp(cmd *cobra.Command, address string) error {
+	var abandoned bool
+	// No commit holds an unfinished append, so on a branch this finds none.
+	_, err := rewrite(cmd, address, func(ctx context.Context, dst *blobstore.Store) (err error) {
+		abandoned, err = cf.AbandonAppend(ctx, dst, "")
+		return err
+	})
 	switch {
 	case err != nil:
 		return err

@@ -44,19 +44,37 @@ needs for the array's type and version.`,
 	flags.Var(&edits, "set", "add or replace an attribute; may be repeated")
 	flags.StringArrayVar(&edits.deleted, "delete", nil, "remove the attribute with this `key`; may be repeated")
 	asJSON := jsonFlag(cmd)
+	commitsToBranches(cmd)
 
-	cmd.RunE = onStore(func(ctx context.Context, st *blobstore.Store) error {
-		root, err := tree.OpenConsolidated(ctx, st, "")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		var change *change
+		editing := edits.set.Len()+len(edits.deleted) > 0
+		if editing {
+			if change, err = beginChange(cmd, args[0]); err != nil {
+				return err
+			}
+			defer change.close()
+		} else if flags.Changed(messageFlag) {
+			return usagef("--message needs --set or --delete")
+		}
+		var attributes metadata.Attributes
+		err = change.write(cmd.Context(), args[0], storeOptions(cmd), func(ctx context.Context, st *blobstore.Store) error {
+			root, err := tree.OpenConsolidated(ctx, st, "")
+			if err != nil {
+				return err
+			}
+			if attributes = root.Node.Attributes(); editing {
+				attributes, err = a.editAttributes(ctx, st, root.Node, edits)
+			}
+			if _, ok := attributes.Raw(*get); err == nil && flags.Changed("get") && !ok {
+				return noAttribute(*get) // A command that fails makes no commit.
+			}
+			return err
+		})
 		if err != nil {
 			return err
 		}
-		attributes, editing := root.Node.Attributes(), edits.set.Len()+len(edits.deleted) > 0
-		if editing {
-			if attributes, err = a.editAttributes(ctx, st, root.Node, edits); err != nil {
-				return err
-			}
-		}
-		switch {
+		switch a.reportCommit(change, *asJSON || flags.Changed("get")); {
 		case flags.Changed("get"):
 			return a.printAttribute(attributes, *get, *asJSON)
 		case *asJSON:
@@ -67,7 +85,7 @@ needs for the array's type and version.`,
 			}
 		}
 		return nil
-	})
+	}
 	return cmd
 }
 
@@ -82,10 +100,7 @@ func attributeLines(attributes metadata.Attributes, width int) (lines []string) 
 func noAttribute(key string) error { return fmt.Errorf("attribute %q %w", key, gozarr.ErrNotFound) }
 
 func (a *app) printAttribute(attributes metadata.Attributes, key string, asJSON bool) error {
-	raw, ok := attributes.Raw(key)
-	if !ok {
-		return noAttribute(key)
-	}
+	raw, _ := attributes.Raw(key)
 	text, isText := jsondoc.Value(raw).Text()
 	switch {
 	case asJSON || !isText:

@@ -24,36 +24,48 @@ It warns of what xarray would refuse, such as a dimension with two lengths.`,
 		Args:    exactArgs("URL"),
 	}
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = onStoreToRewrite(func(ctx context.Context, st *blobstore.Store) error {
+	commitsToBranches(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var warnings []gozarr.Warning
-		g, err := group.Open(ctx, st, "", a.collectWarnings(&warnings))
-		switch {
-		case err != nil:
-		case dataset.Is(g.Metadata()):
-			err = dataset.Consolidate(ctx, st, "")
-		default:
-			err = g.Consolidate(ctx)
-		}
-		if err == nil {
-			err = g.Refresh(ctx)
-		}
+		var paths []string
+		change, err := rewrite(cmd, args[0], func(ctx context.Context, st *blobstore.Store) (err error) {
+			paths, err = consolidate(ctx, st, a.collectWarnings(&warnings))
+			return err
+		})
 		if err != nil {
 			return err
 		}
-		paths := []string{}
-		if copied := g.Metadata().Consolidated(); copied != nil {
-			paths = append(paths, copied.Paths()...)
-		}
+		defer a.reportCommit(change, *asJSON)
 		if *asJSON {
 			return a.printJSON(struct {
 				Consolidated []string         `json:"consolidated"`
 				Warnings     []gozarr.Warning `json:"warnings,omitempty"`
-			}{paths, warnings})
+				committed
+			}{append([]string{}, paths...), warnings, change.committed()})
 		}
 		a.notef("consolidated the metadata of %s", wording.Count(len(paths), "node"))
 		return nil
-	})
+	}
 	return cmd
+}
+
+// consolidate returns the paths of the nodes whose metadata the group at the root of a store then has.
+func consolidate(ctx context.Context, st *blobstore.Store, opts ...group.Option) ([]string, error) {
+	g, err := group.Open(ctx, st, "", opts...)
+	switch {
+	case err != nil:
+	case dataset.Is(g.Metadata()):
+		err = dataset.Consolidate(ctx, st, "")
+	default:
+		err = g.Consolidate(ctx)
+	}
+	if err == nil {
+		err = g.Refresh(ctx)
+	}
+	if err != nil || g.Metadata().Consolidated() == nil {
+		return nil, err
+	}
+	return g.Metadata().Consolidated().Paths(), nil
 }
 
 // collectWarnings prints each warning, and keeps it for --json.

@@ -42,11 +42,13 @@ again, without --overwrite, to resume it.`,
   gozarr copy era5.zarr feb.zarr --vars t2m,sst --sel time=2024-02 --sel lon=-70..40
   gozarr copy maps.zarr series.zarr --chunks time=-1,lat=16,lon=16 --max-memory 256MiB
   gozarr copy v2.zarr v3.zip --zarr-format 3 --chunks 64,64 --shards 512,512 --dry-run
+  gozarr copy era5.zarr 'weather|icechunk://branch.main' --message 'Add ERA5'
   gozarr copy maps.zarr series.zarr --chunks -1,16,16 --stage 0 --share 2/8`,
 		Args: exactArgs("SRC", "DST"),
 		RunE: func(cmd *cobra.Command, args []string) error { return c.run(cmd, args[0], args[1]) },
 	}
 	c.register(cmd)
+	commitsToBranches(cmd)
 	return cmd
 }
 
@@ -65,13 +67,22 @@ func (c *copying) run(cmd *cobra.Command, srcURL, dstURL string) (err error) {
 	if err := c.check(c.to); err != nil {
 		return err
 	}
+	if c.to.change, err = beginChange(cmd, dstURL); err != nil {
+		return err
+	}
+	defer c.to.change.close()
+	if c.to.change != nil && c.stage.name != "" {
+		return usagef("a commit is made in one run, without --stage")
+	}
 	from, err := openSource(ctx, srcURL, storeOptions(cmd))
 	if err != nil {
 		return err
 	}
 	src := from.Store
 	defer src.Close()
-	plan, err := rechunk.NewPlan(ctx, src, c.spec())
+	spec := c.spec()
+	spec.Icechunk = c.to.change != nil
+	plan, err := rechunk.NewPlan(ctx, src, spec)
 	if err != nil {
 		return from.explain(ctx, err)
 	}
@@ -109,7 +120,8 @@ func (c *copying) run(cmd *cobra.Command, srcURL, dstURL string) (err error) {
 		return err
 	}
 	c.bar.Close()
-	if *c.json {
+	if c.reportCommit(c.to.change, *c.json); *c.json {
+		report.committed = c.to.change.committed()
 		return c.printJSON(report)
 	}
 	if c.dryRun {

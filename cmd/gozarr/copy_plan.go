@@ -24,6 +24,7 @@ type planReport struct {
 	// NoChecksum has the paths, in order, for which that choice has no checksum.
 	NoChecksum []string         `json:"no_checksum,omitempty"`
 	Warnings   []gozarr.Warning `json:"warnings"`
+	committed
 }
 
 func (r planReport) describeChoice(path string) string {

@@ -24,6 +24,8 @@ type destination struct {
 	archive bool
 	named   bool // the archive has an archive's name
 	inside  bool // the node is not the archive's root
+	// change is the commit to make, if the address is that of a branch.
+	change *change
 }
 
 // parseDestination also gives the layout the Zarr format that the address names.
@@ -39,6 +41,12 @@ func parseDestination(text string, layout *layoutFlags) (destination, error) {
 		layout.format = p.Format
 	}
 	d := destination{Pipeline: p}
+	if r, _ := parseRepoAddress(text); r.adapted {
+		if layout.format == 2 {
+			return d, node.ErrV2InRepository
+		}
+		return d, nil
+	}
 	rootPath, _, local := address.Local(p.Root)
 	if u, err := url.Parse(p.Root); !local && err == nil {
 		rootPath = u.Path
@@ -71,10 +79,13 @@ func findArchive(p string, local bool) (archive, inside bool) {
 }
 
 // open returns the destination's store. Pass the outcome of the work through finish, which
-// closes the store, and publishes an archive only after a success.
+// closes the store, and publishes an archive or makes a commit only after a success.
 //
 // A 403 never reads as missing here, or a destination that is in use could pass for empty.
 func (d *destination) open(ctx context.Context, overwrite bool) (st *blobstore.Store, finish func(error) error, err error) {
+	if d.change != nil {
+		return d.change.store, func(outcome error) error { return d.change.finish(ctx, outcome) }, nil
+	}
 	if err := node.CheckAddressSpelling(ctx, d.Pipeline); err != nil {
 		return nil, nil, err
 	}

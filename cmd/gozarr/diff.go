@@ -23,9 +23,12 @@ func newDiffCommand(a *app) *cobra.Command {
 		Long: `Compare two arrays or hierarchies by structure, shape, data type and values.
 Chunks, shards, codecs, byte order and the Zarr version do not count. NaN equals
 NaN, and -0.0 equals 0.0. OME/METADATA.ome.xml and a dataset's linked files are
-compared byte for byte. The exit code is 1 if they differ, or cannot be compared.`,
-		Example: "  gozarr diff era5.zarr s3://bucket/era5.zarr\n  gozarr diff old.zarr/t2m new.zarr/t2m --attrs --json",
-		Args:    exactArgs("A", "B"),
+compared byte for byte. The exit code is 1 if they differ, or cannot be compared.
+
+Between two versions of an Icechunk repository, only chunks that were rewritten are read.`,
+		Example: "  gozarr diff era5.zarr s3://bucket/era5.zarr\n  gozarr diff old.zarr/t2m new.zarr/t2m --attrs --json\n" +
+			"  gozarr diff 'weather|icechunk://tag.v1' 'weather|icechunk://branch.main'",
+		Args: exactArgs("A", "B"),
 	}
 	attributes := cmd.Flags().Bool("attrs", false, "compare attributes, dimension names and files such as a README too")
 	asJSON := jsonFlag(cmd)

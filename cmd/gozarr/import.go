@@ -54,11 +54,17 @@ file's. Any number of appenders may run at once.`,
 	flags.BoolVar(&f.append, "append", false, "add the file at the end of an existing array")
 	flags.IntVar(&f.axis, "axis", 0, "the axis that --append extends")
 	f.sel = selectFlag(cmd, "the part of an existing array to replace")
+	commitsToBranches(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := f.check(cmd); err != nil {
 			return err
 		}
+		change, err := beginChange(cmd, args[1])
+		if err != nil {
+			return err
+		}
+		defer change.close()
 		file, err := a.openNPY(cmd.Context(), args[0])
 		if err != nil {
 			return err
@@ -67,9 +73,16 @@ file's. Any number of appenders may run at once.`,
 		bar := a.startProgress("importing", int64(shapes.Count(file.Shape())*file.Type().Size()), progress.Bytes)
 		opts := []npy.Option{npy.WithProgress(bar.Report), npy.WithWarnings(a.warn)}
 		if f.intoExisting {
-			return onStore(func(ctx context.Context, st *blobstore.Store) error { return a.importInto(ctx, st, file, &f, opts) })(cmd, args[1:])
+			err = change.write(cmd.Context(), args[1], storeOptions(cmd), func(ctx context.Context, st *blobstore.Store) error {
+				return a.importInto(ctx, st, file, &f, opts)
+			})
+		} else {
+			err = a.importNew(cmd.Context(), args[1], change, file, &f, opts)
 		}
-		return a.importNew(cmd.Context(), args[1], file, &f, opts)
+		if err == nil {
+			a.reportCommit(change, false)
+		}
+		return err
 	}
 	return cmd
 }
@@ -104,11 +117,12 @@ func (a *app) openNPY(ctx context.Context, name string) (*npy.File, error) {
 	return file, nil
 }
 
-func (a *app) importNew(ctx context.Context, address string, file *npy.File, f *importFlags, opts []npy.Option) error {
+func (a *app) importNew(ctx context.Context, address string, change *change, file *npy.File, f *importFlags, opts []npy.Option) error {
 	to, err := parseDestination(address, &f.layout)
 	if err != nil {
 		return err
 	}
+	to.change = change
 	spec, err := f.spec(file)
 	if err != nil {
 		return err

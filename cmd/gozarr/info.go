@@ -15,6 +15,7 @@ import (
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/describe"
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
 	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/internal/node/address"
 	"github.com/gozarr/gozarr/internal/node/intent"
 	"github.com/gozarr/gozarr/internal/shapes"
 	"github.com/gozarr/gozarr/internal/wording"
@@ -33,7 +34,23 @@ func newDescribeFlags(cmd *cobra.Command) describeFlags {
 }
 
 func (f describeFlags) describe(ctx context.Context, st *blobstore.Store) (*describe.Description, error) {
-	return describe.Tree(ctx, st, describe.Options{TrustCopies: st.Cost("").Waits && !*f.noConsolidated, Sizes: *f.size})
+	d, err := describe.Tree(ctx, st, describe.Options{TrustCopies: st.Cost("").Waits && !*f.noConsolidated, Sizes: *f.size})
+	if err == nil {
+		d.Version, d.Snapshot = address.VersionIn(st.URL()), address.VersionIn(st.PinnedURL())
+	}
+	return d, err
+}
+
+// versionShown says which version of a repository a description is of, or is "".
+func versionShown(d *describe.Description) string {
+	switch d.Version {
+	case "":
+		return ""
+	case d.Snapshot:
+		return "snapshot " + d.Snapshot
+	}
+	kind, name, _ := strings.Cut(d.Version, ".")
+	return fmt.Sprintf("%s %q at snapshot %s", kind, name, d.Snapshot)
 }
 
 func newInfoCommand(a *app) *cobra.Command {
@@ -76,6 +93,9 @@ variables with their units, and the range of each coordinate, for which it reads
 			if d.Contents != nil {
 				fields = append(fields, [2]string{"Holds", wording.Count(d.Arrays, "array") + " and " + wording.Count(d.Groups, "group")})
 			}
+		}
+		if version := versionShown(d); version != "" {
+			fields = slices.Insert(fields, 1, [2]string{"Version", version})
 		}
 		if d.Labels != nil {
 			fields = append(fields, labelFields(d.Labels)...)

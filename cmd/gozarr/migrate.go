@@ -28,7 +28,8 @@ A warning tells where the result means something else to xarray, GDAL or netCDF.
 	dryRun := cmd.Flags().Bool("dry-run", false, "list the nodes to convert, and write nothing")
 	removeV2 := cmd.Flags().Bool("remove-v2", false, "delete the v2 documents once all the v3 ones are stored")
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = onStoreToRewrite(func(ctx context.Context, st *blobstore.Store) error {
+	commitsToBranches(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		warnings := []gozarr.Warning{}
 		opts := []group.Option{a.collectWarnings(&warnings)}
 		if *dryRun {
@@ -37,7 +38,12 @@ A warning tells where the result means something else to xarray, GDAL or netCDF.
 		if *removeV2 {
 			opts = append(opts, group.WithV2Removed())
 		}
-		paths, err := group.Migrate(ctx, st, "", opts...)
+		var paths []string
+		// A repository has only v3, so on a branch this finds nothing to commit.
+		_, err := rewrite(cmd, args[0], func(ctx context.Context, st *blobstore.Store) (err error) {
+			paths, err = group.Migrate(ctx, st, "", opts...)
+			return err
+		})
 		switch {
 		case err != nil:
 			return err
@@ -58,6 +64,6 @@ A warning tells where the result means something else to xarray, GDAL or netCDF.
 			a.notef("migrated %s to Zarr v3", wording.Count(len(paths), "node"))
 		}
 		return nil
-	})
+	}
 	return cmd
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
-	"github.com/gozarr/gozarr/internal/node/guard"
 	"github.com/gozarr/gozarr/internal/wording"
 )
 
@@ -33,7 +32,7 @@ func referenceOptions(cmd *cobra.Command) (options []blobstore.Option) {
 	// GetStringArray would pass the values through CSV, which loses an empty one.
 	if flag := cmd.Flags().Lookup(allowRefsFlag); flag != nil {
 		for _, text := range flag.Value.(pflag.SliceValue).GetSlice() {
-			options = append(options, blobstore.WithAllowedRefs(guard.SplitMapping(text)))
+			options = append(options, blobstore.WithAllowedRefs(blobstore.SplitAllowedRefs(text)))
 		}
 	}
 	if a, ok := cmd.Context().Value(appKey{}).(*app); ok {
@@ -77,14 +76,6 @@ type (
 func onStore(f storeFunc) runFunc {
 	return func(cmd *cobra.Command, args []string) error {
 		return withStore(cmd.Context(), args[0], storeOptions(cmd), f)
-	}
-}
-
-// onStoreToRewrite is onStore for a command that lists a hierarchy and writes down what it finds.
-// Where listing is allowed a 403 hides a node that exists, so it never reads as missing.
-func onStoreToRewrite(f storeFunc) runFunc {
-	return func(cmd *cobra.Command, args []string) error {
-		return withoutFlagAdvice(withStore(cmd.Context(), args[0], referenceOptions(cmd), f))
 	}
 }
 

@@ -81,6 +81,9 @@ func treeRows(rows [][]string, d *describe.Description, branch, trunk string) []
 	default:
 		row = []string{name, d.Error}
 	}
+	if version := versionShown(d); version != "" {
+		row[len(row)-1] += ", " + version
+	}
 	rows = append(rows, row)
 	for i, child := range d.Children {
 		if i < len(d.Children)-1 {

@@ -25,6 +25,10 @@ type Description struct {
 	NodeType   string `json:"node_type"`
 	Error      string `json:"error,omitempty"`
 	ZarrFormat int    `json:"zarr_format,omitempty"`
+	// Version is the one that the address names in an Icechunk repository, such as "branch.main",
+	// and Snapshot the id that it stood for. Only the root has them.
+	Version  string `json:"version,omitempty"`
+	Snapshot string `json:"snapshot,omitempty"`
 	*ArrayFacts
 	*GroupFacts
 	*Labels
