@@ -27,6 +27,11 @@ func init() {
 // deletes. A job that failed is resumed by launching it again. An automatic compression is
 // chosen then too, and the workers take it from the plan.
 func Copy(ctx context.Context, s beam.Scope, srcURL, dstURL string, spec rechunk.Spec, opts ...rechunk.Option) (beam.PCollection, error) {
+	return CopyFrom(ctx, s, Source{URL: srcURL}, dstURL, spec, opts...)
+}
+
+// CopyFrom is [Copy] for a source whose references may lead outside it.
+func CopyFrom(ctx context.Context, s beam.Scope, from Source, dstURL string, spec rechunk.Spec, opts ...rechunk.Option) (beam.PCollection, error) {
 	if format := formatAdapter.FindStringSubmatch(dstURL); format != nil {
 		named := int(format[1][len("|zarr")] - '0')
 		if spec.Format != 0 && spec.Format != named {
@@ -34,7 +39,7 @@ func Copy(ctx context.Context, s beam.Scope, srcURL, dstURL string, spec rechunk
 		}
 		spec.Format = named
 	}
-	src, srcURL, err := openOnLauncher(ctx, srcURL)
+	src, from, err := from.open(ctx)
 	if err != nil {
 		return beam.PCollection{}, err
 	}
@@ -48,6 +53,7 @@ func Copy(ctx context.Context, s beam.Scope, srcURL, dstURL string, spec rechunk
 	if err != nil {
 		return beam.PCollection{}, err
 	}
+	from.pin(src)
 	encoded, err := plan.MarshalJSON()
 	if err != nil {
 		return beam.PCollection{}, err
@@ -56,7 +62,7 @@ func Copy(ctx context.Context, s beam.Scope, srcURL, dstURL string, spec rechunk
 	if err != nil {
 		return beam.PCollection{}, err
 	}
-	address := jobAddress{Transform: rand.Text(), Source: srcURL, Destination: dstURL, Plan: string(encoded), ID: job.ID()}
+	address := jobAddress{Transform: rand.Text(), Source: from, Destination: dstURL, Plan: string(encoded), ID: job.ID()}
 
 	s = s.Scope("zarrio.Copy")
 	signal := beam.Create(s, int64(0))
@@ -69,16 +75,17 @@ func Copy(ctx context.Context, s beam.Scope, srcURL, dstURL string, spec rechunk
 
 // A jobAddress lets a worker join a job.
 type jobAddress struct {
-	Transform           string
-	Source, Destination string
-	Plan                string
-	ID                  string
+	Transform   string
+	Source      Source
+	Destination string
+	Plan        string
+	ID          string
 }
 
 var jobs perProcess[*rechunk.Job]
 
 func (a jobAddress) use(ctx context.Context, work func(*rechunk.Job) error) error {
-	return jobs.use(ctx, a.Transform, []string{a.Source, a.Destination}, func(_ context.Context, stores []*blobstore.Store) (*rechunk.Job, error) {
+	return jobs.use(ctx, a.Transform, []Source{a.Source, {URL: a.Destination}}, func(_ context.Context, stores []*blobstore.Store) (*rechunk.Job, error) {
 		var plan rechunk.Plan
 		if err := plan.UnmarshalJSON([]byte(a.Plan)); err != nil {
 			return nil, err

@@ -17,10 +17,18 @@ import (
 
 func init() { beam.RegisterDoFn(&readFn{}) }
 
-// A ReadOption changes how [Read] cuts an array up.
+// A ReadOption changes how [Read] opens an array, or cuts it up.
 type ReadOption func(*readOptions)
 
-type readOptions struct{ blockShape []int }
+type readOptions struct {
+	blockShape  []int
+	allowedRefs map[string]string
+}
+
+// WithAllowedRefs is [blobstore.WithAllowedRefs] for the launcher and the workers. See [Source].
+func WithAllowedRefs(prefix, url string) ReadOption {
+	return func(o *readOptions) { o.allowedRefs[prefix] = url }
+}
 
 // WithBlockShape reads blocks of some shape in place of chunks. A multiple of the chunk shape
 // decodes no chunk twice.
@@ -32,11 +40,11 @@ func WithBlockShape(shape ...int) ReadOption { return func(o *readOptions) { o.b
 //
 // The launcher reads only the metadata, and a runner can split and rebalance the work at any block.
 func Read(ctx context.Context, s beam.Scope, url string, opts ...ReadOption) (beam.PCollection, *metadata.Array, error) {
-	var o readOptions
+	o := readOptions{allowedRefs: map[string]string{}}
 	for _, opt := range opts {
 		opt(&o)
 	}
-	st, url, err := openOnLauncher(ctx, url)
+	st, from, err := Source{url, o.allowedRefs}.open(ctx)
 	if err != nil {
 		return beam.PCollection{}, nil, err
 	}
@@ -45,7 +53,8 @@ func Read(ctx context.Context, s beam.Scope, url string, opts ...ReadOption) (be
 	if err != nil {
 		return beam.PCollection{}, nil, err
 	}
-	fn := &readFn{Transform: rand.Text(), URL: url, BlockShape: o.blockShape}
+	from.pin(st)
+	fn := &readFn{Transform: rand.Text(), Source: from, BlockShape: o.blockShape}
 	blocks, err := fn.prepare(a)
 	if err != nil {
 		return beam.PCollection{}, nil, err
@@ -57,7 +66,7 @@ func Read(ctx context.Context, s beam.Scope, url string, opts ...ReadOption) (be
 type readFn struct {
 	numbered
 	Transform  string
-	URL        string
+	Source     Source
 	Documents  map[string]string // the array's metadata, by the name of each document
 	BlockShape []int
 }
@@ -135,7 +144,7 @@ func (f *readFn) open(ctx context.Context, stores []*blobstore.Store) (s source,
 func (f *readFn) ProcessElement(ctx context.Context, tracker *sdf.LockRTracker, _ int64, emit func(Block)) error {
 	return claimEach(tracker, func(n int) error {
 		var b Block
-		err := sources.use(ctx, f.Transform, []string{f.URL}, f.open, func(s source) (err error) {
+		err := sources.use(ctx, f.Transform, []Source{f.Source}, f.open, func(s source) (err error) {
 			b.region = s.blocks.region(n)
 			b.values, err = s.array.ReadBuffer(ctx, b.region.Selectors()...)
 			return err

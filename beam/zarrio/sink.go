@@ -40,7 +40,7 @@ type sink struct {
 var sinks perProcess[sink]
 
 func (d sinkAddress) use(ctx context.Context, work func(sink) error) error {
-	return sinks.use(ctx, d.Ticket, []string{d.URL}, d.open, work)
+	return sinks.use(ctx, d.Ticket, []Source{{URL: d.URL}}, d.open, work)
 }
 
 func (d sinkAddress) open(_ context.Context, stores []*blobstore.Store) (sink, error) {

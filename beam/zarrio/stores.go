@@ -25,7 +25,7 @@ var (
 func pipelineRoot(address string) string { return adapterPattern.Split(address, 2)[0] }
 
 // openOnLauncher opens a store, and returns the URL under which workers are to open it.
-func openOnLauncher(ctx context.Context, address string) (st *blobstore.Store, workerURL string, err error) {
+func openOnLauncher(ctx context.Context, address string, options ...blobstore.Option) (st *blobstore.Store, workerURL string, err error) {
 	root := pipelineRoot(address)
 	scheme, _, isURL := strings.Cut(root, "://")
 	u, err := url.Parse(root)
@@ -35,7 +35,7 @@ func openOnLauncher(ctx context.Context, address string) (st *blobstore.Store, w
 			return nil, "", err
 		}
 	}
-	if st, err = blobstore.Open(ctx, address); err != nil || !local {
+	if st, err = blobstore.Open(ctx, address, options...); err != nil || !local {
 		return st, address, err
 	}
 	// Workers have another working folder.
@@ -59,7 +59,18 @@ func openDestination(ctx context.Context, address string) (*blobstore.Store, str
 	if strings.HasSuffix(path, ".zip") || strings.HasSuffix(path, ".ozx") || zipAdapter.MatchString(address) {
 		return nil, "", fmt.Errorf("%w: many workers cannot write one zip archive", gozarr.ErrUnsupported)
 	}
-	return openOnLauncher(ctx, address)
+	st, workerURL, err := openOnLauncher(ctx, address)
+	if err != nil {
+		return nil, "", err
+	}
+	if _, err = st.Detect(ctx); err == nil && isIndexed(st) {
+		err = fmt.Errorf("%w: many workers cannot write to %s: a commit to an Icechunk repository is made by one process, and a kerchunk set takes no writes; write plain Zarr, and copy that in",
+			gozarr.ErrUnsupported, st.URL())
+	}
+	if err != nil {
+		return nil, "", errors.Join(err, st.Close())
+	}
+	return st, workerURL, nil
 }
 
 // idleTime is how long a worker keeps a transform's stores open for its next bundle. Beam
@@ -83,10 +94,10 @@ type processEntry[T any] struct {
 type builder[T any] func(context.Context, []*blobstore.Store) (T, error)
 
 // use runs work with the value of a transform, which build makes from the stores at some
-// URLs. It makes a few attempts, since not every runner retries a bundle.
-func (p *perProcess[T]) use(ctx context.Context, transform string, urls []string, build builder[T], work func(T) error) error {
+// places. It makes a few attempts, since not every runner retries a bundle.
+func (p *perProcess[T]) use(ctx context.Context, transform string, places []Source, build builder[T], work func(T) error) error {
 	return retry(ctx, func() error {
-		entry, err := p.acquire(ctx, transform, urls, build)
+		entry, err := p.acquire(ctx, transform, places, build)
 		if err != nil {
 			return err
 		}
@@ -95,15 +106,15 @@ func (p *perProcess[T]) use(ctx context.Context, transform string, urls []string
 	})
 }
 
-func (p *perProcess[T]) acquire(ctx context.Context, transform string, urls []string, build builder[T]) (_ *processEntry[T], err error) {
+func (p *perProcess[T]) acquire(ctx context.Context, transform string, places []Source, build builder[T]) (_ *processEntry[T], err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	entry := p.entries[transform]
 	if entry == nil {
 		entry = new(processEntry[T])
-		for _, address := range urls {
+		for _, place := range places {
 			// The store outlives the bundle that opens it.
-			st, err := blobstore.Open(context.WithoutCancel(ctx), address)
+			st, err := blobstore.Open(context.WithoutCancel(ctx), place.URL, place.options()...)
 			if err != nil {
 				entry.close()
 				return nil, err

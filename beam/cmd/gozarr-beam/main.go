@@ -23,8 +23,11 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/beam/zarrio"
+	"github.com/gozarr/gozarr/blobstore"
 	_ "github.com/gozarr/gozarr/blobstore/azure"
 	_ "github.com/gozarr/gozarr/blobstore/gcs"
+	_ "github.com/gozarr/gozarr/blobstore/icechunk"
+	_ "github.com/gozarr/gozarr/blobstore/kerchunk"
 	_ "github.com/gozarr/gozarr/blobstore/s3"
 	"github.com/gozarr/gozarr/cf"
 	"github.com/gozarr/gozarr/rechunk"
@@ -39,7 +42,8 @@ job fails, launch it again, without --overwrite, to resume it.
   gozarr-beam --chunks -1,16,16 --runner flink --endpoint localhost:8099 s3://in/maps s3://out/series
 
 The flags of the copy are --chunks, --shards, --codec, --zarr-format, --vars, --sel,
---max-memory and --overwrite. The others are Beam's.
+--max-memory, --overwrite and --allow-refs. The others are Beam's. SRC may be a kerchunk
+set, or an Icechunk repository, of which every worker reads one snapshot. DST may be neither.
 
 `
 
@@ -55,6 +59,7 @@ var flagsForGoNames = strings.NewReplacer(
 	"rechunk.Spec.Compression", "--codec",
 	"rechunk.Spec.MaxMemory", "--max-memory",
 	"rechunk.Spec.Variables", "--vars",
+	"blobstore.WithAllowedRefs and the prefix", "--allow-refs",
 	" (array.WithMaxChunkBytes raises it)", "",
 	"blobstore.WithSingleWriter or ", "",
 	" or blobstore.WithForbiddenAsMissing", "",
@@ -67,6 +72,12 @@ func main() {
 	var spec rechunk.Spec
 	specFlags(&spec)
 	overwrite := flag.Bool("overwrite", false, "delete the array, group or unfinished copy at DST first")
+	allowedRefs := map[string]string{}
+	flag.Func("allow-refs", "`PREFIX[=URL]` lets references lead beneath PREFIX, or be read from URL instead; repeatable", func(text string) error {
+		prefix, url := blobstore.SplitAllowedRefs(text)
+		allowedRefs[prefix] = url
+		return nil
+	})
 	flag.Usage = func() {
 		fmt.Fprint(flag.CommandLine.Output(), usage)
 		flag.PrintDefaults()
@@ -88,7 +99,7 @@ func main() {
 	if *overwrite {
 		opts = append(opts, rechunk.WithOverwrite())
 	}
-	if err := launch(context.Background(), urls[0], urls[1], spec, opts); err != nil {
+	if err := launch(context.Background(), zarrio.Source{URL: urls[0], AllowedRefs: allowedRefs}, urls[1], spec, opts); err != nil {
 		fmt.Fprintln(os.Stderr, "gozarr-beam:", flagsForGoNames.Replace(err.Error()))
 		os.Exit(1)
 	}
@@ -148,9 +159,9 @@ func specFlags(spec *rechunk.Spec) {
 	})
 }
 
-func launch(ctx context.Context, src, dst string, spec rechunk.Spec, opts []rechunk.Option) error {
+func launch(ctx context.Context, src zarrio.Source, dst string, spec rechunk.Spec, opts []rechunk.Option) error {
 	pipeline, root := beam.NewPipelineWithRoot()
-	if _, err := zarrio.Copy(ctx, root, src, dst, spec, opts...); err != nil {
+	if _, err := zarrio.CopyFrom(ctx, root, src, dst, spec, opts...); err != nil {
 		return err
 	}
 	return beamx.Run(ctx, pipeline)
