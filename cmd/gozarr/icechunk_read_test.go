@@ -39,8 +39,10 @@ func TestARepositoryReadsAsThePlainStoreOfTheSameObjects(t *testing.T) {
 		sound(session.Store().Put(ctx, object[0], []byte(object[1])))
 		sound(both.Put(ctx, "plain/"+object[0], []byte(object[1])))
 	}
-	_, err = session.Commit(ctx, "first")
+	id, err := session.Commit(ctx, "first")
 	sound(err)
+	version := `branch "main" at snapshot ` + id.String()
+	withoutVersion := strings.NewReplacer(", "+version, "", "Version     "+version+"\n", "")
 
 	plain, forecast := filepath.Join(dir, "plain"), filepath.Join(dir, "forecast")
 	for _, root := range []string{forecast, forecast + "|icechunk://branch.main"} {
@@ -53,7 +55,7 @@ func TestARepositoryReadsAsThePlainStoreOfTheSameObjects(t *testing.T) {
 				args[1] = root + args[1]
 				return mustRun(t, args...)
 			}
-			if got, want := on(root), on(plain); got != want {
+			if got, want := withoutVersion.Replace(on(root)), on(plain); got != want {
 				t.Errorf("%s in %s:\n%s\nwant:\n%s", command, root, got, want)
 			}
 		}
