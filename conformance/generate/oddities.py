@@ -249,6 +249,7 @@ def pcodec_chunks() -> Iterator[Oddity]:
     pcodec = {"id": "pcodec", "level": 8, "delta_encoding_order": None, "equal_pages_up_to": 262144}
     named = configured("numcodecs.pcodec", mode_spec="auto", delta_spec="try_lookback", paging_spec="equal_pages_up_to")
     bare = configured("pcodec", level=8, int_mult_spec="enabled", float_mult_spec="enabled", max_page_n=262144)
+    described = {"id": "imagecodecs_pcodec", "shape": [6, 50], "dtype": "<i4", "level": None, "pagesize": None}
     index = struct.pack("<QQ", 0, len(PCO["ints"]))
     shard = configured("sharding_indexed", chunk_shape=[6, 50], codecs=[named], index_codecs=[LITTLE])
     delta, bitround = {"id": "delta", "dtype": "<i4", "astype": "<i2"}, {"id": "bitround", "keepbits": 9}
@@ -270,6 +271,8 @@ def pcodec_chunks() -> Iterator[Oddity]:
         ("v3-pcodec", v3(PCO["ints"], codecs=[named]), PLAIN),
         ("v3-pcodec-unprefixed", v3(PCO["ints"], codecs=[bare]), PLAIN),
         ("v3-pcodec-of-zarrs", v3(PCO["ints"], codecs=["https://codec.zarrs.dev/array_to_bytes/pcodec"]), PLAIN),
+        ("v2-pcodec-of-imagecodecs", v2(PCO["ints"], compressor=described), PLAIN),
+        ("v3-pcodec-of-imagecodecs", v3(PCO["ints"], codecs=[{"name": "imagecodecs_pcodec"}]), PLAIN),
         ("v3-pcodec-transposed", v3(PCO["transposed"], codecs=[configured("transpose", order=[1, 0]), named]), PLAIN),
         ("v3-pcodec-in-a-shard", v3(PCO["ints"] + index, codecs=[shard]), PLAIN),
         ("v3-pcodec-bitround", v3(PCO["bits"], data_type="float32", codecs=[rounded, named]), floats),
