@@ -30,7 +30,10 @@ type dimension struct {
 	start, step, count int64
 }
 
-var errTooManySteps = tooLarge("the templates take more than %d steps", maxRenderSteps)
+var (
+	errTooManySteps = tooLarge("the templates take more than %d steps", maxRenderSteps)
+	errGenTooLarge  = tooLarge("the references of gen would take more than %d MiB of memory", maxGeneratedBytes>>20)
+)
 
 func expand(ctx context.Context, t *table, templates, gen jsondoc.Value) error {
 	x := expansion{ctx: ctx, table: t, env: jinja.Environment{Named: map[string]string{}}}
@@ -50,8 +53,9 @@ func expand(ctx context.Context, t *table, templates, gen jsondoc.Value) error {
 	if err := x.renderURLs(); err != nil {
 		return err
 	}
+	mostBytes := t.bytes + maxGeneratedBytes
 	for i, g := range generators {
-		if err := x.generate(g); err != nil {
+		if err := x.generate(g, mostBytes); err != nil {
 			return fmt.Errorf("gen[%d]: %w", i, err)
 		}
 	}
@@ -99,8 +103,8 @@ func (x *expansion) renderURLs() error {
 	return nil
 }
 
-// generate counts through the dimensions, the last one fastest.
-func (x *expansion) generate(g generator) error {
+// generate counts through the dimensions, the last one fastest. The table may grow to mostBytes.
+func (x *expansion) generate(g generator, mostBytes int64) error {
 	// The first references tell early of a generator that would pass a limit. Later keys and URLs
 	// may repeat more than these do, so the estimate of memory has a margin.
 	const sample = 10_000
@@ -117,9 +121,11 @@ func (x *expansion) generate(g generator) error {
 			return err
 		}
 		switch {
+		case x.table.bytes > mostBytes:
+			return errGenTooLarge
 		case n+1 != sample:
-		case (x.table.bytes-bytesBefore)/sample*g.count > 2*maxTableBytes:
-			return errTableTooLarge
+		case (x.table.bytes-bytesBefore)/sample*g.count > 2*maxGeneratedBytes:
+			return errGenTooLarge
 		case (x.env.Steps-stepsBefore)/sample*g.count > maxRenderSteps-stepsBefore:
 			return errTooManySteps
 		}

@@ -5,7 +5,6 @@ import (
 	"iter"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -112,8 +111,6 @@ func checkListings(t testing.TB, st *blobstore.Store, keys []string) {
 		}
 	}
 }
-
-var longNumber = regexp.MustCompile(`\d{4}|\d[eE]`)
 
 // wantKnownKind is for errors that come of the bytes of a set.
 func wantKnownKind(t testing.TB, err error) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -151,11 +152,12 @@ var badSets = []struct {
 	{generating(`"url":"abc"`, `"i":[1.0]`), gozarr.ErrUnsupported, "1.0"},
 	{generating(`"url":"abc"`, `"i":{"start":1}`), gozarr.ErrCorrupt, "stop"},
 	{generating(`"url":"abc"`, `"i":{"stop":1,"step":0}`), gozarr.ErrCorrupt, "step"},
-	{generating(`"url":"abc"`, `"i":{"stop":1000000000000}`), gozarr.ErrTooLarge, "10000000"},
-	{generating(`"url":"abc"`, `"i":{"stop":4294967296},"j":{"stop":4294967296}`), gozarr.ErrTooLarge, "10000000"},
-	{generating(`"url":"abc"`, `"i":{"start":-9223372036854775808,"stop":9223372036854775807}`), gozarr.ErrTooLarge, "10000000"},
-	{generating(`"url":"{{i`+strings.Repeat("*0", 50)+`}}"`, `"i":{"stop":9000000}`), gozarr.ErrTooLarge, "steps"},
-	{generating(`"url":"{{i}}`+strings.Repeat("u", 1000)+`"`, `"i":{"stop":9000000}`), gozarr.ErrTooLarge, "memory"},
+	{generating(`"url":"abc"`, `"i":{"stop":1000000000000}`), gozarr.ErrTooLarge, "3000000"},
+	{generating(`"url":"abc"`, `"i":{"stop":4294967296},"j":{"stop":4294967296}`), gozarr.ErrTooLarge, "3000000"},
+	{generating(`"url":"abc"`, `"i":{"start":-9223372036854775808,"stop":9223372036854775807}`), gozarr.ErrTooLarge, "3000000"},
+	{generating(`"url":"{{i`+strings.Repeat("*0", 50)+`}}"`, `"i":{"stop":3000000}`), gozarr.ErrTooLarge, "steps"},
+	{generating(`"url":"{{i}}`+strings.Repeat("u", 1000)+`"`, `"i":{"stop":1000000}`), gozarr.ErrTooLarge, "256 MiB"},
+	{`{"gen":[{"key":"{{i}}/a/b/c/d","url":"abc","dimensions":{"i":{"stop":2000000}}}]}`, gozarr.ErrTooLarge, "256 MiB"},
 }
 
 func TestBadSetsAreRefusedWithTheirCause(t *testing.T) {
@@ -213,18 +215,25 @@ func BenchmarkOpenJSON(b *testing.B) {
 	}
 }
 
+var longRange = regexp.MustCompile(`"(start|stop)"\s*:\s*-?[\d.]*(\d{3}|\d[eE])`)
+
+// isSlow reports whether a set may generate so many references that fuzzing would crawl.
+func isSlow(text string) bool { return strings.Contains(text, "stop") && longRange.MatchString(text) }
+
 func FuzzJSON(f *testing.F) {
 	for text := range goodSets {
 		f.Add(text)
 	}
 	for _, bad := range badSets {
-		f.Add(bad.text)
+		if !isSlow(bad.text) {
+			f.Add(bad.text)
+		}
 	}
 	f.Add(zstdOf(f, `{"a":"b"}`))
 	f.Add(generating(`"url":"{{'%03d%s'|format(-i**2//3, i~'x') ~ (i % 2)|int}}"`, `"i":[3]`))
 	f.Fuzz(func(t *testing.T, text string) {
-		if strings.Contains(text, "stop") && longNumber.MatchString(text) {
-			t.Skip("ten million references take seconds")
+		if isSlow(text) {
+			return
 		}
 		st, err := openText(t, text)
 		if err != nil {

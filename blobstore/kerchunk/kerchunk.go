@@ -25,12 +25,15 @@ import (
 
 // The limits. docs/kerchunk.md states them.
 const (
-	maxJSONBytes   = 4 << 30   // of a JSON set, after decompression
-	maxValueBytes  = 128 << 20 // of one value in it
-	maxTableBytes  = 2 << 30   // of the memory that holds it: about 40 million references
-	maxKeyBytes    = 1024
-	maxGenerated   = 10_000_000 // references that gen makes
-	maxRenderSteps = 1 << 29    // of all templates together: over 50 for each of those references
+	maxJSONBytes  = 4 << 30   // of a JSON set, after decompression
+	maxValueBytes = 128 << 20 // of one value in it
+	maxTableBytes = 2 << 30   // of the memory that holds it: about 40 million references
+	maxKeyBytes   = 1024
+
+	// A few lines of gen can ask for any amount of work, so its limits are lower.
+	maxGenerated      = 3_000_000 // references
+	maxGeneratedBytes = 256 << 20 // of the memory that holds them
+	maxRenderSteps    = 1 << 28   // of all templates together: about 90 for each of those references
 
 	maxRecordSize   = 1 << 24   // rows of a Parquet file
 	maxParquetBytes = 512 << 20 // of one Parquet file, stored and decoded

@@ -19,7 +19,7 @@ type grid struct {
 	// err says why the chunks cannot be numbered. The set's other arrays can still be read.
 	err error
 	// Each kind of warning is given once for an array.
-	absence, pathless sync.Once
+	absent, pathless, surplus sync.Once
 }
 
 func newGrid(path string, zarray []byte, recordSize int64) *grid {

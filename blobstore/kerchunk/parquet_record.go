@@ -14,7 +14,7 @@ import (
 // A record is one Parquet file, decoded. That of an absent file has no rows.
 type record struct {
 	first            int64 // the number of the chunk in row 0
-	rows             int   // not counting the padding
+	rows, padding    int   // the rows that stand for chunks, and those after them
 	paths, raws      parquet.Column[[]byte]
 	offsets, lengths parquet.Column[int64]
 }
@@ -38,47 +38,10 @@ func (p *parquetSet) load(ctx context.Context, g *grid, n int64) (*record, error
 		if err != nil {
 			return nil, 0, fmt.Errorf("%q: %w", key, err)
 		}
-		p.reportPathless(g, key, r)
+		p.reportOddRows(g, key, r)
 		// A record of any size is kept, or else each of its chunks would decode it again.
 		return r, min(overhead+cost, cacheBytes/2), nil
 	})
-}
-
-// reportAbsent warns once for each array. fsspec writes no file for a run of chunks that are all
-// unwritten, and nothing lists the files that it did write, so a lost file looks just the same.
-func (p *parquetSet) reportAbsent(g *grid, key string, rows int64) {
-	g.absence.Do(func() {
-		p.base.Warn(gozarr.Warning{Kind: gozarr.WarnAbsent, Path: g.path, Message: fmt.Sprintf(
-			"there is no %q, so %s as the fill value; kerchunk leaves out the files of unwritten chunks, "+
-				"but if the array should have values there, the set is incomplete", key, chunksRead(rows))})
-	})
-}
-
-// reportPathless warns once for each array. A row with a size but no path is a missing chunk, yet
-// kerchunk writes none such: the file was edited, or is damaged.
-func (p *parquetSet) reportPathless(g *grid, key string, r *record) {
-	var count int64
-	for row := range r.rows {
-		_, hasPath := r.paths.At(row)
-		_, hasRaw := r.raws.At(row)
-		if length, _ := r.lengths.At(row); length != 0 && !hasPath && !hasRaw {
-			count++
-		}
-	}
-	if count == 0 {
-		return
-	}
-	g.pathless.Do(func() {
-		p.base.Warn(gozarr.Warning{Kind: gozarr.WarnAbsent, Path: g.path, Message: fmt.Sprintf(
-			"%q has rows with a size but no path, so %s as the fill value; the file was edited or is damaged", key, chunksRead(count))})
-	})
-}
-
-func chunksRead(n int64) string {
-	if n == 1 {
-		return "1 chunk reads"
-	}
-	return fmt.Sprintf("%d chunks read", n)
 }
 
 // decode reads and checks the rows of a file, and returns the memory that they take.
@@ -94,17 +57,17 @@ func (r *record) decode(data []byte, rows, recordSize int64) (cost int, err erro
 	if err := checkColumns(file.Columns()); err != nil {
 		return 0, err
 	}
-	r.rows = int(rows)
-	if r.paths, err = file.Bytes("path", r.rows); err != nil {
+	r.rows, r.padding = int(rows), int(file.Rows()-rows)
+	if r.paths, err = file.Bytes("path"); err != nil {
 		return 0, err
 	}
-	if r.raws, err = file.Bytes("raw", r.rows); err != nil {
+	if r.raws, err = file.Bytes("raw"); err != nil {
 		return 0, err
 	}
-	if r.offsets, err = file.Integers("offset", r.rows); err != nil {
+	if r.offsets, err = file.Integers("offset"); err != nil {
 		return 0, err
 	}
-	r.lengths, err = file.Integers("size", r.rows)
+	r.lengths, err = file.Integers("size")
 	return file.Decoded(), err
 }
 

@@ -101,6 +101,20 @@ func TestAnAbsentFileIsReportedOnceForItsArray(t *testing.T) {
 	}
 }
 
+func TestReferencesBeyondTheGridAreReported(t *testing.T) {
+	for _, name := range []string{"fastparquet.parq", "pyarrow.parq"} {
+		for shape, want := range map[string]int{"[5,3,4]": 0, "[5,3,3]": 1, "[2,3,4]": 1} {
+			var warnings []gozarr.Warning
+			base := loadSet(t, name, blobstore.WithWarnings(func(w gozarr.Warning) { warnings = append(warnings, w) }))
+			layOut(t, base, mixed, `{"shape":`+shape+`,"chunks":[1,1,1]}`, 37)
+			contents(t, openSet(t, base, "set.parq"))
+			if len(warnings) != want || want > 0 && (warnings[0].Kind != gozarr.WarnLeftOut || !strings.Contains(warnings[0].Message, "beyond")) {
+				t.Errorf("%s with the shape %s: got %q", name, shape, warnings)
+			}
+		}
+	}
+}
+
 func TestMetadataThatDoesNotFitTheFilesIsRefused(t *testing.T) {
 	const fits = `{"shape":[60],"chunks":[1]}`
 	for _, bad := range []struct {

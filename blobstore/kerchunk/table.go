@@ -60,7 +60,7 @@ const (
 	pageEntries = 1 << 14
 	// What an item costs beside its text, with its share of the hash table or map that finds it.
 	entryBytes = 40
-	itemBytes  = 64
+	itemBytes  = 96
 )
 
 func newTable() *table {

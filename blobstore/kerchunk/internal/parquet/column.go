@@ -23,14 +23,14 @@ func (c Column[T]) At(row int) (value T, ok bool) {
 	return c.values[c.rows[row]-1], true
 }
 
-// Integers reads at least the first rows of a column of INT32 or INT64.
-func (f *File) Integers(name string, rows int) (Column[int64], error) {
-	return readColumn(f, name, rows, decodeIntegers)
+// Integers reads a column of INT32 or INT64.
+func (f *File) Integers(name string) (Column[int64], error) {
+	return readColumn(f, name, decodeIntegers)
 }
 
-// Bytes reads at least the first rows of a column of text or binary.
-func (f *File) Bytes(name string, rows int) (Column[[]byte], error) {
-	return readColumn(f, name, rows, decodeBytes)
+// Bytes reads a column of text or binary.
+func (f *File) Bytes(name string) (Column[[]byte], error) {
+	return readColumn(f, name, decodeBytes)
 }
 
 // A valueDecoder appends the n values of a page that has no dictionary.
@@ -49,7 +49,7 @@ type columnReader[T int64 | []byte] struct {
 }
 
 // readColumn gives a column that the file lacks as all null. A column of nulls may have any type.
-func readColumn[T int64 | []byte](f *File, name string, rows int, decode valueDecoder[T]) (Column[T], error) {
+func readColumn[T int64 | []byte](f *File, name string, decode valueDecoder[T]) (Column[T], error) {
 	at := slices.Index(f.Columns(), name)
 	if at < 0 {
 		return Column[T]{}, nil
@@ -58,20 +58,20 @@ func readColumn[T int64 | []byte](f *File, name string, rows int, decode valueDe
 	for _, group := range f.footer.RowGroups {
 		r.meta, r.rowsLeft = &group.Columns[at].MetaData, group.NumRows
 		r.nulls, r.dictionaryCount = 0, 0
-		if err := r.readPages(rows); err != nil {
+		if err := r.readPages(); err != nil {
 			return Column[T]{}, fmt.Errorf("column %s: %w", name, err)
 		}
 	}
 	return r.Column, nil
 }
 
-// readPages reads the row group's pages until the column has enough rows.
-func (r *columnReader[T]) readPages(enough int) error {
+// readPages reads the row group's pages.
+func (r *columnReader[T]) readPages() error {
 	at := r.meta.DataPageOffset
 	if first := r.meta.DictionaryPageOffset; first > 0 && first < at {
 		at = first
 	}
-	for r.rowsLeft > 0 && len(r.rows) < enough {
+	for r.rowsLeft > 0 {
 		if at < int64(len(magic)) || at >= int64(len(r.file.data)) {
 			return damaged("a page lies outside the file")
 		}
@@ -94,7 +94,7 @@ func (r *columnReader[T]) readPages(enough int) error {
 		at += int64(n + len(stored))
 	}
 	// Pages seldom have checksums, so this may be the only sign of a changed bit. 0 is also "not recorded".
-	if want := r.meta.Statistics.NullCount; r.rowsLeft == 0 && want != 0 && r.nulls != want {
+	if want := r.meta.Statistics.NullCount; want != 0 && r.nulls != want {
 		return damaged("the pages have %d nulls, and the footer says %d", r.nulls, want)
 	}
 	return nil
