@@ -36,6 +36,8 @@ type storedArray struct {
 	index   *snapshotIndex
 	node    *format.Node
 	extents *extentTree
+
+	overhang sync.Once // the warning of it
 }
 
 // array takes a node of the snapshot that is an array.
@@ -92,7 +94,26 @@ func (x *snapshotIndex) Close() error { return nil }
 
 // manifest returns the references in the manifest at a position in the array's list.
 func (a *storedArray) manifest(ctx context.Context, position int) (*format.ArrayManifest, error) {
-	return a.index.r.arrayManifest(ctx, a.index.snapshot, a.node, &a.node.Array.Manifests[position])
+	ref := &a.node.Array.Manifests[position]
+	refs, err := a.index.r.arrayManifest(ctx, a.index.snapshot, a.node, ref)
+	if err == nil && refs.Overhangs(ref) {
+		a.overhang.Do(func() { a.reportOverhang(ref) })
+	}
+	return refs, err
+}
+
+// reportOverhang tells of references outside their manifest's extents. Icechunk computes the extents
+// from the references, so this is how a changed bit in either shows. It is no error, since the spec
+// lets one manifest serve several boxes.
+func (a *storedArray) reportOverhang(ref *format.ManifestRef) {
+	for i := range a.node.Array.Manifests {
+		if other := &a.node.Array.Manifests[i]; other != ref && other.ID == ref.ID {
+			return
+		}
+	}
+	a.index.r.store.Warn(gozarr.Warning{Kind: gozarr.WarnAbsent, Path: a.node.Path[1:], Message: fmt.Sprintf(
+		"%q has references outside the chunks that the snapshot says it holds; one of the two may be damaged, and chunks may wrongly read as the fill value",
+		format.ManifestKey(ref.ID))})
 }
 
 // find returns the reference to a chunk. There is none outside the array's present shape.
@@ -104,7 +125,8 @@ func (a *storedArray) find(ctx context.Context, index []uint32) (ref format.Chun
 }
 
 // findIn asks some of the array's manifests in turn. The spec forbids their extents to overlap.
-// Where they do, the first that has a chunk counts, so that none is passed off as fill.
+// Where they do, the first that has a chunk counts, so that none is passed off as fill. That brings
+// no deleted chunk back, since both Icechunk and a session delete it from every manifest that covers it.
 func (a *storedArray) findIn(ctx context.Context, positions []int, index []uint32) (ref format.ChunkRef, found bool, err error) {
 	for _, position := range positions {
 		if !a.node.Array.Manifests[position].Contains(index) {

@@ -65,6 +65,33 @@ func TestBoxesThatOverlapAndOverhangAgainstAModel(t *testing.T) {
 	}
 }
 
+func TestReferencesOutsideTheirExtentsAreReported(t *testing.T) {
+	for _, c := range []struct {
+		bounds, last []uint32
+		again        []uint32 // more extents for the same manifest
+		warns        bool
+	}{
+		{bounds: []uint32{1, 3, 0, 2}, last: []uint32{2, 1}},
+		{bounds: []uint32{0, 4, 0, 4}, last: []uint32{2, 1}},
+		{bounds: []uint32{1, 3, 0, 2}, last: []uint32{2, 65}, warns: true},
+		{bounds: []uint32{2, 3, 0, 2}, last: []uint32{2, 1}, warns: true},
+		{bounds: []uint32{2, 3, 0, 2}, last: []uint32{2, 1}, again: []uint32{1, 2, 0, 2}},
+		{bounds: []uint32{1, 3, 0, 2}, last: []uint32{7}}, // from when the array had one axis
+	} {
+		f := newForgery(4, 4)
+		id := f.addManifest(c.bounds, inlineRef("a", 1, 0), inlineRef("b", 2, 0), inlineRef("c", c.last...))
+		if b, array := c.again, f.snapshot.Nodes[0].Array; b != nil {
+			array.Manifests = append(array.Manifests, format.ManifestRef{ID: id, Extents: []format.Extent{{From: b[0], To: b[1]}, {From: b[2], To: b[3]}}})
+		}
+		var warnings []gozarr.Warning
+		base := blobstore.NewMemory(blobstore.WithWarnings(func(w gozarr.Warning) { warnings = append(warnings, w) }))
+		contentOf(t, storeOfVersion(t, f.write(t, base), icechunk.Version{}))
+		if c.warns != (len(warnings) > 0) || c.warns && (len(warnings) > 1 || warnings[0].Path != "a" || warnings[0].Kind != gozarr.WarnAbsent) {
+			t.Errorf("%+v: got %q", c, warnings)
+		}
+	}
+}
+
 func TestManifestsAreFetchedAsNeededAndKeptWithinABound(t *testing.T) {
 	const rows = 2000
 	f := newForgery(rows, 2)

@@ -78,6 +78,8 @@ type ArrayManifest struct {
 
 	manifest *Manifest
 	refs     flat.Vector
+	// The least and the greatest coordinate on each axis. Both are nil if the indices differ in length.
+	low, high []uint32
 }
 
 // DecodeManifest decodes a manifest's file, with its header, and checks that it has the given id.
@@ -97,7 +99,7 @@ func DecodeManifest(file []byte, id ID) (*Manifest, error) {
 	m.Arrays = flat.Map(t.Vector(1), func(t flat.Table) ArrayManifest {
 		t.Require("an array's part of the manifest", 0, 1)
 		a := ArrayManifest{Node: nodeIDOf(t.Struct(0, len(NodeID{}))), Extra: t.Bytes(2), Raw: t, manifest: m, refs: t.Vector(1)}
-		checkOrder(r, a.refs)
+		a.survey(r)
 		return a
 	})
 	for i := 1; i < len(m.Arrays); i++ {
@@ -122,18 +124,32 @@ func DecodeManifest(file []byte, id ID) (*Manifest, error) {
 	return m, nil
 }
 
-// checkOrder checks that the indices ascend.
-func checkOrder(r *flat.Reader, refs flat.Vector) {
+// survey checks that the indices ascend, and notes their bounds.
+func (a *ArrayManifest) survey(r *flat.Reader) {
 	var previous, index []uint32
-	for i := 0; i < refs.Len() && r.Err() == nil; i++ {
-		t := refs.Table(i)
+	for i := 0; i < a.refs.Len() && r.Err() == nil; i++ {
+		t := a.refs.Table(i)
 		t.Require("a chunk's reference", refIndex)
 		index = appendIndex(index[:0], t)
 		if i > 0 && slices.Compare(previous, index) >= 0 {
 			r.Fail("its references are out of order at number %d", i)
 		}
+		if i == 0 {
+			a.low, a.high = slices.Clone(index), slices.Clone(index)
+		} else if len(index) != len(a.low) {
+			a.low, a.high = nil, nil
+		}
+		for d := range a.low {
+			a.low[d], a.high[d] = min(a.low[d], index[d]), max(a.high[d], index[d])
+		}
 		previous, index = index, previous
 	}
+}
+
+// Overhangs reports whether there are references outside the extents that a snapshot gives.
+// It is false unless all the indices have as many axes as the extents.
+func (a *ArrayManifest) Overhangs(ref *ManifestRef) bool {
+	return len(a.low) == len(ref.Extents) && (!ref.Contains(a.low) || !ref.Contains(a.high))
 }
 
 func appendIndex(index []uint32, ref flat.Table) []uint32 {
