@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/array"
@@ -31,6 +32,7 @@ func (n *plannedNode) planArray(ctx context.Context, src *blobstore.Store, s Spe
 	shedsCRC32C := format < m.Format() && verbatim != nil && slices.ContainsFunc(verbatim.Codecs(), isCRC32C)
 	keepsObjects := verbatim != nil && s.Compression == ""
 	if keepsObjects && !shedsCRC32C {
+		n.warnOfKerchunkCodec()
 		n.copy.Array, n.Undecoded = verbatim, true
 		return nil
 	}
@@ -67,6 +69,18 @@ func (n *plannedNode) planArray(ctx context.Context, src *blobstore.Store, s Spe
 	}
 	n.Undecoded = err == nil && verbatim != nil && sameDocuments(n.copy.Array, verbatim)
 	return err
+}
+
+// kerchunkCodecs are those that Python has only from the package kerchunk, which uses them to describe other formats.
+var kerchunkCodecs = []string{"grib", "fill_hdf_strings", "record_member", "deflate", "FITSAscii", "FITSVarBintable"}
+
+// warnOfKerchunkCodec tells that the copy of a reference set will not be the plain Zarr that one expects.
+func (n *plannedNode) warnOfKerchunkCodec() {
+	for _, c := range n.source.Array.Codecs() {
+		if id := strings.TrimPrefix(c.Name, codectraits.NumcodecsPrefix); slices.Contains(kerchunkCodecs, id) {
+			n.warnf(gozarr.WarnIncompatible, "its chunks are copied as they are, in kerchunk's own codec %q; gozarr cannot read them, and Python only with kerchunk installed", id)
+		}
+	}
 }
 
 // withSameObjects returns metadata in some format for an array's objects as they are, under
