@@ -119,17 +119,3 @@ func wantKnownKind(t testing.TB, err error) {
 		t.Errorf("an error of no known kind: %v", err)
 	}
 }
-
-// findAllListed checks that no listed key reads as missing. References may lead anywhere, but
-// nothing outside the set's folder is allowed.
-func findAllListed(t testing.TB, st *blobstore.Store) {
-	for e, err := range st.List(t.Context(), "") {
-		if err != nil {
-			wantKnownKind(t, err)
-			return
-		}
-		if _, err := st.Get(t.Context(), e.Key, 1<<16); errors.Is(err, gozarr.ErrNotFound) {
-			t.Errorf("%q is listed: %v", e.Key, err)
-		}
-	}
-}

@@ -1,38 +1,51 @@
 package kerchunk
 
 import (
-	"bufio"
 	"bytes"
-	"compress/gzip"
 	"context"
-	"errors"
-	"fmt"
 	"io"
-
-	"github.com/klauspost/compress/zstd"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/blobstore/kerchunk/internal/reftable"
 )
 
-// A compressed set may expand to freeExpansion bytes, and maxRatio times its size beyond that.
-// Sets shrink by a factor of 5 to 50.
-const (
-	freeExpansion = 32 << 20
-	maxRatio      = 500
-	maxZstdWindow = 128 << 20 // what the zstd program accepts
-)
+// A tableIndex is the [blobstore.Index] of references that are all in memory.
+type tableIndex struct{ table *reftable.Table }
 
-// openJSON streams a local file. A remote one is fetched whole, which the store does in parallel.
+// Find implements [blobstore.Index].
+func (x tableIndex) Find(_ context.Context, key string) (blobstore.Reference, error) {
+	ref, found := x.table.Find(key)
+	if !found {
+		return blobstore.Reference{}, gozarr.ErrNotFound
+	}
+	return blobstore.Reference{Data: ref.Data, URL: ref.URL, Offset: ref.Offset, Length: ref.Length}, nil
+}
+
+// List implements [blobstore.Index].
+func (x tableIndex) List(ctx context.Context, dir string, shallow bool, visit func(blobstore.Entry) error) error {
+	return x.table.List(ctx, dir, shallow, func(e reftable.Entry) error { return visit(blobstore.Entry{Key: e.Key, Size: e.Size, Dir: e.Dir}) })
+}
+
+// Close implements [blobstore.Index].
+func (tableIndex) Close() error { return nil }
+
 func openJSON(ctx context.Context, base *blobstore.Store, name string) (blobstore.Index, error) {
+	table, err := loadJSON(ctx, base, name)
+	if err != nil {
+		return nil, err
+	}
+	return tableIndex{table}, nil
+}
+
+// loadJSON streams a local file. A remote one is fetched whole, which the store does in parallel.
+func loadJSON(ctx context.Context, base *blobstore.Store, name string) (*reftable.Table, error) {
 	if base.Remote() {
-		data, err := base.Get(ctx, name, maxJSONBytes)
+		data, err := base.Get(ctx, name, reftable.MaxJSONBytes)
 		if err != nil {
 			return nil, err
 		}
-		return readJSON(ctx, bytes.NewReader(data), int64(len(data)))
+		return reftable.ReadJSON(ctx, bytes.NewReader(data), int64(len(data)))
 	}
 	snapshot, err := base.Snapshot(ctx, name, blobstore.Info{})
 	if err != nil {
@@ -43,65 +56,10 @@ func openJSON(ctx context.Context, base *blobstore.Store, name string) (blobstor
 	if err != nil {
 		return nil, err
 	}
-	if info.Size > maxJSONBytes {
-		return nil, tooLarge("the file has %d bytes, and may have %d GiB", info.Size, maxJSONBytes>>30)
+	if info.Size > reftable.MaxJSONBytes {
+		return nil, reftable.TooLarge("the file has %d bytes, and may have %d GiB", info.Size, reftable.MaxJSONBytes>>30)
 	}
-	return readJSON(ctx, &snapshotReader{ctx: ctx, snapshot: snapshot, size: info.Size}, info.Size)
-}
-
-// readJSON reads a set of size stored bytes. Its first bytes tell its compression and its encoding.
-func readJSON(ctx context.Context, stored io.Reader, size int64) (*table, error) {
-	r := bufio.NewReaderSize(stored, int(min(size, windowBytes)))
-	head, err := r.Peek(4)
-	if err != nil && err != io.EOF {
-		return nil, err
-	}
-	limit := min(maxJSONBytes, freeExpansion+maxRatio*size)
-	switch {
-	case string(head) == "PAR1":
-		return nil, fmt.Errorf("%w: this is one Parquet file; a set is a folder of them, with a .zmetadata", gozarr.ErrUnsupported)
-	case string(head) == "\x28\xb5\x2f\xfd", bytes.HasSuffix(head, []byte("\x2a\x4d\x18")): // the second: a skippable frame
-		decoder, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
-		if err != nil {
-			return nil, err
-		}
-		defer decoder.Close()
-		r = bufio.NewReader(&expander{decoder, "zstd", limit, limit})
-	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
-		decoder, err := gzip.NewReader(r)
-		if err != nil {
-			return nil, corrupt("gzip: %v", err)
-		}
-		r = bufio.NewReader(&expander{decoder, "gzip", limit, limit})
-	}
-	if head, err = r.Peek(1); err != nil && err != io.EOF {
-		return nil, err
-	}
-	if len(head) == 1 && head[0] >= 0xef { // a byte-order mark
-		return parseJSON(ctx, transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
-	}
-	return parseJSON(ctx, r)
-}
-
-// An expander bounds a decompressor's output, and classifies its errors.
-type expander struct {
-	decoder     io.Reader
-	format      string
-	limit, left int64
-}
-
-func (e *expander) Read(p []byte) (int, error) {
-	n, err := e.decoder.Read(p)
-	e.left -= int64(n)
-	switch {
-	case e.left < 0:
-		return 0, tooLarge("the %s data expands to more than %d MiB, the limit for a file of its size", e.format, e.limit>>20)
-	case err == nil, err == io.EOF, errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
-		return n, err
-	case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
-		return 0, tooLarge("the zstd window is larger than %d MiB", maxZstdWindow>>20)
-	}
-	return 0, corrupt("the %s data is damaged or cut short: %v", e.format, err)
+	return reftable.ReadJSON(ctx, &snapshotReader{ctx: ctx, snapshot: snapshot, size: info.Size}, info.Size)
 }
 
 // snapshotReader reads an object from its start to its end.

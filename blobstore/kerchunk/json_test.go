@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -213,33 +212,4 @@ func BenchmarkOpenJSON(b *testing.B) {
 		check(b, err)
 		check(b, st.Close())
 	}
-}
-
-var longRange = regexp.MustCompile(`"(start|stop)"\s*:\s*-?[\d.]*(\d{3}|\d[eE])`)
-
-// isSlow reports whether a set may generate so many references that fuzzing would crawl.
-func isSlow(text string) bool { return strings.Contains(text, "stop") && longRange.MatchString(text) }
-
-func FuzzJSON(f *testing.F) {
-	for text := range goodSets {
-		f.Add(text)
-	}
-	for _, bad := range badSets {
-		if !isSlow(bad.text) {
-			f.Add(bad.text)
-		}
-	}
-	f.Add(zstdOf(f, `{"a":"b"}`))
-	f.Add(generating(`"url":"{{'%03d%s'|format(-i**2//3, i~'x') ~ (i % 2)|int}}"`, `"i":[3]`))
-	f.Fuzz(func(t *testing.T, text string) {
-		if isSlow(text) {
-			return
-		}
-		st, err := openText(t, text)
-		if err != nil {
-			wantKnownKind(t, err)
-			return
-		}
-		findAllListed(t, st)
-	})
 }

@@ -23,18 +23,8 @@ import (
 	"github.com/gozarr/gozarr/blobstore"
 )
 
-// The limits. docs/kerchunk.md states them.
+// The limits of a set in Parquet. docs/kerchunk.md states them.
 const (
-	maxJSONBytes  = 4 << 30   // of a JSON set, after decompression
-	maxValueBytes = 128 << 20 // of one value in it
-	maxTableBytes = 2 << 30   // of the memory that holds it: about 40 million references
-	maxKeyBytes   = 1024
-
-	// A few lines of gen can ask for any amount of work, so its limits are lower.
-	maxGenerated      = 3_000_000 // references
-	maxGeneratedBytes = 256 << 20 // of the memory that holds them
-	maxRenderSteps    = 1 << 28   // of all templates together: about 90 for each of those references
-
 	maxRecordSize   = 1 << 24   // rows of a Parquet file
 	maxParquetBytes = 512 << 20 // of one Parquet file, stored and decoded
 	maxParquetFiles = 1 << 20   // of one array
@@ -93,12 +83,4 @@ func openIndex(ctx context.Context, base *blobstore.Store, name string) (blobsto
 // isAbsent includes a refusal, which is how a bucket that may not be listed says "no such key".
 func isAbsent(err error) bool {
 	return errors.Is(err, gozarr.ErrNotFound) || errors.Is(err, blobstore.ErrObstructed) || errors.Is(err, fs.ErrPermission)
-}
-
-func corrupt(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", gozarr.ErrCorrupt, fmt.Sprintf(format, args...))
-}
-
-func tooLarge(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", gozarr.ErrTooLarge, fmt.Sprintf(format, args...))
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/gozarr/gozarr/blobstore/kerchunk/internal/reftable"
 	"github.com/gozarr/gozarr/internal/chunkkey"
 	"github.com/gozarr/gozarr/internal/jsondoc"
 )
@@ -23,7 +24,7 @@ type grid struct {
 }
 
 func newGrid(path string, zarray []byte, recordSize int64) *grid {
-	g := &grid{path: path, prefix: join(path, ""), separator: "."}
+	g := &grid{path: path, prefix: reftable.Join(path, ""), separator: "."}
 	if err := g.measure(zarray, recordSize); err != nil {
 		g.err = fmt.Errorf("%q: %w", g.prefix+".zarray", err)
 	}
@@ -31,7 +32,7 @@ func newGrid(path string, zarray []byte, recordSize int64) *grid {
 }
 
 func (g *grid) measure(zarray []byte, recordSize int64) error {
-	document, err := parseDocument(zarray)
+	document, err := reftable.ParseDocument(zarray)
 	if err != nil {
 		return err
 	}
@@ -45,7 +46,7 @@ func (g *grid) measure(zarray []byte, recordSize int64) error {
 		shape, chunks = []jsondoc.Value{jsondoc.Int(1)}, []jsondoc.Value{jsondoc.Int(1)}
 	}
 	if !hasShape || len(chunks) != len(shape) {
-		return corrupt("the shape and the chunks are not lists of one length")
+		return reftable.Corrupt("the shape and the chunks are not lists of one length")
 	}
 	most := maxParquetFiles * recordSize
 	g.total = 1
@@ -53,7 +54,7 @@ func (g *grid) measure(zarray []byte, recordSize int64) error {
 		length, isLength := shape[axis].Int()
 		step, isStep := chunks[axis].Int()
 		if !isLength || !isStep || length < 0 || step < min(length, 1) {
-			return corrupt("an axis of length %v has chunks of %v", shape[axis], chunks[axis])
+			return reftable.Corrupt("an axis of length %v has chunks of %v", shape[axis], chunks[axis])
 		}
 		var count int64
 		if length > 0 {
@@ -67,7 +68,7 @@ func (g *grid) measure(zarray []byte, recordSize int64) error {
 		}
 	}
 	if g.total > most {
-		return tooLarge("the array's references would fill more than %d Parquet files", maxParquetFiles)
+		return reftable.TooLarge("the array's references would fill more than %d Parquet files", maxParquetFiles)
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/blobstore/kerchunk/internal/parquet"
+	"github.com/gozarr/gozarr/blobstore/kerchunk/internal/reftable"
 )
 
 // A record is one Parquet file, decoded. That of an absent file has no rows.
@@ -25,7 +26,7 @@ func (p *parquetSet) load(ctx context.Context, g *grid, n int64) (*record, error
 		const overhead = 512
 		r := &record{first: n * p.recordSize}
 		rows := min(p.recordSize, g.total-r.first)
-		key := join(p.name, fmt.Sprintf("%srefs.%d.parq", g.prefix, n))
+		key := reftable.Join(p.name, fmt.Sprintf("%srefs.%d.parq", g.prefix, n))
 		data, err := p.base.Get(ctx, key, maxParquetBytes)
 		if errors.Is(err, gozarr.ErrNotFound) {
 			p.reportAbsent(g, key, rows)
@@ -52,7 +53,7 @@ func (r *record) decode(data []byte, rows, recordSize int64) (cost int, err erro
 	}
 	// An array's last file may be padded. Any other length means that chunks would be misnumbered.
 	if file.Rows() < rows || file.Rows() > recordSize {
-		return 0, corrupt(`the file has %d rows, but is to hold %d chunks, with a "record_size" of %d`, file.Rows(), rows, recordSize)
+		return 0, reftable.Corrupt(`the file has %d rows, but is to hold %d chunks, with a "record_size" of %d`, file.Rows(), rows, recordSize)
 	}
 	if err := checkColumns(file.Columns()); err != nil {
 		return 0, err
@@ -79,13 +80,13 @@ func checkColumns(names []string) error {
 	if ranges && (has("raw") || len(names) == 3) || has("raw") && len(names) == 1 {
 		return nil
 	}
-	return corrupt("the columns are %.40q, and not path, offset, size and raw", names[:min(len(names), 8)])
+	return reftable.Corrupt("the columns are %.40q, and not path, offset, size and raw", names[:min(len(names), 8)])
 }
 
 // reference returns what a row refers to. Inline data goes before a path.
 func (r *record) reference(row int) (ref blobstore.Reference, err error) {
 	if raw, ok := r.raws.At(row); ok {
-		ref.Data, err = decodeInline(raw)
+		ref.Data, err = reftable.DecodeInline(raw)
 		return ref, err
 	}
 	path, ok := r.paths.At(row)
@@ -96,9 +97,9 @@ func (r *record) reference(row int) (ref blobstore.Reference, err error) {
 	length, hasLength := r.lengths.At(row)
 	switch {
 	case len(path) == 0:
-		return ref, errEmptyURL
-	case !hasOffset || !hasLength || !validRange(offset, length):
-		return ref, corrupt("a reference to %.100q has no valid offset and size", path)
+		return ref, reftable.ErrEmptyURL
+	case !hasOffset || !hasLength || !reftable.ValidRange(offset, length):
+		return ref, reftable.Corrupt("a reference to %.100q has no valid offset and size", path)
 	case offset == 0 && length == 0:
 		length = -1
 	}

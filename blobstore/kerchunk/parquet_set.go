@@ -9,6 +9,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/blobstore/kerchunk/internal/reftable"
 	"github.com/gozarr/gozarr/internal/jsondoc"
 	"github.com/gozarr/gozarr/internal/lru"
 	"github.com/gozarr/gozarr/internal/sched"
@@ -23,40 +24,37 @@ type parquetSet struct {
 	base       *blobstore.Store
 	name       string
 	recordSize int64
-	documents  *table
+	documents  tableIndex
 	arrays     map[string]*grid
 	cache      *lru.Cache[*grid, int64, *record]
 }
 
 func openParquet(ctx context.Context, base *blobstore.Store, name string) (blobstore.Index, error) {
-	text, err := base.Get(ctx, join(name, zmetadata), jsondoc.MaxBytes)
+	text, err := base.Get(ctx, reftable.Join(name, reftable.Zmetadata), jsondoc.MaxBytes)
+	if err != nil {
+		return nil, err
+	}
+	documents, members, err := reftable.ReadConsolidated(text)
 	if err != nil {
 		return nil, err
 	}
 	p := &parquetSet{
-		base: base, name: name, documents: newTable(), arrays: map[string]*grid{},
+		base: base, name: name, documents: tableIndex{documents}, arrays: map[string]*grid{},
 		cache: lru.New[*grid, int64, *record](cacheBytes, nil),
-	}
-	members, err := p.documents.addConsolidated("", text)
-	if err != nil {
-		return nil, err
 	}
 	size, ok := members.Get("record_size").Int()
 	switch p.recordSize = int64(size); {
 	case !ok || size < 1:
-		return nil, corrupt(`%s has %v for "record_size", and a set in Parquet needs a positive integer`, zmetadata, members.Get("record_size"))
+		return nil, reftable.Corrupt(`%s has %v for "record_size", and a set in Parquet needs a positive integer`, reftable.Zmetadata, members.Get("record_size"))
 	case size > maxRecordSize:
-		return nil, tooLarge(`"record_size" is %d, and may be %d`, size, maxRecordSize)
-	}
-	if err := p.documents.finish(); err != nil {
-		return nil, err
+		return nil, reftable.TooLarge(`"record_size" is %d, and may be %d`, size, maxRecordSize)
 	}
 	return p, p.documents.List(ctx, "", false, func(e blobstore.Entry) error { return p.addArray(ctx, e.Key) })
 }
 
 // addArray notes the grid of an array, if key is the document of one.
 func (p *parquetSet) addArray(ctx context.Context, key string) error {
-	switch dir, name := split(key); name {
+	switch dir, name := reftable.Split(key); name {
 	case "zarr.json":
 		return fmt.Errorf("%w: %q: sets in Parquet are defined only for Zarr v2", gozarr.ErrUnsupported, key)
 	case ".zarray":
@@ -70,7 +68,7 @@ func (p *parquetSet) addArray(ctx context.Context, key string) error {
 // enclosing returns the array at or above dir, or nil.
 func (p *parquetSet) enclosing(dir string) *grid {
 	for p.arrays[dir] == nil && dir != "" {
-		dir, _ = split(dir)
+		dir, _ = reftable.Split(dir)
 	}
 	return p.arrays[dir]
 }
@@ -78,7 +76,7 @@ func (p *parquetSet) enclosing(dir string) *grid {
 // Find implements [blobstore.Index].
 func (p *parquetSet) Find(ctx context.Context, key string) (blobstore.Reference, error) {
 	ref, err := p.documents.Find(ctx, key)
-	dir, name := split(key)
+	dir, name := reftable.Split(key)
 	g := p.enclosing(dir)
 	if err == nil || g == nil || name[0] < '0' || name[0] > '9' {
 		return ref, err
@@ -152,7 +150,7 @@ func (p *parquetSet) listChunks(ctx context.Context, g *grid, dir string, shallo
 
 // collapseFolders makes a listing of dir shallow. The keys of each folder must come together.
 func collapseFolders(dir string, visit func(blobstore.Entry) error) func(blobstore.Entry) error {
-	prefix, last := join(dir, ""), ""
+	prefix, last := reftable.Join(dir, ""), ""
 	return func(e blobstore.Entry) error {
 		name, _, nested := strings.Cut(e.Key[len(prefix):], "/")
 		switch {

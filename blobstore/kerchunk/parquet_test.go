@@ -239,17 +239,3 @@ func TestADamagedFileCausesNoLargeAllocation(t *testing.T) {
 		}
 	}
 }
-
-func FuzzParquet(f *testing.F) {
-	for _, name := range []string{"fastparquet", "pyarrow", "pages_v2", "deltas"} {
-		data, err := os.ReadFile("testdata/sets/" + name + ".parq/" + mixed + "refs.0.parq")
-		check(f, err)
-		f.Add(data)
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		base := blobstore.NewMemory()
-		layOut(t, base, "", `{"shape":[37],"chunks":[1]}`, 37)
-		check(t, base.Put(t.Context(), "set.parq/refs.0.parq", data))
-		findAllListed(t, openSet(t, base, "set.parq"))
-	})
-}

@@ -1,4 +1,4 @@
-package kerchunk
+package reftable
 
 import (
 	"bytes"
@@ -19,13 +19,13 @@ import (
 type jsonSet struct {
 	scanner
 	version, templates, gen jsondoc.Value
-	refs                    *table // of version 1
+	refs                    *Table // of version 1
 	// top has the other members. They are the references of version 0, and version 1 ignores them.
-	top    *table
+	top    *Table
 	topErr error
 }
 
-func parseJSON(ctx context.Context, r io.Reader) (t *table, err error) {
+func parseJSON(ctx context.Context, r io.Reader) (t *Table, err error) {
 	set := jsonSet{scanner: scanner{ctx: ctx, r: r}, top: newTable()}
 	if err := set.members(set.readMember); err != nil {
 		return nil, err
@@ -39,7 +39,7 @@ func parseJSON(ctx context.Context, r io.Reader) (t *table, err error) {
 		t, err = set.top, set.topErr
 	case set.version.IsNull(), isNumber && version == 1:
 		if set.refs == nil && set.gen == nil {
-			return nil, corrupt(`a set of version 1 needs "refs" or "gen"`)
+			return nil, Corrupt(`a set of version 1 needs "refs" or "gen"`)
 		}
 		t = cmp.Or(set.refs, newTable())
 		err = expand(ctx, t, set.templates, set.gen)
@@ -67,20 +67,21 @@ func (set *jsonSet) readMember(name []byte) error {
 	switch {
 	case err != nil:
 	case string(name) == "version":
-		set.version, err = parseDocument(value)
+		set.version, err = ParseDocument(value)
 	case string(name) == "templates":
-		set.templates, err = parseDocument(value)
+		set.templates, err = ParseDocument(value)
 	case string(name) == "gen":
-		set.gen, err = parseDocument(value)
+		set.gen, err = ParseDocument(value)
 	case string(name) == "refs":
-		err = corrupt(`"refs" is not an object`)
+		err = Corrupt(`"refs" is not an object`)
 	case set.topErr == nil:
 		set.topErr = set.top.addJSON(name, value)
 	}
 	return err
 }
 
-func parseDocument(text []byte) (jsondoc.Value, error) {
+// ParseDocument checks JSON, in which NaN may be bare.
+func ParseDocument(text []byte) (jsondoc.Value, error) {
 	v, err := jsondoc.Parse(text)
 	if err != nil && !errors.Is(err, gozarr.ErrTooLarge) {
 		err = fmt.Errorf("%w: %w", gozarr.ErrCorrupt, err)
@@ -89,7 +90,7 @@ func parseDocument(text []byte) (jsondoc.Value, error) {
 }
 
 // addJSON adds a key with a value in any of the forms of the format.
-func (t *table) addJSON(key, value []byte) error {
+func (t *Table) addJSON(key, value []byte) error {
 	at, err := t.parseLocation(value)
 	if err != nil {
 		return fmt.Errorf("key %.100q: %w", key, err)
@@ -97,40 +98,40 @@ func (t *table) addJSON(key, value []byte) error {
 	return t.add(key, at)
 }
 
-func (t *table) parseLocation(value []byte) (location, error) {
+func (t *Table) parseLocation(value []byte) (location, error) {
 	switch value[0] {
 	case '[':
 		return t.parseReference(value[1:])
 	case '{':
-		document, err := parseDocument(value)
+		document, err := ParseDocument(value)
 		return t.inline(document), err
 	case '"':
 		data, err := appendText(nil, value)
 		if err == nil {
-			data, err = decodeInline(data)
+			data, err = DecodeInline(data)
 		}
 		return t.inline(data), err
 	}
-	return location{}, corrupt("%.40q is not text, an object or a reference", value)
+	return location{}, Corrupt("%.40q is not text, an object or a reference", value)
 }
 
-// decodeInline decodes data that is marked as base64.
-func decodeInline(data []byte) ([]byte, error) {
+// DecodeInline decodes data that is marked as base64.
+func DecodeInline(data []byte) ([]byte, error) {
 	encoded, marked := bytes.CutPrefix(data, []byte("base64:"))
 	if !marked {
 		return data, nil
 	}
 	data, err := base64.StdEncoding.AppendDecode(nil, encoded)
 	if err != nil {
-		return nil, corrupt("inline data: %v", err)
+		return nil, Corrupt("inline data: %v", err)
 	}
 	return data, nil
 }
 
 // parseReference reads what follows the bracket of [url] or [url, offset, length].
-func (t *table) parseReference(text []byte) (at location, err error) {
+func (t *Table) parseReference(text []byte) (at location, err error) {
 	malformed := func() error {
-		return corrupt("a reference must be [url] or [url, offset, length], with whole numbers from 0, and not %.100q", "["+string(text[:min(len(text), 100)]))
+		return Corrupt("a reference must be [url] or [url, offset, length], with whole numbers from 0, and not %.100q", "["+string(text[:min(len(text), 100)]))
 	}
 	rest := trimSpace(text)
 	if bytes.HasPrefix(rest, []byte("null")) {
@@ -149,13 +150,14 @@ func (t *table) parseReference(text []byte) (at location, err error) {
 	}
 	at.offset, rest = cutNumber(rest)
 	at.length, rest = cutNumber(rest)
-	if string(rest) != "]" || !validRange(at.offset, at.length) {
+	if string(rest) != "]" || !ValidRange(at.offset, at.length) {
 		return at, malformed()
 	}
 	return at, nil
 }
 
-func validRange(offset, length int64) bool {
+// ValidRange reports whether a file could have a range.
+func ValidRange(offset, length int64) bool {
 	return offset >= 0 && length >= 0 && offset <= math.MaxInt64-length
 }
 
@@ -189,7 +191,7 @@ func cutNumber(text []byte) (n int64, rest []byte) {
 }
 
 // quotedTarget is target for a URL as JSON spells it. Most references have that of the one before.
-func (t *table) quotedTarget(quoted []byte) (target uint32, err error) {
+func (t *Table) quotedTarget(quoted []byte) (target uint32, err error) {
 	last := &t.lastQuoted
 	if bytes.Equal(quoted, last.spelling) {
 		return last.target, nil

@@ -1,4 +1,4 @@
-package kerchunk
+package reftable
 
 import (
 	"bytes"
@@ -32,7 +32,7 @@ func (s *scanner) fill() bool {
 	s.at = 0
 	kept := len(s.window)
 	if kept > maxValueBytes {
-		s.err = tooLarge("the value at byte %d is longer than %d MiB", s.dropped, maxValueBytes>>20)
+		s.err = TooLarge("the value at byte %d is longer than %d MiB", s.dropped, maxValueBytes>>20)
 		return false
 	}
 	if s.err = s.ctx.Err(); s.err != nil {
@@ -74,9 +74,9 @@ func (s *scanner) expected(what string) error {
 	case s.err != nil && s.err != io.EOF:
 		return s.err
 	case s.at == len(s.window):
-		return corrupt("the JSON is cut short: expected %s", what)
+		return Corrupt("the JSON is cut short: expected %s", what)
 	}
-	return corrupt("invalid JSON at byte %d: expected %s, found %.16q", s.dropped+int64(s.at), what, s.window[s.at:])
+	return Corrupt("invalid JSON at byte %d: expected %s, found %.16q", s.dropped+int64(s.at), what, s.window[s.at:])
 }
 
 // end checks that nothing follows, and that a compressed stream ends well.
@@ -192,7 +192,7 @@ func stringLength(text []byte) int {
 // appendText appends the content of a string.
 func appendText(dst, quoted []byte) ([]byte, error) {
 	if !utf8.Valid(quoted) {
-		return nil, corrupt("the string %.40q is not UTF-8", quoted)
+		return nil, Corrupt("the string %.40q is not UTF-8", quoted)
 	}
 	// kerchunk's JSON library escapes every slash, so that escape has a fast path.
 	start := len(dst)
@@ -207,7 +207,7 @@ func appendText(dst, quoted []byte) ([]byte, error) {
 	}
 	var text string
 	if err := json.Unmarshal(quoted, &text); err != nil {
-		return nil, corrupt("the string %.40q: %v", quoted, err)
+		return nil, Corrupt("the string %.40q: %v", quoted, err)
 	}
 	return append(dst[:start], text...), nil
 }

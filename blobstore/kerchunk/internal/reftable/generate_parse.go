@@ -1,4 +1,4 @@
-package kerchunk
+package reftable
 
 import (
 	"fmt"
@@ -14,7 +14,7 @@ const maxDimensions = 32
 func parseGenerators(gen jsondoc.Value) (generators []generator, err error) {
 	items, ok := gen.List()
 	if !ok && !gen.IsEmpty() {
-		return nil, corrupt(`"gen" is not a list`)
+		return nil, Corrupt(`"gen" is not a list`)
 	}
 	var total int64
 	for i, item := range items {
@@ -23,7 +23,7 @@ func parseGenerators(gen jsondoc.Value) (generators []generator, err error) {
 			return nil, fmt.Errorf("gen[%d]: %w", i, err)
 		}
 		if total += g.count; total > maxGenerated {
-			return nil, tooLarge("gen makes more than %d references", maxGenerated)
+			return nil, TooLarge("gen makes more than %d references", maxGenerated)
 		}
 		generators = append(generators, g)
 	}
@@ -43,11 +43,11 @@ func parseGenerator(item jsondoc.Value) (g generator, err error) {
 	dimensions, ok := members.Get("dimensions").Object()
 	switch {
 	case !ok || g.key == nil || g.url == nil:
-		return g, corrupt(`a generator needs "key", "url" and "dimensions"`)
+		return g, Corrupt(`a generator needs "key", "url" and "dimensions"`)
 	case (g.offset == nil) != (g.length == nil):
-		return g, corrupt(`a generator needs both "offset" and "length", or neither`)
+		return g, Corrupt(`a generator needs both "offset" and "length", or neither`)
 	case dimensions.Len() > maxDimensions:
-		return g, tooLarge("a generator has more than %d dimensions", maxDimensions)
+		return g, TooLarge("a generator has more than %d dimensions", maxDimensions)
 	}
 	g.count = 1
 	for name, value := range dimensions.All() {
@@ -77,7 +77,7 @@ func parseValue(value jsondoc.Value) (jinja.Value, error) {
 	if text, ok := value.Text(); ok && len(text) <= jinja.MaxText {
 		return jinja.Text(text), nil
 	} else if ok {
-		return jinja.Value{}, tooLarge("the text %v is longer than %d KiB", value, jinja.MaxText>>10)
+		return jinja.Value{}, TooLarge("the text %v is longer than %d KiB", value, jinja.MaxText>>10)
 	}
 	// Python prints 1.0 with its point, so that is no integer here.
 	n, err := jinja.Text(string(value)).Integer()
@@ -108,7 +108,7 @@ func parseDimension(value jsondoc.Value) (d dimension, err error) {
 	stop := bound("stop", 0)
 	d.start, d.step = bound("start", 0), bound("step", 1)
 	if !valid || d.step == 0 {
-		return d, corrupt(`%v is not a list, nor a range of integers with a "stop" and a step other than 0`, value)
+		return d, Corrupt(`%v is not a list, nor a range of integers with a "stop" and a step other than 0`, value)
 	}
 	// Unsigned differences cannot overflow.
 	low, high, stride := d.start, stop, uint64(d.step)

@@ -1,4 +1,4 @@
-package kerchunk
+package reftable
 
 import (
 	"fmt"
@@ -8,7 +8,8 @@ import (
 	"github.com/gozarr/gozarr/internal/jsondoc"
 )
 
-const zmetadata = ".zmetadata"
+// Zmetadata is the name of consolidated metadata.
+const Zmetadata = ".zmetadata"
 
 // groupDocuments has the key and the content of an empty group, by Zarr format.
 var groupDocuments = map[int][2]string{
@@ -22,7 +23,7 @@ var groupDocuments = map[int][2]string{
 // Tools that edit or combine sets pass a .zmetadata on without updating it, so the nodes' own
 // documents count. It is unpacked only if the set has no others. Groups that are missing above a
 // node are added.
-func (t *table) completeHierarchy() (hidden map[uint32]bool, err error) {
+func (t *Table) completeHierarchy() (hidden map[uint32]bool, err error) {
 	formats, copies, hasArrays := t.findDocuments()
 	hidden = map[uint32]bool{}
 	for _, i := range copies {
@@ -40,12 +41,12 @@ func (t *table) completeHierarchy() (hidden map[uint32]bool, err error) {
 	for _, node := range slices.Sorted(maps.Keys(formats)) {
 		format := formats[node]
 		for dir := node; dir != ""; {
-			if dir, _ = split(dir); formats[dir] != 0 {
+			if dir, _ = Split(dir); formats[dir] != 0 {
 				break
 			}
 			formats[dir] = format
 			group := groupDocuments[format]
-			if err := t.add([]byte(join(dir, group[0])), t.inline([]byte(group[1]))); err != nil {
+			if err := t.add([]byte(Join(dir, group[0])), t.inline([]byte(group[1]))); err != nil {
 				return nil, err
 			}
 		}
@@ -55,7 +56,7 @@ func (t *table) completeHierarchy() (hidden map[uint32]bool, err error) {
 
 // findDocuments returns the Zarr format of each node by its path, and the entries called .zmetadata.
 // Any v3 node counts as an array.
-func (t *table) findDocuments() (formats map[string]int, copies []uint32, hasArrays bool) {
+func (t *Table) findDocuments() (formats map[string]int, copies []uint32, hasArrays bool) {
 	formats = map[string]int{}
 	for i := uint32(1); i < t.count; i++ {
 		switch dir := t.folders[t.entry(i).folder].path; string(t.name(i)) {
@@ -65,27 +66,37 @@ func (t *table) findDocuments() (formats map[string]int, copies []uint32, hasArr
 			formats[dir], hasArrays = 2, true
 		case "zarr.json":
 			formats[dir], hasArrays = 3, true
-		case zmetadata:
+		case Zmetadata:
 			copies = append(copies, i)
 		}
 	}
 	return formats, copies, hasArrays
 }
 
+// ReadConsolidated returns a table of the documents in a .zmetadata, and that file's members.
+func ReadConsolidated(text []byte) (*Table, jsondoc.Object, error) {
+	t := newTable()
+	members, err := t.addConsolidated("", text)
+	if err == nil {
+		err = t.finish()
+	}
+	return t, members, err
+}
+
 // addConsolidated adds the documents of the .zmetadata in dir, and returns its members.
-func (t *table) addConsolidated(dir string, text []byte) (jsondoc.Object, error) {
-	whole, err := parseDocument(text)
+func (t *Table) addConsolidated(dir string, text []byte) (jsondoc.Object, error) {
+	whole, err := ParseDocument(text)
 	if err != nil {
-		return jsondoc.Object{}, fmt.Errorf("%s: %w", zmetadata, err)
+		return jsondoc.Object{}, fmt.Errorf("%s: %w", Zmetadata, err)
 	}
 	members, _ := whole.Object()
 	documents, ok := members.Get("metadata").Object()
 	if !ok {
-		return members, corrupt(`%s has no "metadata"`, zmetadata)
+		return members, Corrupt(`%s has no "metadata"`, Zmetadata)
 	}
 	for key, document := range documents.All() {
-		if err := t.addJSON([]byte(join(dir, key)), document); err != nil {
-			return members, fmt.Errorf("%s: %w", zmetadata, err)
+		if err := t.addJSON([]byte(Join(dir, key)), document); err != nil {
+			return members, fmt.Errorf("%s: %w", Zmetadata, err)
 		}
 	}
 	return members, nil

@@ -1,4 +1,4 @@
-package kerchunk
+package reftable
 
 import (
 	"context"
@@ -12,7 +12,7 @@ import (
 // An expansion applies the templates and the generators of a version 1 set to its table.
 type expansion struct {
 	ctx   context.Context
-	table *table
+	table *Table
 	env   jinja.Environment
 }
 
@@ -31,19 +31,19 @@ type dimension struct {
 }
 
 var (
-	errTooManySteps = tooLarge("the templates take more than %d steps", maxRenderSteps)
-	errGenTooLarge  = tooLarge("the references of gen would take more than %d MiB of memory", maxGeneratedBytes>>20)
+	errTooManySteps = TooLarge("the templates take more than %d steps", maxRenderSteps)
+	errGenTooLarge  = TooLarge("the references of gen would take more than %d MiB of memory", maxGeneratedBytes>>20)
 )
 
-func expand(ctx context.Context, t *table, templates, gen jsondoc.Value) error {
+func expand(ctx context.Context, t *Table, templates, gen jsondoc.Value) error {
 	x := expansion{ctx: ctx, table: t, env: jinja.Environment{Named: map[string]string{}}}
 	named, ok := templates.Object()
 	if !ok && !templates.IsEmpty() {
-		return corrupt(`"templates" is not an object`)
+		return Corrupt(`"templates" is not an object`)
 	}
 	for name, value := range named.All() {
 		if x.env.Named[name], ok = value.Text(); !ok {
-			return corrupt("the template %.100q is not text", name)
+			return Corrupt("the template %.100q is not text", name)
 		}
 	}
 	generators, err := parseGenerators(gen)
@@ -89,7 +89,7 @@ func (x *expansion) renderURLs() error {
 			v, err = x.render(template, jinja.Variables{})
 		}
 		if err == nil && v.String() == "" {
-			err = errEmptyURL
+			err = ErrEmptyURL
 		}
 		if err != nil {
 			return fmt.Errorf("the URL %.100q: %w", url, err)
@@ -153,8 +153,8 @@ func (x *expansion) generateOne(g *generator, variables jinja.Variables) error {
 		if at.length, err = x.renderInteger(g.length, variables); err != nil {
 			return fmt.Errorf("length: %w", err)
 		}
-		if !validRange(at.offset, at.length) {
-			return corrupt("the key %.100q has the offset %d and the length %d", key, at.offset, at.length)
+		if !ValidRange(at.offset, at.length) {
+			return Corrupt("the key %.100q has the offset %d and the length %d", key, at.offset, at.length)
 		}
 	}
 	return x.table.add([]byte(key.String()), at)
