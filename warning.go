@@ -33,8 +33,8 @@ const (
 	WarnCodecsChanged WarningKind = "codecs-changed"
 	// WarnIncompatible reports a result that is valid Zarr, but that a common reader refuses.
 	WarnIncompatible WarningKind = "incompatible"
-	// WarnAbsent reports chunks that read as the fill value because a reference set does not say where
-	// they are, and does not show whether they were never written or that record was lost.
+	// WarnAbsent reports chunks that read as the fill value because a reference set or a manifest does
+	// not say where they are, and does not show whether they were never written or that record was lost.
 	WarnAbsent WarningKind = "absent"
 	// WarnStale reports a group above a node whose consolidated metadata does not show a change
 	// to it, and needs consolidating again.
