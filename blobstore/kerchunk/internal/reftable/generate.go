@@ -106,7 +106,7 @@ func (x *expansion) renderURLs() error {
 // generate counts through the dimensions, the last one fastest. The table may grow to mostBytes.
 func (x *expansion) generate(g generator, mostBytes int64) error {
 	// The first references tell early of a generator that would pass a limit. Later keys and URLs
-	// may repeat more than these do, so the estimate of memory has a margin.
+	// may repeat more than these do, so the estimate of memory has a margin until half are made.
 	const sample = 10_000
 	bytesBefore, stepsBefore := x.table.bytes, x.env.Steps
 	variables := jinja.Variables{Names: g.names, Values: make([]jinja.Value, len(g.names))}
@@ -121,7 +121,7 @@ func (x *expansion) generate(g generator, mostBytes int64) error {
 			return err
 		}
 		switch {
-		case x.table.bytes > mostBytes:
+		case x.table.bytes > mostBytes, n == g.count/2 && x.table.bytes-bytesBefore > maxGeneratedBytes/2:
 			return errGenTooLarge
 		case n+1 != sample:
 		case (x.table.bytes-bytesBefore)/sample*g.count > 2*maxGeneratedBytes:
