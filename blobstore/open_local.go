@@ -142,7 +142,7 @@ func openFile(ctx context.Context, file, named, inside string, c config) (*Store
 		return archive, nil
 	}
 	// A repository's node may have the name of its chief file.
-	if filepath.Base(file) == repoFile && hasRepoFile(ctx, holder) {
+	if filepath.Base(file) == repoFile && (&candidate{folder: holder}).hasRepoFile(ctx) {
 		return holder.rootedAt(joinKeys(repoFile, inside)), nil
 	}
 	_ = holder.Close()

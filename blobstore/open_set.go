@@ -49,7 +49,7 @@ func (s *Store) onlyNamedLikeSet(ctx context.Context, key string, failure error)
 		return true
 	}
 	root := s.stored().rootedAt("")
-	if address.IsParquetSet(peek(ctx, root, key+"/.zmetadata", jsondoc.MaxBytes)) {
+	if zmetadata, _ := root.Get(ctx, key+"/.zmetadata", jsondoc.MaxBytes); address.IsParquetSet(zmetadata) {
 		return false
 	}
 	if _, err := root.Stat(ctx, key); absent(err) {

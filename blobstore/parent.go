@@ -35,7 +35,7 @@ func (s *Store) parentOnDisk() (parent *Store, name string) {
 		return nil, ""
 	}
 	parent = newLocal(above, s.config)
-	parent.format, parent.counters = s.format, s.counters
+	parent.format, parent.counters, parent.finder = s.format, s.counters, s.finder
 	parent.backend.(*local).counters = s.counters
 	return parent, filepath.Base(root)
 }

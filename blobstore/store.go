@@ -111,7 +111,7 @@ func (s *Store) end(publish bool) error {
 	if s.view || s.closed.Swap(true) {
 		return nil
 	}
-	err := errors.Join(s.finder.close(), s.backend.close())
+	err := errors.Join(s.finder.close(s), s.backend.close())
 	if s.finish != nil {
 		err = s.finish(publish)
 	}
@@ -225,6 +225,9 @@ func (s *Store) GetInto(ctx context.Context, key string, limit int64, alloc func
 	full, err := s.resolve(ctx, key)
 	if err != nil {
 		return nil, s.fail("read", key, err)
+	}
+	if data := alreadyRead(ctx, key); data != nil && int64(len(data)) <= limit {
+		return append(alloc(len(data))[:0], data...), nil
 	}
 	data, err := s.backend.get(ctx, full, limit, alloc)
 	if err == nil && s.finder != nil {

@@ -20,7 +20,7 @@ const (
 
 // storeOptions returns what the flags of every command ask of a store that it reads.
 func storeOptions(cmd *cobra.Command) []blobstore.Option {
-	options := append(referenceOptions(cmd), printStoreWarnings(cmd))
+	options := referenceOptions(cmd)
 	if on, _ := cmd.Flags().GetBool(forbiddenAsMissingFlag); on {
 		options = append(options, blobstore.WithForbiddenAsMissing())
 	}

@@ -112,6 +112,11 @@ func prepare(ctx context.Context, st *blobstore.Store, path string, n metadata.N
 			c.missingParents = append(c.missingParents, parent)
 		}
 	}
+	if err == nil {
+		err = Each(ctx, st, len(c.missingParents), func(ctx context.Context, i int) error {
+			return CheckPlainFolder(ctx, st, c.missingParents[i])
+		})
+	}
 	return c, cmp.Or(CheckSpelling(ctx, st, c.path), err)
 }
 
@@ -174,6 +179,11 @@ func (c creation) checkFolder(ctx context.Context) error {
 		}
 		if Relative(c.path, entry.Key) == deleteMarker {
 			return fmt.Errorf("%w: %s holds %s", gozarr.ErrExists, Describe(c.path), unfinishedDeletion)
+		}
+		if suggestsForeignFiles(Relative(c.path, entry.Key)) {
+			if err := refuseForeignFiles(ctx, c.st, c.path); err != nil {
+				return err
+			}
 		}
 		if c.node.Array != nil {
 			if err := c.checkEntry(ctx, entry); err != nil {

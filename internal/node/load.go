@@ -6,11 +6,14 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/internal/jsondoc"
+	"github.com/gozarr/gozarr/internal/node/address"
 	"github.com/gozarr/gozarr/metadata"
 )
 
@@ -35,16 +38,23 @@ func load(ctx context.Context, st *blobstore.Store, path string, v2Names ...stri
 	if err != nil {
 		return metadata.Node{}, err
 	}
-	n, err := loadClean(ctx, st, path, v2Names...)
-	// Only a missing node is worth the requests that show a repository or a reference set.
-	// A bucket that may not be listed answers for one with a denial.
-	if !errors.Is(err, ErrNoNode) && !errors.Is(err, errParquetReferences) && !errors.Is(err, fs.ErrPermission) {
-		return n, err
+	// Only a telling name or a missing node is worth the requests that show a repository or a set.
+	place := st.URL()
+	if slices.ContainsFunc(strings.Split(place, "/"), address.IsRepository) {
+		if _, err := st.Detect(ctx); err != nil {
+			return metadata.Node{}, err
+		}
+		place = st.URL()
 	}
-	switch found, detectErr := st.Detect(ctx); {
-	case detectErr != nil:
-		return n, detectErr
-	case found:
+	n, err := loadClean(ctx, st, path, v2Names...)
+	// A bucket that may not be listed answers for a missing node with a denial.
+	if errors.Is(err, ErrNoNode) || errors.Is(err, errParquetReferences) || errors.Is(err, fs.ErrPermission) {
+		if _, err := st.Detect(ctx); err != nil {
+			return metadata.Node{}, err
+		}
+	}
+	// This also holds if another goroutine found one while the documents were on their way.
+	if st.URL() != place {
 		return loadClean(ctx, st, path, v2Names...)
 	}
 	return n, err

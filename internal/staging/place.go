@@ -56,6 +56,9 @@ func checkFoldersAbove(ctx context.Context, dst *blobstore.Store) error {
 			continue // an archive that is yet to be written
 		}
 		found, err := checkAncestor(ctx, above.Base(), dst)
+		if !found && err == nil {
+			err = node.CheckPlainFolder(ctx, above.Base(), "")
+		}
 		if err = errors.Join(err, above.Close()); found || err != nil {
 			return err
 		}

@@ -20,7 +20,7 @@ func IsOZX(name string) bool { return strings.EqualFold(path.Ext(name), ".ozx") 
 // IsReferenceSet reports whether a file or a folder is named like a kerchunk reference set.
 func IsReferenceSet(name string) bool {
 	name = strings.ToLower(name)
-	return name != "zarr.json" && slices.ContainsFunc([]string{".json", ".json.zst", ".json.zstd", ".json.gz", ".json.gz", ".parq", ".parquet"}, func(suffix string) bool {
+	return name != "zarr.json" && slices.ContainsFunc([]string{".json", ".json.zst", ".json.zstd", ".json.gz", ".parq", ".parquet"}, func(suffix string) bool {
 		return strings.HasSuffix(name, suffix)
 	})
 }

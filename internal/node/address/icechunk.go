@@ -5,6 +5,12 @@ import (
 	"strings"
 )
 
+// Every repository has one of these files: the first in spec 2, and the second in spec 1.
+const RepoFile, MainBranchFile = "repo", "refs/branch.main/ref.json"
+
+// IsRepository reports whether a folder is named like an Icechunk repository.
+func IsRepository(name string) bool { return strings.HasSuffix(name, ".icechunk") }
+
 // Versioned decodes the text of an "icechunk:" adapter. That is "//VERSION/PATH", or "@VERSION/PATH"
 // as Neuroglancer writes it, or only a path. The version is "" if there is none.
 func (a Adapter) Versioned() (version, path string, err error) {
