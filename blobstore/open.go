@@ -96,6 +96,7 @@ func parseRoot(root string, c *config) (path string, u *url.URL, err error) {
 		if err := c.takeParameters(query); err != nil {
 			return "", nil, err
 		}
+		c.anonymous, _ = strconv.ParseBool(query.Get("anonymous")) // The provider checks it.
 		// gocloud's URLs give the prefix as a parameter.
 		if prefix := strings.Trim(query.Get("prefix"), "/"); prefix != "" {
 			u.Path = "/" + prefix + u.Path

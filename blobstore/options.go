@@ -29,6 +29,7 @@ type config struct {
 	optionErr          error        // of an option that was given a bad argument
 	sharedCounters     *counters    // if set, those of the store whose targets this one holds
 	slashed            slashedParts // from an HTTP URL, not from an option
+	anonymous          bool         // a bucket's URL says so
 }
 
 func newConfig(opts []Option) config {

@@ -13,7 +13,6 @@ import (
 	"github.com/gozarr/gozarr/internal/lru"
 	"github.com/gozarr/gozarr/internal/node/address"
 	"github.com/gozarr/gozarr/internal/node/guard"
-	"github.com/gozarr/gozarr/internal/wording"
 )
 
 // A route says where the references beneath one prefix are read from.
@@ -123,7 +122,7 @@ func (r *routes) admit(ctx context.Context, location string) (*referent, error) 
 		}
 	}
 	if rt == nil {
-		return nil, refusedError{"it is", wanted}
+		return nil, r.refuse("it is", wanted)
 	}
 	store, err := r.open(ctx, rt)
 	if err != nil {
@@ -151,18 +150,6 @@ func (r *routes) match(wanted guard.Target) (*route, string) {
 		}
 	}
 	return nil, ""
-}
-
-// A refusedError is the guard's answer to a location that no route covers.
-type refusedError struct {
-	subject string
-	wanted  guard.Target
-}
-
-func (e refusedError) Unwrap() error { return fs.ErrPermission }
-
-func (e refusedError) Error() string {
-	return fmt.Sprintf("%v: %s not beneath an allowed prefix; if you trust the data, use %s %s", fs.ErrPermission, e.subject, wording.AllowRefs, e.wanted.Suggest())
 }
 
 func (r *routes) newReferent(store *Store, relative string) (*referent, error) {
@@ -208,7 +195,7 @@ func (r *routes) confine(file string) error {
 			}
 		}
 	}
-	return refusedError{fmt.Sprintf("a symbolic link leads to %q, which is", resolved), guard.Target{Path: resolved}}
+	return r.refuse(fmt.Sprintf("a symbolic link leads to %q, which is", resolved), guard.Target{Path: resolved})
 }
 
 func (r *routes) close() (err error) {

@@ -152,7 +152,9 @@ func TestReferencesToWebServers(t *testing.T) {
 
 	wantFollowed(t, strict, whole(home.url+"/set/a?to=b"), "/set/b")
 	wantFailure(t, strict, whole(home.url+"/set/a?to=/private/b"), fs.ErrPermission, "prefix "+home.url+"/private/")
-	wantFailure(t, strict, whole(home.url+"/set/a?to="+other.url+"/data/b"), fs.ErrPermission, "prefix "+other.url+"/data/")
+	if got := suggestion(t, strict, home.url+"/set/a?to="+other.url+"/data/b"); got != other.url+"/" {
+		t.Errorf("a redirect to another host suggests %s", got)
+	}
 	wantFailure(t, lenient, whole(other.url+"/data/a?to=file:///a"), fs.ErrPermission, "other than a plain HTTP")
 	wantFailure(t, lenient, whole(home.url+"/set/a?to="), nil, "redirect")
 	wantFollowed(t, lenient, whole(home.url+"/set/a?to="+other.url+"/data/b"), "/data/b")
@@ -163,6 +165,13 @@ func TestReferencesToWebServers(t *testing.T) {
 	other.want(t, "/m%2Fn/a%3Fendpoint=x?pass=p you")
 }
 
+type namedBucket struct {
+	blobstore.Driver
+	url string
+}
+
+func (b namedBucket) Traits() blobstore.Traits { return blobstore.Traits{URL: b.url} }
+
 // anyBucket serves some schemes from one store in memory, and keeps the URLs that it was opened by.
 func anyBucket(t *testing.T, opened *[]string, keys ...string) (opts []blobstore.Option) {
 	driver := blobstore.NewMemoryDriver()
@@ -172,7 +181,7 @@ func anyBucket(t *testing.T, opened *[]string, keys ...string) (opts []blobstore
 	for _, scheme := range []string{"s3", "gs", "azblob"} {
 		opts = append(opts, blobstore.WithProvider(blobstore.Provider{Scheme: scheme, Open: func(_ context.Context, u *url.URL, _ blobstore.Settings) (blobstore.Driver, error) {
 			*opened = append(*opened, u.String())
-			return driver, nil
+			return namedBucket{driver, u.Scheme + "://" + u.Host}, nil
 		}}))
 	}
 	return opts

@@ -108,5 +108,8 @@ func (w *webReference) follow(ctx context.Context, redirect *http.Response, r Ra
 			return web.Read(next.in(ctx), "", r)
 		}
 	}
-	return Object{}, refusedError{fmt.Sprintf("it redirects to %q, which is", guard.WithoutSecrets(location.String())), wanted}
+	if redirect.Request != nil && location.Host != redirect.Request.URL.Host {
+		wanted.Path = "/" // A CDN may well have another folder for each file, or for each request.
+	}
+	return Object{}, w.routes.refuse(fmt.Sprintf("it redirects to %q, which is", guard.WithoutSecrets(location.String())), wanted)
 }

@@ -51,7 +51,7 @@ func TestSuggest(t *testing.T) {
 		"/data/a\u202eb/a.nc":            "file:///data/a%E2%80%AEb/",
 	} {
 		target, err := ParseReference(location, true)
-		if got := target.Suggest(); got != want || err != nil {
+		if got := Quote(target.Suggest()); got != want || err != nil {
 			t.Errorf("%q: got %s, %v; want %s", location, got, err, want)
 		}
 	}
@@ -78,7 +78,7 @@ func FuzzReference(f *testing.F) {
 		if !target.Local() && !target.Web() && target.URL.RawQuery != "" && !strings.HasSuffix(target.Origin, ".core.windows.net") {
 			t.Fatalf("%q gives the query %q", text, target.URL.RawQuery)
 		}
-		word := target.Suggest()
+		word := Quote(target.Suggest())
 		if quoted, ok := strings.CutPrefix(word, "'"); ok {
 			word = strings.TrimSuffix(quoted, "'")
 		}

@@ -81,8 +81,16 @@ func onDisk(text string) bool {
 
 var shellWord = regexp.MustCompile(`^[\w./:@%+,=-]+$`)
 
-// Suggest returns the prefix that allows t's folder, as one word for a shell. Whatever a shell or a
-// terminal could act on, or [SplitMapping] could cut at, is percent-encoded.
+// Quote makes one word for a shell of a text that has no single quote.
+func Quote(word string) string {
+	if shellWord.MatchString(word) {
+		return word
+	}
+	return "'" + word + "'"
+}
+
+// Suggest returns the prefix that allows t's folder. Single quotes, what a terminal could act on, and
+// what [SplitMapping] could cut at are percent-encoded.
 func (t Target) Suggest() string {
 	origin, path := t.Origin, filepath.ToSlash(t.Path)
 	if t.Web() {
@@ -100,10 +108,7 @@ func (t Target) Suggest() string {
 		origin = "file://"
 		word = "/" + strings.TrimPrefix(word, "/")
 	}
-	if word = escapeUnsafe(origin, "'") + word; shellWord.MatchString(word) {
-		return word
-	}
-	return "'" + word + "'"
+	return escapeUnsafe(origin, "'") + word
 }
 
 // escapeUnsafe percent-encodes the given characters, and those that do not print.
