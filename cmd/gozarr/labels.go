@@ -79,8 +79,8 @@ func (f *viewFlags) open(ctx context.Context, st *blobstore.Store) (v view, err 
 	v.parent = parent
 	v.variable, err = f.openVariable(ctx, st, parent, name)
 	if st.URL() != place {
-		// The address has turned out to lead into a repository or a reference set. The parent is
-		// still the folder of stored files, in which every chunk would seem to be missing.
+		// The address has turned out to lead into a repository or a reference set. The parent may
+		// lie outside that, where every chunk would seem to be missing.
 		v.close()
 		return f.open(ctx, st)
 	}

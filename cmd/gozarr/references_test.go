@@ -74,7 +74,10 @@ func TestAddressesOfSetsAndRepositories(t *testing.T) {
 			noError(t, st.Close())
 		}
 		mustRun(t, "verify", root+"data")
-		mustFail(t, 1, "no Zarr array", "cat", root+"data/absent")
+		// What has opened as a set or a repository is not also described as a file of the wrong kind.
+		for _, absent := range []string{"data/absent", "refs.json/absent", "refs|kerchunk:absent"} {
+			mustFail(t, 1, "(no zarr.json, .zarray or .zgroup)\n", "cat", root+absent)
+		}
 		mustFail(t, 1, "the node is Zarr v3", "cat", root+"data|zarr2:g/v")
 	}
 	wantOutput(t, "1\n2\n", "cat", dir+"/refs/v")
