@@ -17,7 +17,7 @@ type nodeChange struct {
 	id format.NodeID // of the node that is there afterwards
 	// A node that was deleted and made again is both deleted and created.
 	created, deleted, updated bool
-	indices                   [][]uint32 // of the chunks that were written or deleted, sorted
+	indices                   format.Indices // of the chunks that were written or deleted, sorted
 	// merged, if set, is stored in place of the session's document. It has other commits' changes too.
 	merged []byte
 }
@@ -46,7 +46,7 @@ func (c *changes) plan() ([]*nodeChange, error) {
 				return nil, err
 			}
 		}
-		if n.created || n.deleted || n.updated || len(n.indices) > 0 {
+		if n.created || n.deleted || n.updated || n.indices.Len() > 0 {
 			plan = append(plan, n)
 		}
 	}
@@ -54,7 +54,7 @@ func (c *changes) plan() ([]*nodeChange, error) {
 }
 
 func (n *nodeChange) listChunks() error {
-	n.indices = make([][]uint32, 0, len(n.chunks))
+	n.indices.Grow(len(n.chunks), len(n.layout.counts))
 	sorted := slices.AppendSeq(make([]packedIndex, 0, len(n.chunks)), maps.Keys(n.chunks))
 	slices.Sort(sorted)
 	for _, packed := range sorted {
@@ -71,7 +71,7 @@ func (n *nodeChange) listChunks() error {
 		case !n.layout.native():
 			return fmt.Errorf("%.200q: %w", keyOf(n.path, index), errKeyEncoding)
 		}
-		n.indices = append(n.indices, index)
+		n.indices.Add(index)
 	}
 	return nil
 }
@@ -111,7 +111,7 @@ func ancestors(path string) iter.Seq[string] {
 
 // transactionOf returns the log of a plan.
 func transactionOf(id format.ID, plan []*nodeChange) *format.Transaction {
-	t := &format.Transaction{ID: id, Chunks: map[format.NodeID][][]uint32{}}
+	t := &format.Transaction{ID: id, Chunks: map[format.NodeID]format.Indices{}}
 	note := func(node format.NodeID, array *format.Array, arrays, groups *[]format.NodeID) {
 		if array != nil {
 			*arrays = append(*arrays, node)
@@ -129,7 +129,7 @@ func transactionOf(id format.ID, plan []*nodeChange) *format.Transaction {
 		if n.updated {
 			note(n.id, n.array, &t.UpdatedArrays, &t.UpdatedGroups)
 		}
-		if len(n.indices) > 0 {
+		if n.indices.Len() > 0 {
 			t.Chunks[n.id] = n.indices
 		}
 	}

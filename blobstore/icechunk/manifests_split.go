@@ -59,7 +59,7 @@ func (s splitting) cut(entries []entry, obstacles []box, emit func([]entry, box)
 		// The entries are sorted along the first axis on which they differ.
 		axis = slices.IndexFunc(bounds, func(e format.Extent) bool { return e.To-e.From > 1 })
 		parts := max(2, (len(entries)+s.most-1)/s.most)
-		at = max(entries[len(entries)/parts*(parts/2)].index[axis], bounds[axis].From+1)
+		at = max(entries[len(entries)/parts*(parts/2)].index()[axis], bounds[axis].From+1)
 	default:
 		emit(entries, bounds)
 		return
@@ -96,13 +96,13 @@ func cutAround(b, obstacle box) (axis int, at uint32) {
 }
 
 func boundsOf(entries []entry) (bounds box, inline int64) {
-	bounds = make(box, len(entries[0].index))
+	bounds = make(box, len(entries[0].index()))
 	for d := range bounds {
 		bounds[d].From = math.MaxUint32
 	}
 	for _, e := range entries {
 		inline += int64(e.inline)
-		for d, i := range e.index {
+		for d, i := range e.index() {
 			bounds[d] = format.Extent{From: min(bounds[d].From, i), To: max(bounds[d].To, i+1)}
 		}
 	}
@@ -111,7 +111,7 @@ func boundsOf(entries []entry) (bounds box, inline int64) {
 
 // partition moves the entries before a coordinate to the front, and counts them. Both parts stay sorted.
 func partition(entries []entry, axis int, at uint32) (low int) {
-	isLow := func(e entry) bool { return e.index[axis] < at }
+	isLow := func(e entry) bool { return e.index()[axis] < at }
 	low = slices.IndexFunc(entries, func(e entry) bool { return !isLow(e) })
 	if !slices.ContainsFunc(entries[low:], isLow) {
 		return low

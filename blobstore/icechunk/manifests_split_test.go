@@ -24,19 +24,21 @@ func TestCutGivesBoxesThatMeetNothing(t *testing.T) {
 		for i := range uint32(6 * 6 * 6) {
 			index := []uint32{i / 36, i / 6 % 6, i % 6}
 			if random.IntN(3) == 0 && !slices.ContainsFunc(taken, boxAt(index, []uint32{6, 6, 6}).meets) {
-				entries, left[packIndex(index)] = append(entries, entry{index: index}), true
+				from := new(origin)
+				from.indices.Add(index)
+				entries, left[packIndex(index)] = append(entries, entry{from: from}), true
 			}
 		}
 		s.cut(entries, taken, func(part []entry, bounds box) {
-			sorted := slices.IsSortedFunc(part, func(a, b entry) int { return slices.Compare(a.index, b.index) })
-			if !sorted || len(part) > s.most || slices.ContainsFunc(taken, bounds.meets) || !s.together(bounds, part[0].index) {
+			sorted := slices.IsSortedFunc(part, func(a, b entry) int { return slices.Compare(a.index(), b.index()) })
+			if !sorted || len(part) > s.most || slices.ContainsFunc(taken, bounds.meets) || !s.together(bounds, part[0].index()) {
 				t.Fatalf("%+v gave %v in %v, beside %v", s, part, bounds, taken)
 			}
 			for _, e := range part {
-				if !left[packIndex(e.index)] || !(&format.ManifestRef{Extents: bounds}).Contains(e.index) {
-					t.Fatalf("%v is given twice, or lies outside %v", e.index, bounds)
+				if !left[packIndex(e.index())] || !(&format.ManifestRef{Extents: bounds}).Contains(e.index()) {
+					t.Fatalf("%v is given twice, or lies outside %v", e.index(), bounds)
 				}
-				delete(left, packIndex(e.index))
+				delete(left, packIndex(e.index()))
 			}
 			taken = append(taken, bounds)
 		})

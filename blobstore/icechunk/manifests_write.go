@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/gozarr/gozarr/blobstore/icechunk/internal/format"
 )
@@ -15,6 +16,10 @@ const (
 	// These bound the memory of a commit: how many old manifests it holds, and how many new ones.
 	rewritesAtOnce  = 8
 	manifestsAtOnce = 16
+	// bytesEncodedAtOnce bounds the new manifests that are being encoded, which then take far more than as stored.
+	bytesEncodedAtOnce = 16 << 20
+	// encodingBytes is about what a reference takes meanwhile, without an inline chunk.
+	encodingBytes = 512
 	// maxAbsorbed is how many small manifests are merged with an array's new chunks.
 	maxAbsorbed = 4
 )
@@ -30,10 +35,9 @@ type arrayManifests struct {
 
 // A rewrite replaces some of an array's manifests, with changes to their chunks.
 type rewrite struct {
-	positions []int      // of the old manifests in the array's list
-	changes   [][]uint32 // the session's chunks, sorted
-	shadowed  [][]uint32 // chunks to leave out, because an overlapping manifest gets their change
-	obstacles []box      // the extents of other manifests, which the new ones must not meet
+	positions []int   // of the old manifests in the array's list
+	written   []entry // the session's chunks that go into them
+	obstacles []box   // the extents of other manifests, which the new ones must not meet
 }
 
 // writeManifests stores the manifests that the plan changes, and gives the arrays their new lists.
@@ -42,6 +46,7 @@ func (c *committer) writeManifests(ctx context.Context, nodes map[string]*format
 	rewrites.SetLimit(rewritesAtOnce)
 	writes, writeCtx := errgroup.WithContext(ctx)
 	writes.SetLimit(manifestsAtOnce)
+	encoding := semaphore.NewWeighted(bytesEncodedAtOnce)
 	for _, n := range c.plan {
 		if n.array == nil {
 			continue
@@ -50,7 +55,7 @@ func (c *committer) writeManifests(ctx context.Context, nodes map[string]*format
 		if done := c.manifests[n]; done != nil && sameManifests(done.before, node.Array.Manifests) {
 			continue
 		}
-		w := &manifestWriter{committer: c, change: n, split: newSplitting(c.settings.SplitSizes(node)), writes: writes, writeCtx: writeCtx}
+		w := &manifestWriter{committer: c, change: n, split: newSplitting(c.settings.SplitSizes(node)), writes: writes, writeCtx: writeCtx, encoding: encoding}
 		w.result = &arrayManifests{before: node.Array.Manifests, after: make([][]format.ManifestRef, len(node.Array.Manifests)+1)}
 		if n.kept() {
 			w.old = c.parent.array(c.parent.snapshot.Node(n.path))
@@ -88,6 +93,7 @@ type manifestWriter struct {
 	result   *arrayManifests
 	writes   *errgroup.Group
 	writeCtx context.Context
+	encoding *semaphore.Weighted // of bytesEncodedAtOnce
 }
 
 // rewrites returns the work for each place in the result, and fills in the manifests that stay.
@@ -103,24 +109,22 @@ func (w *manifestWriter) rewrites() map[int]*rewrite {
 		}
 		return jobs[position]
 	}
-	fresh := &rewrite{changes: make([][]uint32, 0, len(w.change.indices))}
-	for _, index := range w.change.indices {
-		homes := w.meeting(index)
-		if len(homes) == 0 {
-			if w.change.chunks[packIndex(index)].length > 0 {
-				fresh.changes = append(fresh.changes, index)
-			}
-			continue
+	fresh, session := &rewrite{}, &origin{indices: w.change.indices}
+	if len(before) == 0 {
+		fresh.written = make([]entry, 0, session.indices.Len())
+	}
+	for i, index := range session.indices.All() {
+		home := fresh
+		// Where extents overlap, all those manifests lose the old chunk, and the first gets the new one.
+		for _, position := range slices.Backward(w.meeting(index)) {
+			home = jobAt(position)
 		}
-		job := jobAt(homes[0])
-		job.changes = append(job.changes, index)
-		for _, position := range homes[1:] {
-			job := jobAt(position)
-			job.shadowed = append(job.shadowed, index)
+		if o := w.change.chunks[packIndex(index)]; o.length > 0 {
+			home.written = append(home.written, entry{session, int32(i), int32(len(o.inline))})
 		}
 	}
 	surviving := w.meeting(nil)
-	absorbed := w.absorbable(surviving, fresh.changes)
+	absorbed := w.absorbable(surviving, fresh.written)
 	for _, position := range surviving {
 		m := before[position]
 		clipped := boxOf(&m, len(w.old.counts)).clip(w.change.survivors.counts)
@@ -128,7 +132,7 @@ func (w *manifestWriter) rewrites() map[int]*rewrite {
 		case slices.Contains(absorbed, position):
 			fresh.positions = append(fresh.positions, position)
 			if job != nil {
-				fresh.changes = append(fresh.changes, job.changes...)
+				fresh.written = append(fresh.written, job.written...)
 			}
 			delete(jobs, position)
 			continue
@@ -139,8 +143,7 @@ func (w *manifestWriter) rewrites() map[int]*rewrite {
 		}
 		fresh.obstacles = append(fresh.obstacles, clipped)
 	}
-	if len(fresh.changes) > 0 {
-		slices.SortFunc(fresh.changes, slices.Compare)
+	if len(fresh.written) > 0 {
 		jobs[len(before)] = fresh
 	}
 	return jobs
@@ -157,7 +160,7 @@ func (w *manifestWriter) meeting(start []uint32) []int {
 
 // absorbable picks small manifests to merge with new chunks, the latest first. Otherwise each
 // append would leave one more for readers to fetch.
-func (w *manifestWriter) absorbable(candidates []int, fresh [][]uint32) (absorbed []int) {
+func (w *manifestWriter) absorbable(candidates []int, fresh []entry) (absorbed []int) {
 	if len(fresh) == 0 {
 		return nil
 	}
@@ -167,7 +170,7 @@ func (w *manifestWriter) absorbable(candidates []int, fresh [][]uint32) (absorbe
 		info, _ := w.parent.snapshot.Manifest(m.ID)
 		extents := boxOf(m, len(w.old.counts))
 		alone := func() bool { return len(w.old.extents.meeting(extents)) == 1 }
-		if int(info.Refs) < room && info.Size < maxInlineBytes/2 && w.split.together(extents, fresh[0]) && alone() {
+		if int(info.Refs) < room && info.Size < maxInlineBytes/2 && w.split.together(extents, fresh[0].index()) && alone() {
 			absorbed, room = append(absorbed, position), room-int(info.Refs)
 		}
 		if len(absorbed) == maxAbsorbed {
@@ -175,74 +178,4 @@ func (w *manifestWriter) absorbable(candidates []int, fresh [][]uint32) (absorbe
 		}
 	}
 	return absorbed
-}
-
-// An entry is a chunk on its way into a manifest.
-type entry struct {
-	index    []uint32
-	source   *format.ArrayManifest // nil for one of the session's
-	position int32                 // in source
-	inline   int32                 // its bytes in the manifest
-}
-
-// run starts to write the manifests of a rewrite, and returns them.
-func (w *manifestWriter) run(ctx context.Context, job *rewrite) (manifests []format.ManifestRef, err error) {
-	var entries []entry
-	var source *format.ArrayManifest
-	for _, position := range job.positions {
-		if source, err = w.old.manifest(ctx, position); err != nil {
-			return nil, err
-		}
-		entries = slices.Grow(entries, source.Len())
-		for i := range source.Len() {
-			ref, err := source.Ref(i)
-			if err != nil {
-				return nil, err
-			}
-			_, changed := slices.BinarySearchFunc(job.changes, ref.Index, slices.Compare)
-			_, shadowed := slices.BinarySearchFunc(job.shadowed, ref.Index, slices.Compare)
-			if !changed && !shadowed && w.result.before[position].Contains(ref.Index) && w.change.survivors.contains(ref.Index) {
-				entries = append(entries, entry{ref.Index, source, int32(i), int32(len(ref.Data))})
-			}
-		}
-	}
-	entries = slices.Grow(entries, len(job.changes))
-	for _, index := range job.changes {
-		if o := w.change.chunks[packIndex(index)]; o.length > 0 {
-			entries = append(entries, entry{index: index, inline: int32(len(o.inline))})
-		}
-	}
-	slices.SortFunc(entries, func(a, b entry) int { return slices.Compare(a.index, b.index) })
-	w.split.cut(entries, job.obstacles, func(part []entry, extents box) {
-		id := format.NewID()
-		manifests = append(manifests, format.ManifestRef{ID: id, Extents: extents})
-		w.writes.Go(func() error { return w.write(id, part, source) })
-	})
-	return manifests, nil
-}
-
-func (w *manifestWriter) write(id format.ID, entries []entry, replaced *format.ArrayManifest) (err error) {
-	if err := w.writeCtx.Err(); err != nil {
-		return err
-	}
-	refs := make([]format.ChunkRef, len(entries))
-	for i, e := range entries {
-		if e.source == nil {
-			refs[i] = w.change.chunks[packIndex(e.index)].chunkRef(e.index)
-		} else if refs[i], err = e.source.Ref(int(e.position)); err != nil {
-			return err
-		}
-	}
-	file, err := format.EncodeManifest(id, w.change.id, refs, replaced)
-	w.result.mu.Lock()
-	w.result.files = append(w.result.files, format.ManifestInfo{ID: id, Size: uint64(len(file)), Refs: uint32(len(refs))})
-	w.result.mu.Unlock()
-	return w.files.putEncoded(w.writeCtx, format.ManifestKey(id), file, err)
-}
-
-func (o object) chunkRef(index []uint32) format.ChunkRef {
-	if o.inline != "" {
-		return format.ChunkRef{Index: index, Kind: format.Inline, Data: []byte(o.inline)}
-	}
-	return format.ChunkRef{Index: index, Kind: format.Native, File: o.file, Length: uint64(o.length)}
 }

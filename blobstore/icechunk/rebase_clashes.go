@@ -61,11 +61,11 @@ func (f *clashes) inLog(plan []*nodeChange, log *format.Transaction) {
 			continue
 		}
 		chunks := log.Chunks[n.old.ID]
-		f.withWrites(n, updated[n.old.ID], len(chunks) > 0)
+		f.withWrites(n, updated[n.old.ID], chunks.Len() > 0)
 		if !n.kept() {
 			continue
 		}
-		for _, index := range chunks {
+		for _, index := range chunks.All() {
 			if _, ours := n.chunks[packIndex(index)]; ours {
 				f.bothWrote(n, index)
 			}
@@ -100,7 +100,7 @@ func (f *clashes) inSnapshots(ctx context.Context, n *nodeChange, parent, tip *s
 		return nil
 	}
 	old, current := parent.array(before), tip.array(after)
-	for _, index := range n.indices {
+	for _, index := range n.indices.All() {
 		if same, err := sameChunk(ctx, old, current, index); err != nil {
 			return err
 		} else if !same {

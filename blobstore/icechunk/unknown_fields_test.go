@@ -250,7 +250,10 @@ func FuzzRewrite(f *testing.F) {
 		configure(f, st, `{"inline_chunk_threshold_bytes":1,"manifest":{"splitting":{"split_sizes":[["any_array",[{"condition":"Any","num_chunks":1}]]]}}}`)
 		f.Add(repoFileOf(f, st, format.RepoKey).Raw.Buffer())
 	}
-	log, err := format.EncodeTransaction(&format.Transaction{ID: futureTip, NewArrays: []format.NodeID{{1}}, Chunks: map[format.NodeID][][]uint32{{1}: {{1, 2}, {3, 4}}}})
+	var chunks format.Indices
+	chunks.Add([]uint32{1, 2})
+	chunks.Add([]uint32{3, 4})
+	log, err := format.EncodeTransaction(&format.Transaction{ID: futureTip, NewArrays: []format.NodeID{{1}}, Chunks: map[format.NodeID]format.Indices{{1}: chunks}})
 	expect.NoError(f, err)
 	_, body, err := format.Unpack(log, format.TransactionFile)
 	expect.NoError(f, err)

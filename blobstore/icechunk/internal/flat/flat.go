@@ -220,6 +220,12 @@ func (v Vector) String(i int) string {
 // Map decodes each table of a vector. It stops at the first fault.
 func Map[T any](v Vector, decode func(Table) T) []T {
 	var all []T
+	Each(v, func(t Table) { all = append(all, decode(t)) })
+	return all
+}
+
+// Each visits each table of a vector. It stops at the first fault.
+func Each(v Vector, visit func(Table)) {
 	for i := 0; i < v.n && v.r.err == nil; i++ {
 		// A decoded value is far larger than the offset that leads to it. The smallest tables
 		// take 8 bytes with their offset, so this stops only those that are listed many times.
@@ -227,7 +233,6 @@ func Map[T any](v Vector, decode func(Table) T) []T {
 		if v.r.budget < 0 {
 			v.r.Fail("too many offsets lead to the same table")
 		}
-		all = append(all, decode(v.Table(i)))
+		visit(v.Table(i))
 	}
-	return all
 }

@@ -32,6 +32,13 @@ func Build(identifier string, spare int, root func(*Writer) Offset) ([]byte, err
 	return w.b.FinishedBytes(), nil
 }
 
+// Expect sizes a buffer that is still empty. Otherwise it doubles as it fills, and takes up to three times its length.
+func (w *Writer) Expect(size int) {
+	if w.b.Offset() == 0 {
+		w.b = flatbuffers.NewBuilder(size)
+	}
+}
+
 // A Field is the value of one field of a table. The zero Field is absent.
 type Field struct {
 	target Offset
@@ -105,9 +112,14 @@ func (w *Writer) Strings(texts []string) Field {
 
 // Tables writes a vector with a table for each item.
 func Tables[T any](w *Writer, items []T, write func(*Writer, *T) Offset) Field {
-	tables := make([]Offset, len(items))
-	for i := range items {
-		tables[i] = write(w, &items[i])
+	return w.Tables(len(items), func(i int) Offset { return write(w, &items[i]) })
+}
+
+// Tables writes a vector of n tables.
+func (w *Writer) Tables(n int, write func(i int) Offset) Field {
+	tables := make([]Offset, n)
+	for i := range tables {
+		tables[i] = write(i)
 	}
 	return To(w.b.CreateVectorOfTables(tables))
 }

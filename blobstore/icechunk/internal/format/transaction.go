@@ -19,7 +19,7 @@ type Transaction struct {
 	DeletedGroups, DeletedArrays []NodeID
 	UpdatedArrays, UpdatedGroups []NodeID
 	// Chunks has the indices of the chunks that were written or deleted, sorted, for each array.
-	Chunks map[NodeID][][]uint32
+	Chunks map[NodeID]Indices
 	// Moves has the old paths of moved nodes. It is not encoded.
 	Moves []string
 }
@@ -40,7 +40,7 @@ func DecodeTransaction(file []byte, id ID) (*Transaction, error) {
 	root.Require("the transaction log", 0, 1, 2, 3, 4, 5, 6, 7)
 	t := &Transaction{
 		ID:     idField(root, 0),
-		Chunks: map[NodeID][][]uint32{},
+		Chunks: map[NodeID]Indices{},
 		Moves:  flat.Map(root.Vector(8), func(move flat.Table) string { return move.String(0) }),
 	}
 	if t.ID != id {
@@ -52,10 +52,14 @@ func DecodeTransaction(file []byte, id ID) (*Transaction, error) {
 	for _, array := range flat.Map(root.Vector(7), func(array flat.Table) flat.Table { return array }) {
 		array.Require("an array's changed chunks", 0, 1)
 		node := nodeIDOf(array.Struct(0, len(NodeID{})))
-		t.Chunks[node] = append(t.Chunks[node], flat.Map(array.Vector(1), func(chunk flat.Table) []uint32 {
+		indices := t.Chunks[node]
+		var index []uint32
+		flat.Each(array.Vector(1), func(chunk flat.Table) {
 			chunk.Require("a changed chunk", 0)
-			return structs(chunk, 0, 4, le.Uint32)
-		})...)
+			index = appendIndex(index[:0], chunk)
+			indices.Add(index)
+		})
+		t.Chunks[node] = indices
 	}
 	if err := r.Err(); err != nil {
 		return nil, err
@@ -67,7 +71,7 @@ func DecodeTransaction(file []byte, id ID) (*Transaction, error) {
 func EncodeTransaction(t *Transaction) ([]byte, error) {
 	var chunks, size int
 	for _, indices := range t.Chunks {
-		for _, index := range indices {
+		for _, index := range indices.All() {
 			chunks, size = chunks+1, size+16+4*len(index)
 			if size > maxLogSize {
 				return nil, fmt.Errorf("%w: one commit cannot record more than %d chunks; commit in parts", gozarr.ErrTooLarge, chunks-1)
@@ -75,6 +79,7 @@ func EncodeTransaction(t *Transaction) ([]byte, error) {
 		}
 	}
 	return pack(TransactionFile, func(w *flat.Writer) flat.Offset {
+		w.Expect(size + 4096)
 		fields := []flat.Field{flat.Struct(t.ID[:])}
 		for _, list := range t.lists() {
 			var ids []byte
@@ -84,12 +89,10 @@ func EncodeTransaction(t *Transaction) ([]byte, error) {
 			fields = append(fields, w.Structs(ids, len(NodeID{})))
 		}
 		arrays := flat.Tables(w, slices.SortedFunc(maps.Keys(t.Chunks), NodeID.Compare), func(w *flat.Writer, node *NodeID) flat.Offset {
-			return w.Table(flat.Table{}, flat.Struct(node[:]), flat.Tables(w, t.Chunks[*node], writeChangedChunk))
+			indices := t.Chunks[*node]
+			chunks := w.Tables(indices.Len(), func(i int) flat.Offset { return w.Table(flat.Table{}, writeIndex(w, indices.At(i))) })
+			return w.Table(flat.Table{}, flat.Struct(node[:]), chunks)
 		})
 		return w.Table(flat.Table{}, append(fields, arrays, w.Strings(nil))...)
 	})
-}
-
-func writeChangedChunk(w *flat.Writer, index *[]uint32) flat.Offset {
-	return w.Table(flat.Table{}, writeIndex(w, *index))
 }
