@@ -35,8 +35,8 @@ func (g gatheredRead) read(ctx context.Context, t *chunkio.Task) error {
 }
 
 func (g gatheredRead) readParts(ctx context.Context, t *chunkio.Task, from, to, maxRun int) error {
-	var keys []string
-	var partOf []int // each key
+	keys := make([]string, 0, to-from)
+	partOf := make([]int, 0, to-from) // each key
 	var largest *chunkio.Chain
 	cost := chunkio.Cost(g.a.store.Cost(g.a.path))
 	for i := from; i < to; i++ {
@@ -52,6 +52,11 @@ func (g gatheredRead) readParts(ctx context.Context, t *chunkio.Task, from, to, 
 		}
 	}
 	ctx, runs := g.a.store.Gather(ctx, keys, maxRun)
+	if len(runs) == 0 {
+		return t.EachRequest(ctx, to-from, func(ctx context.Context, t *chunkio.Task, i int) error {
+			return g.readPart(ctx, t, from+i, nil)
+		})
+	}
 	requests := arrangeRequests(from, to, runs, partOf)
 	return t.EachRequest(ctx, len(requests), func(ctx context.Context, t *chunkio.Task, i int) error {
 		switch r := requests[i]; {

@@ -25,6 +25,9 @@ const (
 // mostInlineKept bounds the inline data that a gathering keeps for one key.
 const mostInlineKept = 128
 
+// sampleStep is the distance between the pairs of keys that mayHaveRuns looks up.
+const sampleStep = 61
+
 // Gathers reports whether [Store.Gather] may find any runs, as it does in a store over an [Index].
 func (s *Store) Gathers() bool {
 	_, ok := s.current().backend.(*indexed)
@@ -39,7 +42,7 @@ func (s *Store) Gathers() bool {
 func (s *Store) Gather(ctx context.Context, keys []string, maxSize int) (context.Context, []*Run) {
 	s = s.current()
 	x, ok := s.backend.(*indexed)
-	if !ok || len(keys) < 2 {
+	if !ok || len(keys) < 2 || !s.mayHaveRuns(ctx, x, keys) {
 		return ctx, nil
 	}
 	g := &gathering{members: make(map[string]*member, len(keys))}
@@ -68,6 +71,25 @@ func (s *Store) Gather(ctx context.Context, keys []string, maxSize int) (context
 	}
 	slices.SortFunc(runs, func(a, b *Run) int { return a.Keys[0] - b.Keys[0] })
 	return context.WithValue(ctx, gatheringKey{x}, g), runs
+}
+
+// mayHaveRuns reports false for many local objects of which a sample are all inline or at the start of
+// a file, as a repository's own chunks are. To gather those would cost a good part of reading them,
+// and a run that the sample misses costs only some more reads of a disk.
+func (s *Store) mayHaveRuns(ctx context.Context, x *indexed, keys []string) bool {
+	if len(keys) < 2*sampleStep || x.cost("").Waits {
+		return true
+	}
+	var sample []member
+	for i := 1; i < len(keys); i += sampleStep {
+		for _, key := range keys[i-1 : i+1] { // Any one key may be the first of its file.
+			if full, err := s.resolve(ctx, key); err == nil {
+				sample = append(sample, member{key: full})
+			}
+		}
+	}
+	x.findAll(ctx, sample)
+	return slices.ContainsFunc(sample, func(m member) bool { return m.ref.Offset > 0 })
 }
 
 // A gathering is what one call of Gather has learned. It travels in the context of the reads.

@@ -85,6 +85,17 @@ func (t *extentTree) meeting(b box) []int {
 	return positions
 }
 
+// holding is meeting for one chunk. It allocates nothing for a usual rank, if room has a place for each result.
+func (t *extentTree) holding(room []int, index []uint32) []int {
+	b := make(box, 0, 8)
+	for _, i := range index {
+		b = append(b, format.Extent{From: i, To: i + 1})
+	}
+	positions := t.appendMeeting(room, b)
+	slices.Sort(positions)
+	return positions
+}
+
 func (t *extentTree) appendMeeting(positions []int, b box) []int {
 	switch {
 	case t == nil || !t.bounds.meets(b):

@@ -121,7 +121,8 @@ func (a *storedArray) find(ctx context.Context, index []uint32) (ref format.Chun
 	if !a.contains(index) {
 		return ref, false, nil
 	}
-	return a.findIn(ctx, a.extents.meeting(boxAt(index, a.counts)), index)
+	var room [4]int
+	return a.findIn(ctx, a.extents.holding(room[:0], index), index)
 }
 
 // findIn asks some of the array's manifests in turn. The spec forbids their extents to overlap.

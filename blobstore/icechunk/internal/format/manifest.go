@@ -210,11 +210,33 @@ func (a *ArrayManifest) Search(index []uint32) (int, bool) {
 
 // Find returns the reference to a chunk, if there is one.
 func (a *ArrayManifest) Find(index []uint32) (ref ChunkRef, found bool, err error) {
-	i, found := a.Search(index)
+	var room [8]uint32
+	from, to := a.candidates(index)
+	i, found := sort.Find(to-from, func(i int) int { return slices.Compare(index, a.AppendIndex(room[:0], from+i)) })
 	if found {
-		ref, err = a.Ref(i)
+		ref, err = a.Ref(from + i)
 	}
 	return ref, found, err
+}
+
+// candidates returns the range of positions at which an index can be. If the references fill the box
+// around them, that is its place in the box. Each chunk that they lack may bring it forward by one.
+func (a *ArrayManifest) candidates(index []uint32) (from, to int) {
+	if len(index) != len(a.low) || len(index) == 0 {
+		return 0, a.Len()
+	}
+	var place, volume uint64 = 0, 1
+	for d, i := range index {
+		if i < a.low[d] || i > a.high[d] {
+			return 0, 0
+		}
+		side := uint64(a.high[d]-a.low[d]) + 1
+		if place, volume = place*side+uint64(i-a.low[d]), volume*side; volume > math.MaxInt32 {
+			return 0, a.Len()
+		}
+	}
+	lacking := int(volume) - a.Len()
+	return max(int(place)-lacking, 0), min(int(place)+1, a.Len())
 }
 
 // All yields the references in order, and ends after an error. The caller may keep them.
