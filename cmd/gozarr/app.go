@@ -31,6 +31,9 @@ type app struct {
 	// interactive is whether stderr is a terminal that can show progress.
 	interactive bool
 	bar         *progress.Bar // the latest, or nil
+
+	storeMu       sync.Mutex
+	storeWarnings []gozarr.Warning
 }
 
 func newApp(stdin io.Reader, stdout, stderr io.Writer) *app {
@@ -78,6 +81,21 @@ func (a *app) notef(format string, args ...any) {
 
 // warn writes a warning to stderr. It leaves the exit code alone.
 func (a *app) warn(w gozarr.Warning) { a.notef("warning: %s", w) }
+
+// warnOfStore is warn for what a store finds doubtful, which it also keeps for --json.
+func (a *app) warnOfStore(w gozarr.Warning) {
+	a.storeMu.Lock()
+	defer a.storeMu.Unlock()
+	a.storeWarnings = append(a.storeWarnings, w)
+	a.warn(w)
+}
+
+// withStoreWarnings returns a command's own warnings and those of its stores. It is never nil.
+func (a *app) withStoreWarnings(own []gozarr.Warning) []gozarr.Warning {
+	a.storeMu.Lock()
+	defer a.storeMu.Unlock()
+	return append(append([]gozarr.Warning{}, own...), a.storeWarnings...)
+}
 
 // reportf tells someone who is watching what was done. Scripts hear nothing.
 func (a *app) reportf(format string, args ...any) {

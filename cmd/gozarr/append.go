@@ -130,7 +130,7 @@ func (c *appending) report(result cf.Appended, change *change) error {
 			cf.Appended
 			Warnings []gozarr.Warning `json:"warnings"`
 			committed
-		}{c.dimension, result, append([]gozarr.Warning{}, c.warnings...), change.committed()})
+		}{c.dimension, result, c.withStoreWarnings(c.warnings), change.committed()})
 	}
 	if result.Consolidated != "" {
 		c.notef("%s now has consolidated metadata, which other writers must keep up to date", result.Consolidated)

@@ -121,7 +121,7 @@ func (c *copying) run(cmd *cobra.Command, srcURL, dstURL string) (err error) {
 	}
 	c.bar.Close()
 	if c.reportCommit(c.to.change, *c.json); *c.json {
-		report.committed = c.to.change.committed()
+		report.Warnings, report.committed = c.withStoreWarnings(report.Warnings), c.to.change.committed()
 		return c.printJSON(report)
 	}
 	if c.dryRun {

@@ -76,7 +76,7 @@ func (a *app) diff(ctx context.Context, sides [2]*blobstore.Store, attributes, a
 			Listed      bool             `json:"listed"`
 			Differences []difference     `json:"differences"`
 			Warnings    []gozarr.Warning `json:"warnings,omitempty"`
-		}{result.Equal, result.Arrays, result.Files, result.Listed, differences, result.Warnings})
+		}{result.Equal, result.Arrays, result.Files, result.Listed, differences, a.withStoreWarnings(result.Warnings)})
 	} else if err == nil && !result.Listed {
 		a.reportf("a store cannot be listed, so files that only it has were not looked for")
 	}

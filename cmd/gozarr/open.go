@@ -36,7 +36,7 @@ func referenceOptions(cmd *cobra.Command) (options []blobstore.Option) {
 		}
 	}
 	if a, ok := cmd.Context().Value(appKey{}).(*app); ok {
-		options = append(options, blobstore.WithWarnings(a.warn))
+		options = append(options, blobstore.WithWarnings(a.warnOfStore))
 	}
 	return options
 }

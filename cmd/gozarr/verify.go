@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/progress"
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
@@ -57,7 +58,7 @@ always does, and so do columns out of step and unfinished commits or updates.`,
 			return err
 		}
 		if *asJSON {
-			err = a.printJSON(newVerifyReport(result))
+			err = a.printJSON(newVerifyReport(result, a.withStoreWarnings(nil)))
 		} else {
 			a.printVerified(result)
 		}
@@ -77,6 +78,7 @@ type verifyReport struct {
 	Counts   map[inspect.FindingKind]*big.Int `json:"counts"`
 	Listed   bool                             `json:"listed"`
 	Findings []finding                        `json:"findings"`
+	Warnings []gozarr.Warning                 `json:"warnings,omitempty"`
 }
 
 type finding struct {
@@ -86,12 +88,12 @@ type finding struct {
 	Fatal  bool   `json:"fatal"`
 }
 
-func newVerifyReport(r inspect.Report) verifyReport {
+func newVerifyReport(r inspect.Report, warnings []gozarr.Warning) verifyReport {
 	findings := make([]finding, len(r.Findings))
 	for i, f := range r.Findings {
 		findings[i] = finding{string(f.Kind), f.Key, render.Reword(f.Detail), f.Fatal}
 	}
-	return verifyReport{r.OK, r.Arrays, r.Objects, r.Counts, r.Listed, findings}
+	return verifyReport{r.OK, r.Arrays, r.Objects, r.Counts, r.Listed, findings, warnings}
 }
 
 func (a *app) printFinding(f inspect.Finding) {
