@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -90,12 +91,12 @@ func (c *candidate) identify(ctx context.Context, setSeen bool) {
 	var looking sync.WaitGroup
 	looking.Go(func() { spec2 = !c.repoSought && c.hasRepoFile(ctx) })
 	looking.Go(func() {
-		ref, _ := c.read(ctx, address.MainBranchFile, address.HeadSize)
-		spec1 = address.Identify(ref) == address.JSON && bytes.Contains(ref, []byte(`"snapshot"`))
+		ref, err := c.read(ctx, address.MainBranchFile, address.HeadSize)
+		spec1 = address.Identify(ref) == address.JSON && bytes.Contains(ref, []byte(`"snapshot"`)) || err == nil && c.startsWithMagic(ctx, firstSnapshot)
 	})
 	looking.Go(func() {
-		zmetadata, _ := c.read(ctx, ".zmetadata", zmetadataLimit)
-		set = address.IsParquetSet(zmetadata)
+		zmetadata, err := c.read(ctx, ".zmetadata", zmetadataLimit)
+		set = address.IsParquetSet(zmetadata) || err == nil && c.isDamagedSet(ctx, zmetadata)
 	})
 	looking.Wait()
 	switch {
@@ -106,12 +107,25 @@ func (c *candidate) identify(ctx context.Context, setSeen bool) {
 	}
 }
 
-const repoFile = address.RepoFile
+// isDamagedSet knows a set by its name, if its .zmetadata is not that of plain Zarr either. Taken for
+// consolidated metadata, that file would give arrays that hold only the fill value.
+func (c *candidate) isDamagedSet(ctx context.Context, zmetadata []byte) bool {
+	if !address.IsParquetName(strings.TrimSuffix(c.folder.position(), "/")) || bytes.Contains(zmetadata, []byte("zarr_consolidated_format")) {
+		return false
+	}
+	_, err := c.read(ctx, ".zgroup", address.HeadSize)
+	return err != nil
+}
+
+const (
+	repoFile      = address.RepoFile
+	firstSnapshot = "snapshots/1CECHNKREP0F1RSTCMT0"
+)
 
 // hasRepoFile knows the file by its first bytes or, if it is damaged, by the snapshot that every
 // repository starts with.
 func (c *candidate) hasRepoFile(ctx context.Context) bool {
-	const longestKept, firstSnapshot = 16 << 20, "snapshots/1CECHNKREP0F1RSTCMT0"
+	const longestKept = 16 << 20
 	c.repoSought = true
 	data, err := c.read(wire.Undivided(ctx), repoFile, longestKept)
 	switch {

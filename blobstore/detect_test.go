@@ -25,13 +25,14 @@ func TestAMissingImportIsNamed(t *testing.T) {
 	for name, content := range map[string]string{
 		"two/repo": "ICE\U0001F9CACHUNK...", "one/refs/branch.main/ref.json": `{"snapshot":"1CECHNKREP0F1RSTCMT0"}`,
 		"damaged/repo": "", "damaged/snapshots/1CECHNKREP0F1RSTCMT0": "ICE\U0001F9CACHUNK...",
+		"emptied/refs/branch.main/ref.json": "", "emptied/snapshots/1CECHNKREP0F1RSTCMT0": "ICE\U0001F9CACHUNK...",
 		"refs.json": `{"version":1}`, "refs.parq/.zmetadata": parquetMark, "set/.zmetadata": parquetMark,
 	} {
 		writeFile(t, dir+"/"+name, content)
 	}
 	for host, at := range hosts(t, dir) {
 		for path, name := range map[string]string{
-			"two": "icechunk", "two/g/t2m": "icechunk", "one/t2m": "icechunk", "damaged": "icechunk",
+			"two": "icechunk", "two/g/t2m": "icechunk", "one/t2m": "icechunk", "damaged": "icechunk", "emptied": "icechunk",
 			"refs.json": "kerchunk", "refs.json/t2m": "kerchunk", "refs.parq/t2m": "kerchunk", "set": "kerchunk", "set/t2m": "kerchunk",
 		} {
 			t.Run(host+" "+path, func(t *testing.T) {

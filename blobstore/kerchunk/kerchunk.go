@@ -21,6 +21,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/node/address"
 )
 
 // The limits of a set in Parquet. docs/kerchunk.md states them.
@@ -67,7 +68,7 @@ func openIndex(ctx context.Context, base *blobstore.Store, name string) (blobsto
 		return openParquet(ctx, base, name)
 	}
 	first, second := openJSON, openParquet
-	if extension := strings.ToLower(path.Ext(name)); extension == ".parq" || extension == ".parquet" {
+	if address.IsParquetName(name) {
 		first, second = second, first
 	}
 	index, err := first(ctx, base, name)

@@ -58,6 +58,9 @@ func (s source) findFile(ctx context.Context) string {
 			if level > 0 && other.Kind == address.HTML {
 				return "" // It is a server's page about a folder.
 			}
+			if strings.Contains(s.URL(), "|kerchunk:") {
+				return "" // The source is in this set already.
+			}
 			if other.Kind.MayBeReferenceSet(other.Name) {
 				return other.Finding() + `; if it is a kerchunk reference set, put "|kerchunk:" after its name`
 			}

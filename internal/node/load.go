@@ -40,7 +40,7 @@ func load(ctx context.Context, st *blobstore.Store, path string, v2Names ...stri
 	}
 	// Only a telling name or a missing node is worth the requests that show a repository or a set.
 	place := st.URL()
-	if slices.ContainsFunc(strings.Split(place, "/"), address.IsRepository) {
+	if slices.ContainsFunc(strings.Split(place, "/"), isTellingName) {
 		if _, err := st.Detect(ctx); err != nil {
 			return metadata.Node{}, err
 		}
@@ -58,6 +58,10 @@ func load(ctx context.Context, st *blobstore.Store, path string, v2Names ...stri
 		return loadClean(ctx, st, path, v2Names...)
 	}
 	return n, err
+}
+
+func isTellingName(name string) bool {
+	return address.IsRepository(name) || address.IsParquetName(name)
 }
 
 func loadClean(ctx context.Context, st *blobstore.Store, path string, v2Names ...string) (metadata.Node, error) {

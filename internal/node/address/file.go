@@ -25,6 +25,12 @@ func IsReferenceSet(name string) bool {
 	})
 }
 
+// IsParquetName reports whether a folder is named like a reference set in Parquet.
+func IsParquetName(name string) bool {
+	extension := strings.ToLower(path.Ext(name))
+	return extension == ".parq" || extension == ".parquet"
+}
+
 // IsParquetSet reports whether a .zmetadata is that of a kerchunk set in Parquet, which also says
 // how many references each file has.
 func IsParquetSet(zmetadata []byte) bool {
