@@ -41,22 +41,27 @@ func (p *Plan) fitIcechunk() error {
 	return nil
 }
 
-// quoteNonFinite makes text of NaN and the infinities in the attributes of the copy.
+// quoteNonFinite makes the attributes of the copy strict JSON.
 func (n *plannedNode) quoteNonFinite() (err error) {
 	attributes := n.copy.Attributes()
 	keys := nonFiniteAttributes(attributes)
 	for _, key := range keys {
 		value, _ := attributes.Raw(key)
-		// NaN is missing with or without this mark, and as text it would stop xarray from writing the array.
-		if key == "missing_value" && string(value) == "NaN" && n.copy.Array != nil {
+		strict := jsondoc.Value(value)
+		if key == "missing_value" && n.copy.Array != nil {
+			strict = n.finiteMissingValues(strict)
+		}
+		if strict == nil {
 			attributes = attributes.Without(key)
-			n.warnf(gozarr.WarnLeftOut, "left out: the attribute missing_value, since Icechunk takes no NaN there; a NaN in the array is still missing")
 			continue
 		}
-		if attributes, err = attributes.With(key, jsondoc.Value(value).Strict().Raw()); err != nil {
+		if quoted := strict.Strict(); !bytes.Equal(quoted, strict) {
+			strict = quoted
+			n.warnf(gozarr.WarnMeaningChanged, `NaN or Infinity in the attribute %q becomes text, such as "NaN", since Icechunk takes only strict JSON`, key)
+		}
+		if attributes, err = attributes.With(key, strict.Raw()); err != nil {
 			return err
 		}
-		n.warnf(gozarr.WarnMeaningChanged, `NaN or Infinity in the attribute %q becomes text, such as "NaN", since Icechunk takes only strict JSON`, key)
 	}
 	switch {
 	case len(keys) == 0:
@@ -66,6 +71,33 @@ func (n *plannedNode) quoteNonFinite() (err error) {
 		n.copy.Group = n.copy.Group.WithAttributes(attributes)
 	}
 	return nil
+}
+
+// finiteMissingValues returns a missing_value without NaN and the infinities, or nil if nothing is
+// left. One of them as text would make xarray take the whole list for text, and mask nothing.
+func (n *plannedNode) finiteMissingValues(value jsondoc.Value) jsondoc.Value {
+	items, isList := value.List()
+	if !isList {
+		items = []jsondoc.Value{value}
+	}
+	var kept []jsondoc.Value
+	for _, item := range items {
+		switch string(item) {
+		case "NaN":
+			n.warnf(gozarr.WarnLeftOut, "left out: NaN as a missing_value, since Icechunk takes only strict JSON; a NaN in the array is still missing")
+		case "Infinity", "-Infinity":
+			n.warnf(gozarr.WarnMeaningChanged, "%s no longer reads as missing: it cannot be a missing_value, since Icechunk takes only strict JSON", item)
+		default:
+			kept = append(kept, item)
+		}
+	}
+	switch len(kept) {
+	case len(items):
+		return value
+	case 0:
+		return nil
+	}
+	return jsondoc.Values(kept...)
 }
 
 func nonFiniteAttributes(attributes metadata.Attributes) []string {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/blobstore/icechunk"
 	"github.com/gozarr/gozarr/rechunk"
@@ -102,4 +103,41 @@ func TestACopyOfABranchResumesOnlyFromTheSameSnapshot(t *testing.T) {
 	src, err = repo.Store(ctx, icechunk.Snapshot(id))
 	ok(err)
 	ok(rechunk.Copy(ctx, src, dst, rechunk.Spec{}))
+}
+
+// xarray masks nothing by a missing_value that mixes numbers and text.
+func TestMissingValuesStayNumbersInARepository(t *testing.T) {
+	ctx := t.Context()
+	ok := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	for source, want := range map[string]struct {
+		value   string
+		warning gozarr.WarningKind
+	}{
+		`[NaN, -999.0]`:     {`[-999.0]`, gozarr.WarnLeftOut},
+		`[NaN]`:             {``, gozarr.WarnLeftOut},
+		`[1, -Infinity, 2]`: {`[1,2]`, gozarr.WarnMeaningChanged},
+		`Infinity`:          {``, gozarr.WarnMeaningChanged},
+		`{"a": NaN}`:        {`{"a":"NaN"}`, gozarr.WarnMeaningChanged},
+	} {
+		src := blobstore.NewMemory()
+		ok(src.Put(ctx, ".zarray", []byte(`{"zarr_format":2,"shape":[4],"chunks":[4],"dtype":"<f8","fill_value":null,"order":"C","compressor":null,"filters":null}`)))
+		ok(src.Put(ctx, ".zattrs", []byte(`{"missing_value":`+source+`}`)))
+		repo, err := icechunk.Create(ctx, blobstore.NewMemory())
+		ok(err)
+		session, err := repo.Session(ctx, "main")
+		ok(err)
+		var warned gozarr.WarningKind
+		ok(rechunk.Copy(ctx, src, session.Store(), rechunk.Spec{}, rechunk.WithWarnings(func(w gozarr.Warning) { warned += w.Kind })))
+		a, err := array.Open(ctx, session.Store(), "")
+		ok(err)
+		got, _ := a.Metadata().Attributes().Raw("missing_value")
+		if strings.Join(strings.Fields(string(got)), "") != want.value || warned != want.warning {
+			t.Errorf("%s became %s with the warning %q, want %+v", source, got, warned, want)
+		}
+	}
 }
