@@ -60,6 +60,9 @@ type IndexOptions struct {
 	// Adapter is what follows "|" in the store's URL, up to where a node's path would start:
 	// "kerchunk:" or "icechunk://branch.main/". Names in it are percent-encoded.
 	Adapter string
+	// PinnedAdapter is for an Adapter that may later name another version, as a branch does. It
+	// names this one for good, in [Store.PinnedURL].
+	PinnedAdapter string
 	// LiteralPaths says that a reference to a file or into a bucket is not percent-encoded, and has
 	// no query or fragment, which is how fsspec reads it. An HTTP reference is always a real URL.
 	LiteralPaths bool
@@ -75,7 +78,7 @@ type IndexOptions struct {
 // A target that is missing, forbidden, too short or changed is an error, and never [gozarr.ErrNotFound].
 func NewIndexed(base *Store, index Index, opts IndexOptions) *Store {
 	base = base.current().stored()
-	x := &indexed{base: base, index: index, routes: newRoutes(base, opts.LiteralPaths)}
+	x := &indexed{base: base, index: index, routes: newRoutes(base, opts.LiteralPaths), pinnedAdapter: opts.PinnedAdapter}
 	s := &shared{config: base.config, remote: x.routes.remote, durable: base.durable, counters: base.counters}
 	if x.writer, _ = index.(WritableIndex); x.writer == nil {
 		s.readOnly, s.whyReadOnly = true, cmp.Or(opts.ReadOnly, errIndexReadOnly)

@@ -16,6 +16,8 @@ type indexed struct {
 	index  Index
 	writer WritableIndex // nil if read-only
 	routes *routes
+
+	pinnedAdapter string // see IndexOptions
 }
 
 // lookUp asks the index, and checks its answer.

@@ -12,28 +12,16 @@ import (
 	"github.com/gozarr/gozarr/internal/node/address"
 )
 
-// A PinnedIndex is an [Index] of one version, whose address may later come to name another, as that
-// of a branch does.
-type PinnedIndex interface {
-	Index
-	// PinnedAdapter is like [IndexOptions.Adapter], but names this version for good.
-	PinnedAdapter() string
-}
-
 // PinnedURL is [Store.URL] with an Icechunk branch or tag replaced by the snapshot that the store
 // reads. Another process that opens it reads the same values, whatever has been committed since.
 // For any other store, and for that of a session, it is the URL itself.
 func (s *Store) PinnedURL() string {
 	s = s.current()
 	x, ok := s.backend.(*indexed)
-	if !ok {
+	if !ok || x.pinnedAdapter == "" {
 		return s.URL()
 	}
-	index, ok := x.index.(PinnedIndex)
-	if !ok {
-		return s.URL()
-	}
-	return address.WithoutLastAdapter(s.URL()) + "|" + index.PinnedAdapter() + address.Escape(s.dir())
+	return address.WithoutLastAdapter(s.URL()) + "|" + x.pinnedAdapter + address.Escape(s.dir())
 }
 
 // sameRepository reports whether two stores are versions of one Icechunk repository, and follow its

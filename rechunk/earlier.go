@@ -14,7 +14,7 @@ import (
 // the same copy as earlier releases began it: without files, and with the coordinates cut like
 // their data. The tasks that are recorded there are those of that plan.
 func (p *Plan) toResume(ctx context.Context, src *blobstore.Store, begun staging.Claim) *Plan {
-	if p.spec == nil || p.spec.isSubset() || p.spec.Icechunk {
+	if p.spec == nil || p.spec.isSubset() || p.spec.intoRepository {
 		return p
 	}
 	earlier := &Plan{spec: p.spec, chosen: p.chosen}

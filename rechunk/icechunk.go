@@ -123,7 +123,7 @@ func (p *Plan) checkFitsIcechunk() error {
 		default:
 			continue
 		}
-		return n.wrap(fmt.Errorf("%w: an Icechunk repository cannot hold %s; make the plan with %s", gozarr.ErrUnsupported, obstacle, wording.CopyForIcechunk))
+		return n.wrap(fmt.Errorf("%w: an Icechunk repository cannot hold %s; make the plan with %s", gozarr.ErrUnsupported, obstacle, wording.CopyFor))
 	}
 	return nil
 }

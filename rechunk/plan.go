@@ -84,7 +84,7 @@ func (n *plannedNode) wrap(err error) error {
 // [array.AutoCompression] it also reads a sample of every array, and with [Spec.Select] the
 // coordinates that are named there.
 func NewPlan(ctx context.Context, src *blobstore.Store, spec Spec) (*Plan, error) {
-	if spec.Icechunk {
+	if spec.intoRepository {
 		if spec.Format == 2 {
 			return nil, node.ErrV2InRepository
 		}
@@ -138,7 +138,7 @@ func (p *Plan) layOut(ctx context.Context, src *blobstore.Store, specs []Spec) (
 	if err := p.applyConventions(ctx, src); err != nil {
 		return err
 	}
-	if p.spec.Icechunk {
+	if p.spec.intoRepository {
 		if err := p.fitIcechunk(); err != nil {
 			return err
 		}

@@ -56,10 +56,15 @@ type Spec struct {
 	// With Variables or Select the source must be a group, and other subgroups are left out.
 	Select []string
 
-	// Icechunk makes a copy that an Icechunk repository can hold: in Zarr v3, with chunk keys such as
-	// "c/0/1". With a warning for each, files and consolidated metadata are left out, and NaN and the
-	// infinities in attributes become text. [Copy] sets it if its destination is a session's store.
-	Icechunk bool
+	intoRepository bool // see For
+}
+
+// For returns the spec adapted to what a destination can hold, as [Copy] does by itself. Most stores
+// hold anything. An Icechunk session takes Zarr v3 with chunk keys such as "c/0/1" and strict JSON,
+// and no other files. The plan warns of whatever that leaves out or changes.
+func (s Spec) For(dst *blobstore.Store) Spec {
+	s.intoRepository = node.InRepository(dst)
+	return s
 }
 
 // Progress tells how far a share of a stage has come, in bytes of values before
@@ -106,8 +111,7 @@ func WithWarnings(report func(gozarr.Warning)) Option {
 
 // Copy plans a copy and carries it out, or resumes it.
 func Copy(ctx context.Context, src, dst *blobstore.Store, spec Spec, opts ...Option) error {
-	spec.Icechunk = spec.Icechunk || node.InRepository(dst)
-	plan, err := NewPlan(ctx, src, spec)
+	plan, err := NewPlan(ctx, src, spec.For(dst))
 	if err != nil {
 		return err
 	}

@@ -103,8 +103,9 @@ func (r *Repository) storeAt(ctx context.Context, h history, v Version) (*blobst
 		return nil, err
 	}
 	return blobstore.NewIndexed(r.store, r.newIndex(snapshot, h), blobstore.IndexOptions{
-		Adapter:  address.IcechunkAdapter(v.String()),
-		ReadOnly: r.whyReadOnly(v),
+		Adapter:       address.IcechunkAdapter(v.String()),
+		PinnedAdapter: address.IcechunkAdapter(snapshot.ID.String()),
+		ReadOnly:      r.whyReadOnly(v),
 	}), nil
 }
 

@@ -81,7 +81,9 @@ func (c *copying) run(cmd *cobra.Command, srcURL, dstURL string) (err error) {
 	src := from.Store
 	defer src.Close()
 	spec := c.spec()
-	spec.Icechunk = c.to.change != nil
+	if c.to.change != nil {
+		spec = spec.For(c.to.change.store)
+	}
 	plan, err := rechunk.NewPlan(ctx, src, spec)
 	if err != nil {
 		return from.explain(ctx, err)

@@ -32,7 +32,7 @@ const (
 	CopyMemory      Remedy = "rechunk.Spec.MaxMemory"
 	CopyCompression Remedy = "rechunk.Spec.Compression"
 	CopyVariables   Remedy = "rechunk.Spec.Variables"
-	CopyForIcechunk Remedy = "rechunk.Spec.Icechunk"
+	CopyFor         Remedy = "rechunk.Spec.For"
 	OverwriteCopy   Remedy = "rechunk.WithOverwrite"
 	OverwriteImport Remedy = "npy.WithOverwrite"
 )

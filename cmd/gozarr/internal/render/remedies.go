@@ -14,7 +14,7 @@ var remedies = map[wording.Remedy]string{
 	wording.SingleWriter:         "?single_writer=true",
 	wording.ForbiddenAsMissing:   "; to read 403 as missing, use --forbidden-as-missing",
 	wording.S3ForbiddenAsMissing: "; to read 403 as missing, use --forbidden-as-missing",
-	wording.CopyForIcechunk:      "the address of a branch",
+	wording.CopyFor:              "the address of a branch",
 	wording.AllowRefs:            "--allow-refs",
 	wording.S3Credentials:        "",
 	wording.GCSCredentials:       "",
