@@ -35,7 +35,8 @@ func (s *Store) sameRepository(other *Store) bool {
 	if named := a.location.Scheme == "file" || a.location.Host != ""; !named && a.backend != b.backend {
 		return false
 	}
-	return a.URL() == b.URL() && slices.EqualFunc(a.allowedRefs, b.allowedRefs, sameRoute)
+	// A query can choose the server, as an endpoint does, and a mirror has the same references.
+	return a.URL() == b.URL() && a.query == b.query && slices.EqualFunc(a.allowedRefs, b.allowedRefs, sameRoute)
 }
 
 func sameRoute(a, b route) bool {

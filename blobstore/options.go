@@ -30,6 +30,7 @@ type config struct {
 	sharedCounters     *counters    // if set, those of the store whose targets this one holds
 	slashed            slashedParts // from an HTTP URL, not from an option
 	anonymous          bool         // a bucket's URL says so
+	query              string       // of a remote URL; it may hold secrets, so a store's URL leaves it out
 }
 
 func newConfig(opts []Option) config {

@@ -104,7 +104,7 @@ func isHTTP(u *url.URL) bool { return u.Scheme == "http" || u.Scheme == "https" 
 // openBucket opens the root of the server or bucket that a URL names.
 func openBucket(ctx context.Context, address *url.URL, c config) (*Store, error) {
 	u := *address
-	u.Path, u.RawPath = "", ""
+	u.Path, u.RawPath, c.query = "", "", u.RawQuery
 	if u.Host == "" {
 		return nil, fmt.Errorf("%w: the URL names no host or bucket", gozarr.ErrInvalid)
 	}

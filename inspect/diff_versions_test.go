@@ -1,6 +1,7 @@
 package inspect_test
 
 import (
+	"bytes"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
@@ -154,4 +156,30 @@ func TestDiffTrustsEqualReferencesOnlyUnderEqualDecodingInOneRepository(t *testi
 	repo, err := icechunk.Open(ctx, files)
 	succeed(t, err)
 	wantCount(old, history{t, files, repo}.at(icechunk.Tag("old")), 56)
+}
+
+func TestDiffReadsAMirrorThatOnlyAQueryTellsApart(t *testing.T) {
+	ctx, h := t.Context(), newHistory(t, blobstore.NewMemory())
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		data, err := h.files.Get(ctx, r.URL.Path[1:], 1<<20)
+		if err != nil {
+			http.NotFound(w, r)
+			return
+		}
+		if r.URL.Query().Get("site") == "mirror" && strings.HasPrefix(r.URL.Path, "/chunks/") {
+			data[0]++
+		}
+		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(data))
+	}))
+	defer server.Close()
+	open := func(site string) *blobstore.Store {
+		st, err := blobstore.Open(ctx, server.URL+"/?site="+site+"|icechunk:g/a")
+		succeed(t, err)
+		t.Cleanup(func() { st.Close() })
+		return st
+	}
+	got, err := inspect.Diff(ctx, open("home"), open("mirror"))
+	if err != nil || len(got.Differences) != 1 || got.Differences[0].Count != 56 {
+		t.Errorf("got %+v, %v; want 56 different values", got.Differences, err)
+	}
 }
