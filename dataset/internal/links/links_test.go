@@ -75,6 +75,20 @@ func TestLocalLinksStayInTheirLocation(t *testing.T) {
 	})
 }
 
+func TestRelativeLinksOfARepositoryStartFromItsFolder(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "cat.png"), []byte("cat"), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	server := httptest.NewServer(http.FileServer(http.Dir(dir)))
+	defer server.Close()
+	for _, root := range []string{"file:///" + strings.TrimPrefix(filepath.ToSlash(dir), "/"), server.URL} {
+		allowed := []Location{{URL: root}}
+		checkReads(t, root+"/repo|icechunk://branch.main/", allowed, []readCase{{link: "../../cat.png", want: "cat"}})
+		checkReads(t, root+"/repo|icechunk://tag.a%2Fb/x/y%20z", allowed, []readCase{{link: "../../../../cat.png", want: "cat"}})
+	}
+}
+
 func TestWebLinksStayInTheirLocation(t *testing.T) {
 	var trespasses, flaky atomic.Int64
 	forbidden := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { trespasses.Add(1) }))

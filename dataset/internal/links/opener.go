@@ -17,6 +17,7 @@ import (
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
+	"github.com/gozarr/gozarr/internal/node/address"
 	"github.com/gozarr/gozarr/internal/node/guard"
 	"github.com/gozarr/gozarr/internal/sched/openfiles"
 	"github.com/gozarr/gozarr/internal/wording"
@@ -53,8 +54,10 @@ type Opener struct {
 // NewOpener returns an opener for the links of the dataset at a path of a store. It does no I/O.
 func NewOpener(storeURL, path string, allowed []Location) (*Opener, error) {
 	o := &Opener{transport: newTransport()}
+	// In every version of a repository, a dataset's folder is its path beneath the repository's own.
+	storeURL, _, above := address.CutVersion(storeURL)
 	if o.base, o.baseErr = guard.Parse(storeURL); o.baseErr == nil {
-		o.base, o.baseErr = o.base.Join(path)
+		o.base, o.baseErr = o.base.Join(above + "/" + path)
 	}
 	for _, l := range allowed {
 		t, err := guard.Parse(l.URL)

@@ -8,12 +8,19 @@ func InRepository(storeURL string) bool { return VersionIn(storeURL) != "" }
 
 // VersionIn returns the version that such a URL names, such as "branch.main", or "".
 func VersionIn(storeURL string) string {
+	_, version, _ := CutVersion(storeURL)
+	return version
+}
+
+// CutVersion takes such a URL apart into the repository's own, the version and the node's path.
+// It returns any other URL whole.
+func CutVersion(storeURL string) (repository, version, path string) {
 	i := strings.LastIndexByte(storeURL, '|') // A store escapes every other "|".
 	if a, _ := parseAdapter(storeURL[i+1:]); i >= 0 && a.Name == "icechunk" {
-		version, _, _ := a.Versioned()
-		return version
+		version, path, _ = a.Versioned()
+		return storeURL[:i], version, path
 	}
-	return ""
+	return storeURL, "", ""
 }
 
 // WithoutLastAdapter returns the address of what a store's last adapter reads.
