@@ -15,6 +15,7 @@ import (
 	"github.com/gozarr/gozarr/blobstore/icechunk"
 	"github.com/gozarr/gozarr/cmd/gozarr/internal/render"
 	"github.com/gozarr/gozarr/internal/node"
+	"github.com/gozarr/gozarr/internal/staging"
 )
 
 func newRepoCommand(a *app) *cobra.Command {
@@ -56,7 +57,7 @@ branch "main". It prints the id of the first snapshot.`,
 			return usagef(`a new repository has only the branch "main", so leave %.200q out of the address`, r.version)
 		}
 		return withoutFlagAdvice(withStore(cmd.Context(), r.files, referenceOptions(cmd), func(ctx context.Context, st *blobstore.Store) error {
-			id, err := createRepository(ctx, st)
+			id, err := createRepository(ctx, st, r.files)
 			if err != nil {
 				return err
 			}
@@ -67,14 +68,18 @@ branch "main". It prints the id of the first snapshot.`,
 	return cmd
 }
 
-func createRepository(ctx context.Context, st *blobstore.Store) (first icechunk.SnapshotID, _ error) {
+func createRepository(ctx context.Context, st *blobstore.Store, url string) (first icechunk.SnapshotID, _ error) {
 	if _, err := st.Detect(ctx); err != nil {
 		return first, err
 	}
 	if node.InRepository(st) {
 		return first, fmt.Errorf("%w: there is an Icechunk repository at %s", gozarr.ErrExists, st.Base().URL())
 	}
-	if err := node.CheckWritable(st); err != nil {
+	// As for a copy, the place must take writes and lie inside no array.
+	if _, err := staging.Inspect(ctx, st); err != nil {
+		return first, err
+	}
+	if err := staging.CheckBucketAbove(ctx, st, url); err != nil {
 		return first, err
 	}
 	repo, err := icechunk.Create(ctx, st)

@@ -93,7 +93,7 @@ func TestAFailedCommandLeavesTheRepositoryAsItWas(t *testing.T) {
 		mustFail(t, exitUsage, "needs the address of a branch", with(absent, "-m", "x")...)
 		mustFail(t, exitUsage, "needs text", with(main+"/b", "-m", "")...)
 	}
-	mustFail(t, exitFailure, "changes only by a commit", "copy", src, dir+"/b")
+	mustFail(t, exitFailure, "gozarr: read-only: "+dir+" is an Icechunk repository, which changes only by a commit", "copy", src, dir+"/b")
 	mustFail(t, exitFailure, "only Zarr v3", "copy", src, main+"/b", "--zarr-format", "2")
 	mustFail(t, exitFailure, "only Zarr v3", "import", file, main+"/b", "--zarr-format", "2")
 	mustFail(t, exitUsage, "without --stage", "copy", src, main+"/b", "--stage", "start")

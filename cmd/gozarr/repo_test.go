@@ -89,6 +89,7 @@ func TestBranchesTagsAndLog(t *testing.T) {
 	mustFail(t, exitFailure, "there is an Icechunk repository", "repo", "init", dir)
 	mustFail(t, exitFailure, "there is an Icechunk repository", "repo", "init", dir+"/inner")
 	mustFail(t, exitFailure, "needs an empty place", "repo", "init", putArray(t, t.TempDir(), "", array.Spec{}, 1.0))
+	mustFail(t, exitFailure, "inside the array", "repo", "init", putArray(t, t.TempDir(), "", array.Spec{}, 1.0)+"/inner")
 	mustFail(t, exitUsage, "only the branch", "repo", "init", t.TempDir()+"|icechunk://branch.dev")
 	mustFail(t, exitUsage, "missing NAME", "repo", "tag", dir, "--delete")
 	mustFail(t, exitUsage, "NAME is empty", "repo", "tag", dir, "")

@@ -122,10 +122,12 @@ func prepare(ctx context.Context, st *blobstore.Store, path string, n metadata.N
 
 // CheckWritable refuses a read-only store.
 func CheckWritable(st *blobstore.Store) error {
-	if err := st.CheckWritable(); err != nil {
-		return fmt.Errorf("%s takes no writes: %w", st.URL(), err)
+	err := st.CheckWritable()
+	// The URL of a repository that was opened by its own address is the very one to write to instead.
+	if err == nil || InRepository(st) {
+		return err
 	}
-	return nil
+	return fmt.Errorf("%s takes no writes: %w", st.URL(), err)
 }
 
 // CheckDestination is CheckWritable for a store that may have no node yet. It also refuses a place
