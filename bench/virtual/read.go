@@ -23,6 +23,7 @@ func readNative(ctx context.Context, b *bench) error {
 	if err != nil {
 		return err
 	}
+	fields = append(fields, inSmallTiles(fields[0]))
 	fmt.Println("| Whole array | Store | Plain Zarr, s | Icechunk, s | Icechunk ÷ plain |\n|---|---|--:|--:|--:|")
 	for _, f := range fields {
 		plain, repo := f.Stem+".zarr", f.Stem+".repo"
@@ -46,6 +47,16 @@ func readNative(ctx context.Context, b *bench) error {
 		}
 	}
 	return nil
+}
+
+// inSmallTiles returns the first rows of a repeated map in chunks of 4 KiB. The smaller the chunks,
+// the more the search for their references shows.
+func inSmallTiles(f field) field {
+	const rows, side = 768, 32
+	f.Name, f.Stem = f.Name+" in small tiles", f.Stem+"-small"
+	f.Shape, f.Chunks = []int{rows, f.Shape[len(f.Shape)-1]}, []int{side, side}
+	f.values.Shape, f.values.Bytes = f.Shape, f.values.Bytes[:4*rows*f.Shape[1]]
+	return f
 }
 
 func (b *bench) printAgainstPlain(field, place string, plain, repo float64) {

@@ -57,7 +57,10 @@ func SnapshotKey(id ID) string { return "snapshots/" + id.String() }
 func ManifestKey(id ID) string { return "manifests/" + id.String() }
 
 // ChunkKey returns the key of a file of native chunks.
-func ChunkKey(id ID) string { return "chunks/" + id.String() }
+func ChunkKey(id ID) string {
+	// Each read of a chunk needs one, so it takes a single allocation.
+	return string(crockford.AppendEncode(append(make([]byte, 0, 32), "chunks/"...), id[:]))
+}
 
 // TransactionKey returns the key of the log of what a snapshot changed.
 func TransactionKey(id ID) string { return "transactions/" + id.String() }
