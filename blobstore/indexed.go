@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/internal/wording"
 )
 
 // indexed is the backend for an Index. It reads a reference straight from the backend of its
@@ -27,7 +28,7 @@ func (x *indexed) lookUp(ctx context.Context, key string) (Reference, error) {
 	case err == gozarr.ErrNotFound:
 		return ref, err
 	case err != nil:
-		return ref, neverAbsent(err)
+		return ref, wording.IndexError{Err: neverAbsent(err)}
 	case ref.inline():
 		ref.Offset, ref.Length = 0, int64(len(ref.Data))
 	case ref.Offset < 0 || ref.Length < -1 || ref.Length > math.MaxInt64-ref.Offset:

@@ -174,7 +174,7 @@ func (m *mover) copyObject(ctx context.Context, coords []int, memory loan) (foun
 	source := p.sourceObject(coords)
 	for _, from := range p.sourceKeys.Spellings(source) {
 		data, err := m.fetch(reading, from, memory.buffer)
-		for errors.Is(err, gozarr.ErrTooLarge) {
+		for wording.ObjectTooLarge(err) {
 			found = true
 			memory.release()
 			if memory, err = m.borrowFor(reading, from, len(memory.buffer)); err != nil {

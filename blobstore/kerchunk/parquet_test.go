@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/gozarr/gozarr"
+	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/blobstore/kerchunk"
 )
@@ -112,6 +113,17 @@ func TestReferencesBeyondTheGridAreReported(t *testing.T) {
 				t.Errorf("%s with the shape %s: got %q", name, shape, warnings)
 			}
 		}
+	}
+}
+
+func TestALimitOfTheSetIsNotBlamedOnAChunk(t *testing.T) {
+	base := blobstore.NewMemory()
+	layOut(t, base, "", `{"zarr_format":2,"shape":[2000000],"chunks":[1],"dtype":"|u1","fill_value":0,"order":"C","compressor":null,"filters":null}`, 1)
+	a, err := array.Open(t.Context(), openSet(t, base, "set.parq"), "")
+	check(t, err)
+	_, err = array.Read[uint8](t.Context(), a)
+	if wantError(t, err, gozarr.ErrTooLarge, "Parquet files"); errors.Is(err, gozarr.ErrCorrupt) {
+		t.Errorf("got %v", err)
 	}
 }
 

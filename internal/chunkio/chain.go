@@ -27,6 +27,7 @@ import (
 	"github.com/gozarr/gozarr/dtype"
 	"github.com/gozarr/gozarr/internal/pool"
 	"github.com/gozarr/gozarr/internal/shapes"
+	"github.com/gozarr/gozarr/internal/wording"
 )
 
 // A Stage is a codec together with the codecs between it and the elements. It is safe for
@@ -197,7 +198,7 @@ func (c *Chain) decodingBytes() int { return shapes.Add(c.Size, c.Workspace) }
 // ExplainTooLong turns a store's refusal of a long object into a report of damage, if the
 // codecs could not have made an object of that length.
 func (c *Chain) ExplainTooLong(err error) error {
-	if errors.Is(err, gozarr.ErrTooLarge) && !c.Type.Variable() && c.MaxInMemory == c.MaxEncoded {
+	if wording.ObjectTooLarge(err) && !c.Type.Variable() && c.MaxInMemory == c.MaxEncoded {
 		return fmt.Errorf("%w: it is longer than any encoding of its %d bytes (%v)", gozarr.ErrCorrupt, c.Size, err)
 	}
 	return err

@@ -11,8 +11,8 @@ const MaxJSONBytes = 4 << 30
 
 // The other limits. docs/kerchunk.md states them all.
 const (
-	maxValueBytes = 128 << 20 // of one value in a JSON set
-	maxTableBytes = 2 << 30   // of the memory that holds the set: about 40 million references
+	maxValueBytes = 64 << 20 // of one value in a JSON set
+	maxTableBytes = 2 << 30  // of the memory that holds the set: about 40 million references
 	maxKeyBytes   = 1024
 
 	// A few lines of gen can ask for any amount of work, so its limits are lower.
