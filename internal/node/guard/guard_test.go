@@ -63,6 +63,7 @@ func FuzzReference(f *testing.F) {
 	for _, seed := range []string{
 		"s3://b/d/a b%#?.nc", "https://h:8/a%2Fb/c?x=1#y", "abfs://c@a.dfs.core.windows.net/d/e", "file:///a/../b/c", "/a=/b/c", "../a",
 		"gcs://b/%2e%2e/a", "http://[::1]/a/b", "zip://a::s3://b/c", "s3://b/\xff'/x", "file:/a?b=c/d", "s3://b//a", "http://h/%%zz/a", "http://h'/a",
+		"file://s3://b/a?endpoint=http://h",
 	} {
 		f.Add(seed, true)
 		f.Add(seed, false)

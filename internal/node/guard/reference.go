@@ -60,7 +60,8 @@ func ParseReference(text string, literal bool) (Target, error) {
 	}
 	if scheme == "file" {
 		if literal && authority != "" && authority != "localhost" {
-			return Parse(rest) // To fsspec, file://data/a.nc is a relative path.
+			// To fsspec, file://data/a.nc is a relative path. It stays one if it looks like a URL.
+			return Target{Path: filepath.Clean(rest)}, nil
 		}
 		return FromURL(&url.URL{Scheme: scheme, Host: authority, Path: "/" + key})
 	}
