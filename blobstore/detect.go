@@ -18,9 +18,9 @@ import (
 // parents that lie in there, from then on have the objects of the main branch or of the set, read-only.
 // Until then they have the stored files, which [Store.Base] keeps.
 //
-// Arrays and groups call it when a node is missing, and before they create one, so only a program
-// that reads keys itself needs to. It looks once, and not at all if the store has already given a
-// node's metadata.
+// Arrays and groups call it when a node or a chunk is missing, and before they create a node, so only
+// a program that reads keys itself needs to. It looks once, and not at all if the store has already
+// given a node's metadata.
 func (s *Store) Detect(ctx context.Context) (found bool, err error) {
 	f := s.finder
 	if f == nil {

@@ -99,6 +99,25 @@ func TestRequestsForOneChunkByABareAddress(t *testing.T) {
 	}
 }
 
+func TestAHandleFromKeptMetadataReadsTheRepository(t *testing.T) {
+	dir := t.TempDir()
+	publish(t, expect.Open(t, dir+"/data"))
+	kept := readSevens(t, expect.Open(t, dir+"/data"), "g/v").Metadata()
+	for _, root := range []string{dir, serveFolder(t, dir, notFound)} {
+		for address, path := range map[string]string{"/data": "g/v", "/data/g/v": ""} {
+			for _, opts := range [][]array.Option{nil, {array.WithCache(array.NewCache(1 << 20))}} {
+				a, err := array.FromMetadata(expect.Open(t, root+address), path, kept, opts...)
+				expect.NoError(t, err)
+				var readers sync.WaitGroup
+				for range 4 {
+					readers.Go(func() { wantSevens(t, a) })
+				}
+				readers.Wait()
+			}
+		}
+	}
+}
+
 func TestViewsMadeBeforeDetectionFollowIt(t *testing.T) {
 	dir := t.TempDir()
 	publish(t, expect.Open(t, dir+"/data"))

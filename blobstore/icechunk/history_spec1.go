@@ -73,7 +73,7 @@ func (h refFiles) refs(ctx context.Context, kind string) ([]Ref, error) {
 	var spellings []string
 	for entry, err := range h.r.store.ListDir(ctx, "refs") {
 		if err != nil {
-			return nil, fmt.Errorf("a repository of Icechunk spec 1 has no list of its own of each %s: %w", kind, err)
+			return nil, fmt.Errorf("a repository of Icechunk spec 1 keeps each %s as a folder: %w", kind, err)
 		}
 		if spelling, ok := strings.CutPrefix(entry.Key, "refs/"+kind+"."); ok && entry.Dir {
 			spellings = append(spellings, spelling)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/blobstore"
@@ -23,12 +24,13 @@ type Objects struct {
 	store   *blobstore.Store
 	indexes *lru.Cache[string, *chunkio.Shard, *keptIndex] // by key, and by the layout that it was checked against
 	layers  int                                            // of gzip
+	plain   atomic.Bool                                    // the store has been found to be no repository and no set
 }
 
 // New returns the objects that a store has under some keys. The codecs end by putting
 // gzipLayers of gzip around each.
 func New(st *blobstore.Store, keys *node.ChunkKeys, gzipLayers int) *Objects {
-	return &Objects{keys, st, lru.New[string, *chunkio.Shard, *keptIndex](indexCacheBytes, nil), gzipLayers}
+	return &Objects{ChunkKeys: keys, store: st, indexes: lru.New[string, *chunkio.Shard, *keptIndex](indexCacheBytes, nil), layers: gzipLayers}
 }
 
 // ForContent returns a context in which the store gives a whole object as the codecs made it,
@@ -50,8 +52,31 @@ var (
 // Read has a chain read a task from an object. If the object turns out to be absent, or to have
 // been replaced, the chain reads all of the task again.
 func (s *Objects) Read(ctx context.Context, key string, chain *chunkio.Chain, t *chunkio.Task) error {
+	indexed := s.store.Gathers()
+	err := s.readStored(ctx, key, chain, t)
+	// A handle that was made from metadata has read no document, so its store may not know yet that
+	// its address is that of a repository or a set, where no chunk is a file of that name.
+	if errors.Is(err, errAbsent) && !indexed && !s.plain.Load() {
+		switch found, failure := s.store.Detect(ctx); {
+		case failure != nil:
+			return failure
+		case found:
+			err = s.readStored(ctx, key, chain, t)
+		default:
+			s.plain.Store(true)
+		}
+	}
+	if errors.Is(err, errAbsent) {
+		s.ForgetIndex(key)
+		return chain.Read(ctx, chunkio.Source{}, t)
+	}
+	return err
+}
+
+// readStored is Read for an object that exists, and otherwise gives errAbsent.
+func (s *Objects) readStored(ctx context.Context, key string, chain *chunkio.Chain, t *chunkio.Task) error {
 	// An old v2 array may spell its keys in a second way, which Find tries if the first is absent.
-	err := s.Find(key, func(key string) error {
+	return s.Find(key, func(key string) error {
 		for range maxRereads {
 			err := s.attempt(ctx, key, chain, t)
 			if err == errWrapped {
@@ -65,11 +90,6 @@ func (s *Objects) Read(ctx context.Context, key string, chain *chunkio.Chain, t 
 		latest := s.newObject(key, nil)
 		return latest.explain(chain.WithFetched(ctx, chunkio.SourceOf(latest), t, func(src chunkio.Source) error { return chain.Read(ctx, src, t) }))
 	})
-	if errors.Is(err, errAbsent) {
-		s.ForgetIndex(key)
-		return chain.Read(ctx, chunkio.Source{}, t)
-	}
-	return err
 }
 
 func (s *Objects) attempt(ctx context.Context, key string, chain *chunkio.Chain, t *chunkio.Task) error {
