@@ -17,6 +17,7 @@ import (
 	"github.com/gozarr/gozarr/array"
 	"github.com/gozarr/gozarr/blobstore"
 	"github.com/gozarr/gozarr/blobstore/kerchunk"
+	"github.com/gozarr/gozarr/internal/testing/bytestest"
 )
 
 // The stored sets have 37 rows in a file, and 60 chunks in this array.
@@ -226,6 +227,9 @@ func TestAChangedBitNeverLosesARangeSilently(t *testing.T) {
 }
 
 func TestADamagedFileCausesNoLargeAllocation(t *testing.T) {
+	if !bytestest.PoolsKeep {
+		t.Skip("the race detector empties pools")
+	}
 	const file = "set.parq/" + mixed + "refs.0.parq"
 	for _, name := range []string{"fastparquet.parq", "deltas.parq"} {
 		base := loadSet(t, name)
