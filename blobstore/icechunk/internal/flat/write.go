@@ -15,8 +15,8 @@ type Writer struct {
 
 // Build returns the flatbuffer whose root table the function writes. The function may be called
 // twice. The buffer may hold up to spare bytes for the sake of unknown fields; if they need more,
-// the error wraps [gozarr.ErrUnsupported].
-func Build(identifier string, spare int, root func(*Writer) Offset) ([]byte, error) {
+// the error wraps [gozarr.ErrUnsupported]. carried reports whether it holds any.
+func Build(identifier string, spare int, root func(*Writer) Offset) (data []byte, carried bool, err error) {
 	w := &Writer{b: flatbuffers.NewBuilder(4096), carrier: carrier{spare: spare}}
 	top := root(w)
 	if sources := w.sources; len(sources) > 0 {
@@ -26,10 +26,10 @@ func Build(identifier string, spare int, root func(*Writer) Offset) ([]byte, err
 		top = root(w)
 	}
 	if w.err != nil {
-		return nil, w.err
+		return nil, false, w.err
 	}
 	w.b.FinishWithFileIdentifier(top, []byte(identifier))
-	return w.b.FinishedBytes(), nil
+	return w.b.FinishedBytes(), w.spare < spare, nil
 }
 
 // Expect sizes a buffer that is still empty. Otherwise it doubles as it fills, and takes up to three times its length.

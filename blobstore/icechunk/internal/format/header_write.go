@@ -33,8 +33,11 @@ func NewNodeID() (id NodeID) {
 }
 
 // pack returns a file of the latest spec, with the flatbuffer whose root the function writes.
-func pack(kind FileType, root func(*flat.Writer) flat.Offset) ([]byte, error) {
-	body, err := flat.Build(fileIdentifier, maxCarried, root)
+//
+// Unknown fields are kept by copying ranges of an old file, which are wrong if that is damaged.
+// So a file that has such a copy is read back with decode, before it can replace one that reads.
+func pack[T any](kind FileType, decode func([]byte) (T, error), root func(*flat.Writer) flat.Offset) ([]byte, error) {
+	body, carried, err := flat.Build(fileIdentifier, maxCarried, root)
 	if err != nil {
 		return nil, fmt.Errorf("%v: %w", kind, err)
 	}
@@ -42,6 +45,11 @@ func pack(kind FileType, root func(*flat.Writer) flat.Offset) ([]byte, error) {
 	file, err := zstd.Append(header, body, zstdLevel, true)
 	if err == nil && len(body) > max(anySize, maxRatio*(len(file)-HeaderSize)) {
 		err = fmt.Errorf("%w: %v of %d bytes compresses too well to be read back", gozarr.ErrTooLarge, kind, len(body))
+	}
+	if err == nil && carried {
+		if _, err := decode(file); err != nil {
+			return nil, fmt.Errorf("%v has unknown fields that cannot be kept: %w", kind, err)
+		}
 	}
 	return file, err
 }

@@ -9,7 +9,8 @@ func EncodeManifest(id ID, node NodeID, refs []ChunkRef, old *ArrayManifest) ([]
 	if old == nil {
 		old = &ArrayManifest{manifest: &Manifest{}}
 	}
-	return pack(ManifestFile, func(w *flat.Writer) flat.Offset {
+	decode := func(file []byte) (*Manifest, error) { return DecodeManifest(file, id) }
+	return pack(ManifestFile, decode, func(w *flat.Writer) flat.Offset {
 		array := w.ChangedTable(old.Raw, flat.Struct(node[:]), flat.Tables(w, refs, writeChunkRef), w.Bytes(old.Extra))
 		arrays := flat.Tables(w, []flat.Offset{array}, func(_ *flat.Writer, table *flat.Offset) flat.Offset { return *table })
 		dictionary, algorithm := flat.Field{}, flat.Zero()

@@ -53,7 +53,7 @@ func (r *Repo) Record(u Update, backup string, keep int) {
 
 // EncodeRepo returns a repo file, with its header.
 func EncodeRepo(r *Repo) ([]byte, error) {
-	return pack(RepoFile, func(w *flat.Writer) flat.Offset {
+	return pack(RepoFile, DecodeRepo, func(w *flat.Writer) flat.Offset {
 		return w.ChangedTable(r.Raw,
 			flat.Uint8(r.Spec),
 			r.writeRefs(w, r.Tags),

@@ -9,7 +9,8 @@ import (
 // EncodeSnapshot returns a snapshot's file, with its header. A node that is as it was in parent,
 // which may be nil, has the same Array there.
 func EncodeSnapshot(s, parent *Snapshot) ([]byte, error) {
-	return pack(SnapshotFile, func(w *flat.Writer) flat.Offset {
+	decode := func(file []byte) (*Snapshot, error) { return DecodeSnapshot(file, s.ID) }
+	return pack(SnapshotFile, decode, func(w *flat.Writer) flat.Offset {
 		nodes := flat.Tables(w, s.Nodes, func(w *flat.Writer, n *Node) flat.Offset {
 			if parent != nil && parent.Spec == LatestSpec {
 				if old := parent.Node(n.Path); old != nil && old.Array == n.Array && bytes.Equal(old.Document, n.Document) {

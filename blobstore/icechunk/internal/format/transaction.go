@@ -78,7 +78,8 @@ func EncodeTransaction(t *Transaction) ([]byte, error) {
 			}
 		}
 	}
-	return pack(TransactionFile, func(w *flat.Writer) flat.Offset {
+	decode := func(file []byte) (*Transaction, error) { return DecodeTransaction(file, t.ID) }
+	return pack(TransactionFile, decode, func(w *flat.Writer) flat.Offset {
 		w.Expect(size + 4096)
 		fields := []flat.Field{flat.Struct(t.ID[:])}
 		for _, list := range t.lists() {
