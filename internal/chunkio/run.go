@@ -16,7 +16,7 @@ type Run interface {
 // chain's. It holds the memory for all of that at once, so the reads take no more from the budget.
 func (c *Chain) EachOfRun(ctx context.Context, t *Task, run Run, size, n int, work Work) error {
 	// Each object under way is copied out of the run, and then decoded.
-	each := shapes.Add(min(c.Size, size), c.Innermost().Size)
+	each := shapes.Add(min(c.Size, size), c.Innermost().decodingBytes())
 	return t.hold(ctx, size, each, n, func() error {
 		run.Fetch(ctx)
 		defer run.Release()
