@@ -49,13 +49,7 @@ func ReadJSON(ctx context.Context, stored io.Reader, size int64) (*Table, error)
 		}
 		r = bufio.NewReader(&expander{decoder, "gzip", limit, limit})
 	}
-	if head, err = r.Peek(1); err != nil && err != io.EOF {
-		return nil, err
-	}
-	if len(head) == 1 && head[0] >= 0xef { // a byte-order mark
-		return parseJSON(ctx, transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
-	}
-	return parseJSON(ctx, r)
+	return parseJSON(ctx, transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
 }
 
 // An expander bounds a decompressor's output, and classifies its errors.
