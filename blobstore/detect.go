@@ -3,13 +3,11 @@ package blobstore
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
 	"sync/atomic"
 
-	"github.com/gozarr/gozarr"
 	"github.com/gozarr/gozarr/internal/node/address"
 )
 
@@ -159,9 +157,7 @@ func (c *candidate) mount(ctx context.Context, format int) (*Store, error) {
 	}
 	s.owned = append(s.owned, c.folder)
 	if c.adapter == icechunkAdapter {
-		s.readOnly = true
-		s.whyReadOnly = fmt.Errorf("%w: %s is an Icechunk repository, which changes only by a commit to a branch, such as %q",
-			gozarr.ErrReadOnly, c.folder.name(), c.folder.name()+"|icechunk://branch.main/"+address.Escape(c.down))
+		s.readOnly, s.whyReadOnly = true, address.NeedsCommit(c.folder.name(), c.down)
 	}
 	if err := s.Sub(c.down).requireFormat(ctx, format); err != nil {
 		_ = s.Close()

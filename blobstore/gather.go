@@ -204,7 +204,7 @@ func (x *indexed) find(ctx context.Context, key string) (Reference, error) {
 		return x.lookUp(ctx, key)
 	}
 	if x.writer != nil { // The key may have been written since.
-		if ref, err := x.lookUp(ctx, key); err != nil || known.run == nil || !ref.sameRange(&known.ref) {
+		if ref, err := x.lookUp(ctx, key); err != nil || known.run == nil || !ref.equal(&known.ref) {
 			return ref, err
 		}
 	}
@@ -212,9 +212,4 @@ func (x *indexed) find(ctx context.Context, key string) (Reference, error) {
 		return known.run.reference(known)
 	}
 	return known.ref, known.err
-}
-
-func (r *Reference) sameRange(other *Reference) bool {
-	return r.Key == other.Key && r.URL == other.URL && r.Offset == other.Offset && r.Length == other.Length &&
-		r.ETag == other.ETag && r.Modified.Equal(other.Modified)
 }

@@ -15,7 +15,7 @@ func (s *Store) Parent() (parent *Store, name string) {
 	if s = s.current(); s.prefix == "" {
 		return s.parentOnDisk()
 	}
-	own := strings.TrimSuffix(s.prefix, "/")
+	own := s.dir()
 	above, name := path.Split(own)
 	// No key of the parent could spell a name that holds an escaped slash.
 	if !validKey(own) || len(s.slashed) > 0 && strings.Contains(name, "%2F") {

@@ -92,7 +92,7 @@ func adaptZip(ctx context.Context, base *Store, a address.Adapter) (*Store, erro
 	if err != nil {
 		return nil, err
 	}
-	key := strings.TrimSuffix(base.prefix, "/")
+	key := base.dir()
 	if key == "" {
 		return nil, errArchiveIsFolder
 	}

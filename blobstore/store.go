@@ -130,7 +130,7 @@ func (s *Store) URL() string {
 
 // address returns the root of the store's URL, and the rest of it if that is a pipeline.
 func (s *Store) address() (root url.URL, adapters string) {
-	root, adapters = s.locate(strings.TrimSuffix(s.prefix, "/"))
+	root, adapters = s.locate(s.dir())
 	s.slashed.restore(&root)
 	return root, adapters
 }
@@ -378,7 +378,7 @@ func (s *Store) resolveDir(ctx context.Context, dir string) (string, error) {
 		return "", s.usable(ctx)
 	}
 	whole := Store{shared: s.shared, backend: s.backend}
-	return whole.resolve(ctx, strings.TrimSuffix(s.prefix, "/"))
+	return whole.resolve(ctx, s.dir())
 }
 
 func (s *Store) usable(ctx context.Context) error {

@@ -54,7 +54,7 @@ func (p *Plan) folders() []string {
 // checkTargets refuses to overwrite a place that the source's references lead into. That takes all
 // of an index, so it is left out where there is nothing to delete, and for a download.
 func checkTargets(ctx context.Context, src, dst *blobstore.Store) error {
-	plain := src.Base().URL() == src.URL()
+	plain := !src.Gathers()
 	download := address.LocalPath(src.URL()) == "" && dst.LocalFolder()
 	if plain || download || isEmpty(ctx, dst) {
 		return nil

@@ -85,4 +85,4 @@ func (s *Source) pin(st *blobstore.Store) {
 }
 
 // isIndexed reports whether a store is known to be a repository or a reference set.
-func isIndexed(st *blobstore.Store) bool { return st.Base().URL() != st.URL() }
+func isIndexed(st *blobstore.Store) bool { return st.Gathers() }

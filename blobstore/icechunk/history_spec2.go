@@ -25,10 +25,9 @@ func (h repoFile) lookUp(_ context.Context, kind, name string) (format.ID, error
 	if kind == tagKind && slices.Contains(h.repo.DeletedTags, name) {
 		return format.ID{}, errDeletedTag
 	}
-	for _, ref := range h.ofKind(kind) {
-		if ref.Name == name {
-			return ref.Snapshot, nil
-		}
+	refs := h.ofKind(kind)
+	if i := refNamed(refs, name); i >= 0 {
+		return refs[i].Snapshot, nil
 	}
 	return format.ID{}, gozarr.ErrNotFound
 }

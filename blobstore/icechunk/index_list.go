@@ -63,15 +63,7 @@ func (x *snapshotIndex) List(ctx context.Context, dir string, shallow bool, visi
 
 // list leaves out the nodes that skip picks, and reads none of their manifests.
 func (x *snapshotIndex) list(ctx context.Context, dir string, l *listing, skip func(*format.Node) bool) error {
-	var nodes []*format.Node
-	if own := x.snapshot.Node("/" + dir); own != nil && dir != "" {
-		nodes = append(nodes, own)
-	}
-	first, _ := x.snapshot.Search("/" + l.prefix)
-	for i := first; i < len(x.snapshot.Nodes) && strings.HasPrefix(x.snapshot.Nodes[i].Path[1:], l.prefix); i++ {
-		nodes = append(nodes, &x.snapshot.Nodes[i])
-	}
-	for _, node := range slices.DeleteFunc(nodes, skip) {
+	for _, node := range slices.DeleteFunc(nodesAt(x.snapshot, "/"+dir), skip) {
 		prefix := keyPrefix(node.Path)
 		if err := l.add(prefix+documentName, int64(len(node.Document))); err != nil {
 			return err

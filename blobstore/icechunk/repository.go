@@ -152,11 +152,7 @@ func (r *Repository) readRepo(ctx context.Context) (*format.Repo, error) {
 		return nil, err
 	}
 	if status := repo.Status; status.Availability >= format.Offline {
-		reason := ""
-		if status.Reason != "" {
-			reason = fmt.Sprintf(": %.500q", status.Reason)
-		}
-		return nil, fmt.Errorf("%w: the Icechunk repository %s has been taken offline%s", gozarr.ErrUnsupported, r.store.URL(), reason)
+		return nil, fmt.Errorf("%w: the Icechunk repository %s has been taken offline%s", gozarr.ErrUnsupported, r.store.URL(), status.Why())
 	}
 	return repo, nil
 }

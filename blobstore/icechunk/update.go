@@ -221,11 +221,7 @@ func (r *Repository) checkSpec() error {
 // writeSettings returns how a repository is to be written, unless its status forbids that.
 func (r *Repository) writeSettings(repo *format.Repo) (format.Settings, error) {
 	if status := repo.Status; status.Availability != format.Online {
-		reason := ""
-		if status.Reason != "" {
-			reason = fmt.Sprintf(": %.500q", status.Reason)
-		}
-		return format.Settings{}, fmt.Errorf("the Icechunk repository %s is %w by its status%s", r.store.URL(), gozarr.ErrReadOnly, reason)
+		return format.Settings{}, fmt.Errorf("the Icechunk repository %s is %w by its status%s", r.store.URL(), gozarr.ErrReadOnly, status.Why())
 	}
 	settings, err := format.DecodeSettings(repo.Config)
 	if err != nil {

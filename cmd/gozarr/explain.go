@@ -16,7 +16,7 @@ import (
 // explain adds to a command's failure what the source is, if that is a file and no node. On disk
 // Open has seen so already. Elsewhere it takes requests, which only a failure is worth.
 func (s source) explain(ctx context.Context, failure error) error {
-	if indexed := s.Base().URL() != s.URL(); indexed || s.LocalFolder() || !mayMeanNoNode(failure) {
+	if indexed := s.Gathers(); indexed || s.LocalFolder() || !mayMeanNoNode(failure) {
 		return failure
 	}
 	switch _, err := node.LoadConsolidated(ctx, s.Store, ""); {

@@ -48,7 +48,7 @@ func (r repoAddress) open(cmd *cobra.Command, options []blobstore.Option) (*icec
 	if err != nil {
 		return nil, nil, err
 	}
-	repo, err := icechunk.Open(cmd.Context(), files.Base())
+	repo, err := icechunk.Open(cmd.Context(), files)
 	if err != nil {
 		return nil, nil, errors.Join(err, files.Close())
 	}

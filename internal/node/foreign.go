@@ -45,9 +45,7 @@ func refuseForeignFiles(ctx context.Context, st *blobstore.Store, dir string) er
 		return false
 	}
 	if slices.ContainsFunc([]string{address.RepoFile, address.MainBranchFile}, holds) && hasSnapshots() {
-		url := st.Sub(dir).URL()
-		return fmt.Errorf("%w: %s is an Icechunk repository, which changes only by a commit to a branch, such as %q",
-			gozarr.ErrReadOnly, url, url+"|icechunk://branch.main/")
+		return address.NeedsCommit(st.Sub(dir).URL(), "")
 	}
 	if zmetadata, _ := Read(ctx, st, Key(dir, Zmetadata)); address.IsParquetSet(zmetadata) {
 		return fmt.Errorf("%w: %s is a kerchunk reference set; copy it to change it", gozarr.ErrReadOnly, st.Sub(dir).URL())

@@ -1,8 +1,11 @@
 package address
 
 import (
+	"fmt"
 	"net/url"
 	"strings"
+
+	"github.com/gozarr/gozarr"
 )
 
 // Every repository has one of these files: the first in spec 2, and the second in spec 1.
@@ -26,6 +29,12 @@ func (a Adapter) Versioned() (version, path string, err error) {
 	}
 	path, err = a.Path()
 	return version, path, err
+}
+
+// NeedsCommit is the error for a plain write to the node at a path of a repository.
+func NeedsCommit(repository, path string) error {
+	return fmt.Errorf("%w: %s is an Icechunk repository, which changes only by a commit to a branch, such as %q",
+		gozarr.ErrReadOnly, repository, repository+"|"+IcechunkAdapter("branch.main")+Escape(path))
 }
 
 // IcechunkAdapter returns the adapter for a version, up to where a node's path would start.

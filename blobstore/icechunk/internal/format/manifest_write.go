@@ -12,7 +12,7 @@ func EncodeManifest(id ID, node NodeID, refs []ChunkRef, old *ArrayManifest) ([]
 	decode := func(file []byte) (*Manifest, error) { return DecodeManifest(file, id) }
 	return pack(ManifestFile, decode, func(w *flat.Writer) flat.Offset {
 		array := w.ChangedTable(old.Raw, flat.Struct(node[:]), flat.Tables(w, refs, writeChunkRef), w.Bytes(old.Extra))
-		arrays := flat.Tables(w, []flat.Offset{array}, func(_ *flat.Writer, table *flat.Offset) flat.Offset { return *table })
+		arrays := w.Tables(1, func(int) flat.Offset { return array })
 		dictionary, algorithm := flat.Field{}, flat.Zero()
 		return w.ChangedTable(old.manifest.Raw, flat.Struct(id[:]), arrays, dictionary, algorithm, w.Bytes(old.manifest.Extra))
 	})

@@ -69,6 +69,14 @@ type Status struct {
 	Raw          flat.Table
 }
 
+// Why returns the reason as the end of an error's text, or "" if there is none.
+func (s Status) Why() string {
+	if s.Reason == "" {
+		return ""
+	}
+	return fmt.Sprintf(": %.500q", s.Reason)
+}
+
 // An UpdateKind is the type of an entry in the log of operations.
 type UpdateKind uint8
 
@@ -112,11 +120,16 @@ type Update struct {
 
 // Snapshot returns what the file says of a snapshot, or nil.
 func (r *Repo) Snapshot(id ID) *SnapshotInfo {
-	i, found := slices.BinarySearchFunc(r.Snapshots, id, func(s SnapshotInfo, id ID) int { return s.ID.Compare(id) })
-	if !found {
-		return nil
+	if i := r.position(id); i < len(r.Snapshots) && r.Snapshots[i].ID == id {
+		return &r.Snapshots[i]
 	}
-	return &r.Snapshots[i]
+	return nil
+}
+
+// position returns where a snapshot is in the list, or where it belongs.
+func (r *Repo) position(id ID) int {
+	i, _ := slices.BinarySearchFunc(r.Snapshots, id, func(s SnapshotInfo, id ID) int { return s.ID.Compare(id) })
+	return i
 }
 
 // DecodeRepo decodes a repo file, with its header.

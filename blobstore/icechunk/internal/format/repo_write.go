@@ -28,11 +28,6 @@ func (r *Repo) AddSnapshot(s SnapshotInfo) {
 	r.Snapshots = slices.Insert(r.Snapshots, r.position(s.ID), s)
 }
 
-func (r *Repo) position(id ID) int {
-	i, _ := slices.BinarySearchFunc(r.Snapshots, id, func(s SnapshotInfo, id ID) int { return s.ID.Compare(id) })
-	return i
-}
-
 // Record adds an entry to the log. The repo file as it was before has been copied to backup. Past
 // keep entries, the log goes on in the copy in which the first that is dropped was the newest.
 func (r *Repo) Record(u Update, backup string, keep int) {

@@ -49,7 +49,7 @@ func DecodeTransaction(file []byte, id ID) (*Transaction, error) {
 	for i, list := range t.lists() {
 		*list = structs(root, 1+i, len(NodeID{}), nodeIDOf)
 	}
-	for _, array := range flat.Map(root.Vector(7), func(array flat.Table) flat.Table { return array }) {
+	flat.Each(root.Vector(7), func(array flat.Table) {
 		array.Require("an array's changed chunks", 0, 1)
 		node := nodeIDOf(array.Struct(0, len(NodeID{})))
 		indices := t.Chunks[node]
@@ -60,7 +60,7 @@ func DecodeTransaction(file []byte, id ID) (*Transaction, error) {
 			indices.Add(index)
 		})
 		t.Chunks[node] = indices
-	}
+	})
 	if err := r.Err(); err != nil {
 		return nil, err
 	}
