@@ -117,7 +117,7 @@ require (
 	google.golang.org/protobuf v1.36.12 // indirect
 )
 
-require github.com/gozarr/gozarr v0.0.0-20261231030832-75b7d5fc4796
+require github.com/gozarr/gozarr v0.0.0-20261231034030-cb30593c7e26
 
 require (
 	github.com/apache/beam/sdks/v2 v2.78.0
